@@ -1,0 +1,37 @@
+# `make` builds; it never installs packages. The other targets live beside what they run, in the
+# *.mk files of tests/ and scripts/.
+VERSION := 0.1.0
+BUILD ?= build
+LIBRARY := $(BUILD)/libweft.so
+
+WARNINGS := -Wall -Wextra -Wshadow -Werror
+COMMON_FLAGS := -std=c++20 -I. -g $(WARNINGS) -DWEFT_VERSION='"$(VERSION)"'
+
+# The library runs between two instructions of the program, on the program's TLS. So it touches no
+# vector register, no stack canary and no C++ run time.
+LIBRARY_FLAGS := $(COMMON_FLAGS) -O2 -flto=auto -fPIC -fvisibility=hidden -fno-plt \
+  -mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
+  -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
+
+objects_of = $(patsubst %,$(BUILD)/%.o,$(wildcard $(1)/*.cpp $(1)/*.S))
+CORE_OBJECTS := $(call objects_of,core)
+LIBRARY_OBJECTS := $(CORE_OBJECTS) $(call objects_of,shims) $(call objects_of,interpose)
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+all: $(LIBRARY)
+
+$(LIBRARY): $(LIBRARY_OBJECTS) interpose/versions.map
+	$(CC) $(LIBRARY_FLAGS) $(LDFLAGS) -shared -o $@ $(LIBRARY_OBJECTS) -l:libboost_context.a \
+	  -Wl,--exclude-libs,ALL,--version-script=interpose/versions.map \
+	  -Wl,-z,now,-z,defs,-z,nodelete,-z,noexecstack,--as-needed
+
+$(LIBRARY_OBJECTS): $(BUILD)/%.o: % Makefile
+	@mkdir -p $(@D)
+	$(CXX) $(LIBRARY_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(LIBRARY_OBJECTS:.o=.d)
+include $(wildcard scripts/*.mk tests/*.mk tests/*/*.mk)

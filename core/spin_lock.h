@@ -1,0 +1,63 @@
+// weft's only lock. Its holder never parks and is never preempted by weft, so waits are short.
+// Signal handlers never take one.
+#pragma once
+
+#include <atomic>
+#include <ctime>
+
+#include "core/sys.h"
+
+namespace weft {
+
+inline constexpr auto relaxed = std::memory_order_relaxed;
+inline constexpr auto acquire = std::memory_order_acquire;
+inline constexpr auto release = std::memory_order_release;
+
+// Waits for another kernel thread that is a few instructions from making `done` true. The kernel
+// may have descheduled that thread, and only a sleep lets it run if its priority is lower.
+template <class Done>
+void spin_until(Done done) {
+  constexpr int kPauses = 128;
+  constexpr int kYields = 32;
+  static constexpr timespec kSleep{0, 50'000};
+  for (long round = 0; !done(); ++round) {
+    if (round < kPauses) {
+      __builtin_ia32_pause();
+    } else if (round < kPauses + kYields) {
+      sys::call(SYS_sched_yield);
+    } else {
+      sys::call(SYS_nanosleep, &kSleep, nullptr);
+    }
+  }
+}
+
+class SpinLock {
+ public:
+  // A full fence, which callers may rely on.
+  void lock() {
+    if (held_.exchange(true)) [[unlikely]] {
+      lock_contended();
+    }
+  }
+  void unlock() { held_.store(false, release); }
+
+ private:
+  [[gnu::noinline]] void lock_contended() {
+    spin_until([this] { return !held_.load(relaxed) && !held_.exchange(true); });
+  }
+
+  std::atomic<bool> held_{false};
+};
+
+class Locked {
+ public:
+  explicit Locked(SpinLock& lock) : lock_(lock) { lock_.lock(); }
+  ~Locked() { lock_.unlock(); }
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+
+ private:
+  SpinLock& lock_;
+};
+
+}  // namespace weft

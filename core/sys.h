@@ -1,0 +1,58 @@
+// System calls that go straight to the kernel: no libc, no errno, no interception.
+// Results follow the kernel's convention: a value, or minus an errno.
+#pragma once
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace weft::sys {
+
+inline constexpr size_t kPageSize = 4096;
+
+template <class T>
+long word(T value) {
+  if constexpr (std::is_null_pointer_v<T>) {
+    return 0;
+  } else if constexpr (std::is_pointer_v<T>) {
+    return reinterpret_cast<long>(value);
+  } else {
+    return static_cast<long>(value);
+  }
+}
+
+inline long raw(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0,
+                long f = 0) {
+  register long r10 asm("r10") = d;
+  register long r8 asm("r8") = e;
+  register long r9 asm("r9") = f;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+template <class... Args>
+long call(long number, Args... args) {
+  return raw(number, word(args)...);
+}
+
+inline bool failed(long result) { return result < 0 && result >= -4095; }
+
+// Zeroed memory that costs nothing until it is touched. Null when address space has run out.
+inline void* map(size_t size) {
+  const long address = call(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  return failed(address) ? nullptr : reinterpret_cast<void*>(address);
+}
+
+inline void unmap(void* address, size_t size) { call(SYS_munmap, address, size); }
+
+// Gives the pages back; they read as zeros afterwards.
+inline void discard(void* address, size_t size) { call(SYS_madvise, address, size, MADV_DONTNEED); }
+
+}  // namespace weft::sys
