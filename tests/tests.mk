@@ -1,0 +1,33 @@
+# `make test` installs what is missing, builds, and runs every Criterion binary in TEST_RUNNERS.
+#   make test FILTER='programs/futex_*'    only the tests whose suite/name matches
+#   make test TEST_OPTIONS=--verbose       more options for Criterion
+#
+# Each folder's own *.mk appends to TEST_RUNNERS and TEST_PACKAGES. A runner that starts processes
+# links $(HARNESS_OBJECTS) and $(TEST_LIBRARIES).
+BUILD_PACKAGES := g++ make libboost-context-dev libzydis-dev
+TEST_PACKAGES += libcriterion-dev libjansson-dev
+
+TEST_DEFINES := -DWEFT_BUILD_DIRECTORY='"$(abspath $(BUILD))"' -DWEFT_SOURCE_DIRECTORY='"$(CURDIR)"'
+TEST_FLAGS := $(COMMON_FLAGS) $(TEST_DEFINES) -pthread
+TEST_LIBRARIES := -lcriterion -ljansson
+HARNESS_OBJECTS := $(call objects_of,tests/harness)
+
+# For a recipe's inner make: use every CPU, unless the user has chosen a number of jobs.
+IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+$(BUILD)/tests/%.cpp.o: tests/%.cpp
+	@mkdir -p $(@D)
+	$(CXX) $(TEST_FLAGS) -MMD -MP -c -o $@ $<
+
+# The build is an inner make, so that no compiler starts before the packages are there.
+.PHONY: test
+test:
+	@scripts/install-packages $(sort $(BUILD_PACKAGES) $(TEST_PACKAGES))
+	@$(MAKE) --silent $(IN_PARALLEL) all $(TEST_RUNNERS)
+	@failed=; for runner in $(abspath $(TEST_RUNNERS)); do \
+	  echo "$$runner"; \
+	  "$$runner" $(if $(FILTER),--filter '$(FILTER)') $(TEST_OPTIONS) || failed="$$failed $$runner"; \
+	done; \
+	[ -z "$$failed" ] || { echo "Failed:$$failed"; exit 1; }
+
+-include $(HARNESS_OBJECTS:.o=.d)
