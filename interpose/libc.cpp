@@ -3,9 +3,16 @@
 #include <dlfcn.h>
 
 #include "core/check.h"
+#include "interpose/cond.h"
 #include "interpose/exported.h"
+#include "interpose/patch.h"
 
 namespace weft {
+
+WEFT_EXPORT(int, pthread_cond_signal, (pthread_cond_t*));
+WEFT_EXPORT(int, pthread_cond_broadcast, (pthread_cond_t*));
+WEFT_EXPORT(int, pthread_cancel, (pthread_t));
+
 namespace {
 
 template <auto Member, class Result, class... Args>
@@ -29,6 +36,22 @@ void* find_next(const char* name, const char* version) {
   return nearest == exact || object_of(nearest) == object_of(exact) ? exact : nearest;
 }
 
+template <class Function, class Replacement>
+bool divert(Function*& real, Replacement* replacement) {
+  void* original =
+      patch::divert(reinterpret_cast<void*>(real), reinterpret_cast<void*>(replacement));
+  if (original != nullptr) real = reinterpret_cast<Function*>(original);
+  return original != nullptr;
+}
+
+// Only these can end an exported wait. So they must also catch the callers that pass the exports
+// by: glibc itself, RTLD_DEEPBIND libraries, and lookups in libc's own handle.
+bool divert_wakers() {
+  return divert(libc.pthread_cond_signal, weft_export_pthread_cond_signal) &&
+         divert(libc.pthread_cond_broadcast, weft_export_pthread_cond_broadcast) &&
+         divert(libc.pthread_cancel, weft_export_pthread_cancel);
+}
+
 }  // namespace
 
 constinit Libc libc = {
@@ -42,6 +65,12 @@ void resolve_libc() {
   libc.name = reinterpret_cast<decltype(libc.name)>(find_next(#name, #version));
 #include "interpose/exports.def"
 #undef EXPORT
+}
+
+const char* prepare_exports() {
+  if (!learn_cond_layout()) return "glibc's condition variables have an unknown layout";
+  static const bool diverted = divert_wakers();  // a forked child inherits the patches
+  return diverted ? nullptr : "glibc's functions cannot be diverted";
 }
 
 }  // namespace weft

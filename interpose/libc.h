@@ -38,4 +38,8 @@ inline int32_t& tid_in(uintptr_t thread_block) {
   return *reinterpret_cast<int32_t*>(thread_block + kTidOffset);
 }
 
+inline int32_t& own_tid() {
+  return tid_in(reinterpret_cast<uintptr_t>(__builtin_thread_pointer()));
+}
+
 }  // namespace weft
