@@ -1,0 +1,29 @@
+// The program's descriptors, as the rest of weft sees them. file_table.h has the inside.
+#pragma once
+
+#include <atomic>
+
+#include "shims/call.h"
+
+namespace weft::files {
+
+// A seccomp filter covers the whole process, so only the program's own calls are safe to make.
+inline constinit std::atomic<bool> filtered{false};
+
+// Forgets every file: at activation, and in a forked child, where locks may be held.
+void reset();
+
+// Another process is about to get the files, so none is private any more. Returns once none has a
+// temporary O_NONBLOCK.
+void before_fork();
+
+// Closes the duplicates that the parent's blocked calls hold. Must come before reset().
+void close_hidden_in_child();
+
+// True for weft's own descriptors and for those duplicates: the program sees them as closed.
+bool is_hidden(int fd);
+
+// Sends the write family on `fd` to `shim`, until the descriptor is closed.
+void set_emulated(int fd, long (*shim)(Call&, long cookie), long cookie);
+
+}  // namespace weft::files
