@@ -1,0 +1,322 @@
+// poll, select and the program's own epoll. Every answer is the kernel's, from the same call with
+// a zero timeout; weft only decides when to ask again. A signal mask is the fiber's affair, so the
+// kernel never gets one.
+#include <poll.h>
+#include <sys/select.h>
+
+#include <bit>
+#include <new>
+
+#include "shims/readiness.h"
+
+namespace weft {
+namespace {
+
+using files::FileUse;
+using files::kEventsFor;
+using files::kInput;
+using files::kOutput;
+
+// A call's timeout, in any of its three forms.
+class Timeout {
+ public:
+  enum class Form : uint8_t { milliseconds, timespec, timeval };
+
+  Timeout(const Call& call, uint8_t argument, Form form)
+      : value_(call.arg(argument)), argument_(argument), form_(form) {}
+
+  // Returns 0 or minus an errno.
+  long start() {
+    if (form_ == Form::milliseconds) {
+      if (static_cast<int>(value_) >= 0) length_ = static_cast<int>(value_) * kMillisecond;
+    } else if (value_ != 0) {
+      timespec time{};
+      if (!read_user(time, address())) return -EFAULT;
+      if (form_ == Form::timeval) {  // its microseconds may exceed a second
+        constexpr long kPerSecond = kSecond / kMicrosecond;
+        time = {sum(time.tv_sec, time.tv_nsec / kPerSecond),
+                time.tv_nsec % kPerSecond * kMicrosecond};
+      }
+      if (!is_valid(time)) return -EINVAL;
+      length_ = to_nanos(time);
+    }
+    if (length_ != kNever) deadline_ = is_zero() ? Deadline{0} : Deadline::after(length_);
+    return 0;
+  }
+
+  [[nodiscard]] bool is_zero() const { return length_ == 0; }
+  [[nodiscard]] Deadline deadline() const { return deadline_; }
+
+  // Makes the call without waiting.
+  [[nodiscard]] long ask(SystemCall call) const {
+    timespec zero{};
+    call.args[argument_] = form_ == Form::milliseconds ? 0 : sys::word(&zero);
+    return files::poll_once(call);
+  }
+
+  // As in Linux, a timeout in read-only memory is no error.
+  void write_back() const {
+    if (form_ == Form::milliseconds || is_zero() || deadline_.never()) return;
+    timespec left = to_timespec(deadline_.remaining());
+    if (form_ == Form::timeval) left.tv_nsec /= kMicrosecond;
+    static_cast<void>(write_user(address(), left));
+  }
+
+ private:
+  [[nodiscard]] timespec* address() const { return reinterpret_cast<timespec*>(value_); }
+
+  long value_;
+  uint8_t argument_;
+  Form form_;
+  Nanos length_ = kNever;
+  Deadline deadline_;
+};
+
+// A poller's place in one file's list.
+struct Interest {
+  explicit Interest(int fd) : use(fd) {}
+
+  FileUse use;
+  files::Waiter waiter;
+};
+
+struct Scratch {
+  std::array<fd_set, 3> sets;  // select's, as the program gave them
+  alignas(Interest) std::array<std::byte, sizeof(SideArea::scratch) - sizeof sets> interests;
+};
+
+Scratch& scratch() { return *reinterpret_cast<Scratch*>(this_fiber().side().scratch.data()); }
+
+// The files that one poll or select waits for.
+class Interests {
+ public:
+  static constexpr size_t kCapacity = sizeof(Scratch::interests) / sizeof(Interest);
+
+  Interests() = default;
+  ~Interests() { clear(); }
+  Interests(const Interests&) = delete;
+  Interests& operator=(const Interests&) = delete;
+
+  // False if only the kernel can wait for this file, or for so many.
+  bool add(int fd, uint32_t poll_events) {
+    if (count_ == kCapacity) return false;
+    auto* interest = new (first_ + count_) Interest(fd);
+    if (!is_watchable(interest->use.kind())) {
+      interest->~Interest();
+      return false;
+    }
+    ++count_;
+    uint32_t events = (poll_events & kEventsFor[kOutput]) != 0 ? kEventsFor[kOutput] : 0;
+    if (events == 0 || (poll_events & kEventsFor[kInput]) != 0) events |= kEventsFor[kInput];
+    interest->waiter = {{}, &this_fiber(), &woken_, events};
+    files::enlist(*interest->use, interest->waiter);
+    interest->use.unpin();
+    return true;
+  }
+
+  bool watch() {
+    for (Interest& interest : std::span(first_, count_)) {
+      const bool is_watched = files::watch(interest.use, interest.waiter.events);
+      interest.use.unpin();
+      if (!is_watched) return false;
+    }
+    return true;
+  }
+
+  Wake wait(Deadline deadline) {
+    ++this_machine().counters.netpoll_waits;
+    return wait_until([this] { return woken_.load(relaxed) && woken_.exchange(false); },
+                      WaitReason::poll, nullptr, deadline);
+  }
+
+  void clear() {
+    for (Interest& interest : std::span(first_, count_)) {
+      files::delist(*interest.use, interest.waiter);
+      interest.~Interest();
+    }
+    count_ = 0;
+  }
+
+ private:
+  Interest* first_ = reinterpret_cast<Interest*>(scratch().interests.data());
+  size_t count_ = 0;
+  std::atomic<bool> woken_{false};
+};
+
+// The program's array for poll.
+class PollSet {
+ public:
+  explicit PollSet(const Call& call)
+      : entries_(call.arg<const pollfd*>(0), call.arg<unsigned>(1)) {}
+
+  // Enlisting costs less than a second system call.
+  [[nodiscard]] bool is_small() const { return entries_.size() <= 8; }
+
+  bool add_to(Interests& interests) const {
+    for (const pollfd& address : entries_) {
+      pollfd entry{};
+      if (!read_user(entry, &address)) return false;
+      if (entry.fd >= 0 && !interests.add(entry.fd, entry.events)) return false;
+    }
+    return true;
+  }
+
+  static bool save() { return true; }
+  static void restore() {}
+
+ private:
+  std::span<const pollfd> entries_;
+};
+
+// The program's three sets for select, which an answer of 0 wipes.
+class SelectSet {
+ public:
+  explicit SelectSet(const Call& call) : call_(call), limit_(call.arg<unsigned>(0)) {}
+
+  [[nodiscard]] bool is_small() const { return limit_ == 0; }
+
+  bool add_to(Interests& interests) const {
+    const auto& [in, out, urgent] = scratch().sets;
+    for (size_t word = 0; word < words(); ++word) {
+      const uint64_t input = in.fds_bits[word] | urgent.fds_bits[word];
+      const uint64_t output = out.fds_bits[word];
+      for (uint64_t bits = input | output; bits != 0; bits &= bits - 1) {
+        const int bit = std::countr_zero(bits);
+        const size_t fd = word * NFDBITS + bit;
+        const uint32_t events = (input >> bit & 1) * POLLIN | (output >> bit & 1) * POLLOUT;
+        if (fd < limit_ && !interests.add(fd, events)) return false;
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool save() const {
+    if (limit_ > FD_SETSIZE) return false;
+    for (size_t index = 0; index < 3; ++index) {
+      fd_set& copy = scratch().sets[index];
+      copy = {};
+      if (set(index) != nullptr && !copy_user(&copy, set(index), size())) return false;
+    }
+    return true;
+  }
+
+  void restore() const {
+    for (size_t index = 0; index < 3; ++index) {
+      if (set(index) == nullptr) continue;
+      static_cast<void>(copy_user(set(index), &scratch().sets[index], size()));
+    }
+  }
+
+ private:
+  [[nodiscard]] fd_set* set(size_t index) const { return call_.arg<fd_set*>(index + 1); }
+  [[nodiscard]] size_t words() const { return (limit_ + NFDBITS - 1) / NFDBITS; }
+  [[nodiscard]] size_t size() const { return words() * sizeof(fd_mask); }
+
+  const Call& call_;
+  size_t limit_;
+};
+
+bool is_signal_due() { return this_fiber().needs(kSignal) && signals::due(this_fiber()); }
+
+template <class Set>
+long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout) {
+  if (!files::may_intervene() || !set.save()) return call_blocking(call);
+  Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;
+  // Returns 0 with the sets restored if the call goes on, and sets `is_over` otherwise.
+  bool is_over = false;
+  const auto ask = [&] {
+    long result = timeout.ask(call);
+    if (result == 0 && is_signal_due()) result = kRestartIfNoHandler;
+    is_over = result != 0 || wake == Wake::timed_out;
+    if (!is_over || result == kRestartIfNoHandler) set.restore();
+    return result;
+  };
+  if (timeout.is_zero() || !set.is_small()) {
+    if (const long result = ask(); is_over) return result;
+  }
+  Interests interests;
+  const bool is_enlisted = set.add_to(interests);
+  if (const long result = ask(); is_over) return result;
+  if (!is_enlisted || !interests.watch()) {
+    interests.clear();
+    return call_blocking(call, Pace::slow);
+  }
+  for (;;) {
+    wake = interests.wait(timeout.deadline());
+    if (const long result = ask(); is_over) return result;
+  }
+}
+
+// What poll and select share. `mask` may be null.
+template <class Set>
+long poll_set(const SystemCall& call, const Set& set, Timeout timeout, const SignalSet* mask,
+              size_t mask_size) {
+  if (const long error = timeout.start()) return error;
+  if (const long error = signals::mask_during_call(mask, mask_size)) return error;
+  const long result = wait_for_any(call, set, timeout);
+  timeout.write_back();
+  return result;
+}
+
+// Linux never restarts these calls, but only a restart code keeps their mask for the handler.
+long wait_for_epoll(const SystemCall& call, const Timeout& timeout) {
+  FileUse use(call.args[0]);
+  if (use.hidden()) return -EBADF;
+  if (use.kind() != files::Kind::event) {
+    use.drop();
+    return call_blocking(call);
+  }
+  files::FileWait wait(use, kInput, WaitReason::epoll);
+  SystemCall attempt = call;
+  for (Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;;
+       wake = wait.until(timeout.deadline())) {
+    attempt.args[0] = use.number();
+    const long result = timeout.ask(attempt);
+    if (result != 0 || wake == Wake::timed_out) return result;
+    if (wake == Wake::interrupted) return kRestartIfNoHandler;
+  }
+}
+
+SystemCall without(const Call& call, size_t mask_argument) {
+  SystemCall edited = call.system_call();
+  edited.args[mask_argument] = 0;
+  return edited;
+}
+
+}  // namespace
+
+long shim_poll(Call& call) {
+  return poll_set(call.system_call(), PollSet(call), {call, 2, Timeout::Form::milliseconds},
+                  nullptr, 0);
+}
+
+long shim_ppoll(Call& call) {
+  return poll_set(without(call, 3), PollSet(call), {call, 2, Timeout::Form::timespec},
+                  call.arg<const SignalSet*>(3), call.arg<size_t>(4));
+}
+
+long shim_select(Call& call) {
+  return poll_set(call.system_call(), SelectSet(call), {call, 4, Timeout::Form::timeval}, nullptr,
+                  0);
+}
+
+long shim_pselect(Call& call) {
+  struct Mask {
+    const SignalSet* set;
+    size_t size;
+  } mask{};
+  if (call.arg(5) != 0 && !read_user(mask, call.arg<const Mask*>(5))) return -EFAULT;
+  return poll_set(without(call, 5), SelectSet(call), {call, 4, Timeout::Form::timespec}, mask.set,
+                  mask.size);
+}
+
+long shim_epoll_wait(Call& call) {
+  const bool is_precise = call.number() == SYS_epoll_pwait2;
+  Timeout timeout(call, 3, is_precise ? Timeout::Form::timespec : Timeout::Form::milliseconds);
+  if (const long error = timeout.start()) return error;
+  const auto* mask = call.number() == SYS_epoll_wait ? nullptr : call.arg<const SignalSet*>(4);
+  if (const long error = signals::mask_during_call(mask, call.arg<size_t>(5))) return error;
+  return wait_for_epoll(without(call, 4), timeout);
+}
+
+}  // namespace weft

@@ -1,0 +1,293 @@
+// The read, write, receive and send families. A blocking call becomes non-blocking attempts with
+// parks between them. The attempts use MSG_DONTWAIT or RWF_NOWAIT, never O_NONBLOCK, which other
+// processes would see. Whatever cannot be made exact that way waits in the kernel.
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#include "shims/file_traits.h"
+#include "shims/readiness.h"
+
+namespace weft {
+namespace {
+
+using files::Direction;
+using files::FileUse;
+using files::FileWait;
+using files::Kind;
+using files::kInput;
+using files::kOutput;
+
+constexpr size_t kLongestTransfer = 0x7ffff000;  // Linux's MAX_RW_COUNT
+constexpr int kFlagsForTheKernel =
+    MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE | MSG_FASTOPEN | MSG_ZEROCOPY;
+
+// The program's buffers that a call has yet to fill or send. The default has none.
+class Buffers {
+ public:
+  Buffers() = default;
+
+  Buffers(void* address, size_t size)
+      : piece_{address, size}, left_(size <= kLongestTransfer ? size : 0) {}
+
+  // Has none if the kernel would refuse or shorten the vector.
+  Buffers(const iovec* vector, size_t count) : vector_(vector), count_(count) {
+    if (count > UIO_MAXIOV) return;
+    size_t total = 0;
+    for (const iovec& element : std::span(vector, count)) {
+      size_t size = 0;
+      if (!read_user(size, &element.iov_len) || size > kLongestTransfer - total) return;
+      total += size;
+    }
+    left_ = total;
+  }
+
+  [[nodiscard]] size_t left() const { return left_; }
+
+  // What the next attempt should use: a lone or half-used buffer, or else the rest of the vector.
+  [[nodiscard]] std::span<const iovec> next() const {
+    return piece_.iov_len != 0 ? std::span(&piece_, 1) : std::span(vector_, count_);
+  }
+  [[nodiscard]] const iovec& piece() const { return piece_; }
+
+  void advance(size_t size) {
+    left_ -= std::min(size, left_);
+    while (left_ != 0 && size > piece_.iov_len) {
+      size -= piece_.iov_len;
+      if (count_-- == 0 || !read_user(piece_, vector_++)) left_ = 0;
+    }
+    piece_ = {static_cast<std::byte*>(piece_.iov_base) + size, piece_.iov_len - size};
+  }
+
+ private:
+  iovec piece_{};
+  const iovec* vector_ = nullptr;
+  size_t count_ = 0;
+  size_t left_ = 0;
+};
+
+// What a call asks for, whichever way it spells it. One with no buffers goes to the kernel.
+struct Request {
+  Direction direction;
+  Buffers buffers{};
+  int flags = 0;
+  uint8_t flags_argument = 0;  // where a socket call has its flags; 0 for read and write
+};
+
+// One call on a blocking pipe, socket or event file.
+class Transfer {
+ public:
+  Transfer(const Call& call, Request& request, FileUse& use, Kind kind)
+      : call_(call),
+        request_(request),
+        use_(use),
+        wait_(use, request.direction, is_input() ? WaitReason::read : WaitReason::write),
+        kind_(kind) {}
+
+  long run() {
+    long result = is_drained() ? -EAGAIN : attempt();
+    for (;; result = attempt()) {
+      if (result == -EAGAIN) {
+        result = wait_.as_file_allows();
+        if (result == 0) continue;
+      }
+      if (result <= 0) return done_ != 0 ? done_ : result;
+      record_progress(result);
+      if (!wants_more()) return done_;
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_input() const { return request_.direction == kInput; }
+
+  // A short read empties a TCP socket, unless it stopped at a FIN, an error, urgent data or a TLS
+  // record. Until the next event another would be in vain.
+  [[nodiscard]] bool is_drained() const {
+    return is_input() && use_->drained_at.load(relaxed) == wait_.seen() &&
+           use_->checked_at.load(relaxed) != 0 && !use_->eventful.load(relaxed) &&
+           files::is_private(*use_);
+  }
+
+  void record_progress(long size) {
+    done_ += size;
+    request_.buffers.advance(size);
+    if (!is_input()) {
+      if (files::OpenFile* peer = files::peer_of(*use_)) files::wake_directly(*peer);
+      if (kind_ == Kind::unix_stream) wait_.renew();  // its timeout is for each piece
+    } else if (kind_ == Kind::tcp && request_.buffers.left() != 0 && request_.flags == 0 &&
+               wait_.has_waited()) {  // a program that polls first never waits here
+      use_->drained_at.store(wait_.seen(), relaxed);
+    }
+  }
+
+  [[nodiscard]] bool wants_more() const {
+    if (request_.buffers.left() == 0 || wait_.is_last_attempt()) return false;
+    if (is_input()) return is_stream(kind_) && (request_.flags & MSG_WAITALL) != 0;
+    return kind_ != Kind::event;
+  }
+
+  long attempt() {
+    if (!is_socket(kind_)) return attempt_on_file();
+    if (done_ != 0 && kind_ == Kind::tcp && would_take_error()) return 0;
+    const int fd = use_.number();
+    int flags = request_.flags | MSG_DONTWAIT;
+    if (done_ == 0 && request_.flags_argument != 0) {
+      SystemCall own = call_.system_call();
+      own.args[0] = fd;
+      own.args[request_.flags_argument] = flags;
+      return pass_quick(own);
+    }
+    if (done_ != 0 && !is_input()) flags |= MSG_NOSIGNAL;
+    if (const iovec& piece = request_.buffers.piece(); piece.iov_len != 0) {
+      return sys::call(is_input() ? SYS_recvfrom : SYS_sendto, fd, piece.iov_base, piece.iov_len,
+                       flags);
+    }
+    msghdr message{};
+    message.msg_iov = const_cast<iovec*>(request_.buffers.next().data());
+    message.msg_iovlen = request_.buffers.next().size();
+    return sys::call(is_input() ? SYS_recvmsg : SYS_sendmsg, fd, &message, flags);
+  }
+
+  // After partial progress, TCP keeps an error for the next call.
+  bool would_take_error() {
+    if ((files::ready_now(use_, request_.direction) & POLLHUP) == 0) return false;
+    int unread = 0;
+    if (is_input()) sys::call(SYS_ioctl, use_.number(), FIONREAD, &unread);
+    return unread == 0;
+  }
+
+  long attempt_on_file() {
+    const auto next = request_.buffers.next();
+    const long result = sys::call(is_input() ? SYS_preadv2 : SYS_pwritev2, use_.number(),
+                                  next.data(), next.size(), -1, 0, RWF_NOWAIT);
+    if (result != -EOPNOTSUPP) return result;
+    // Not every anonymous inode reports in poll whether a read would wait.
+    if (kind_ != Kind::pipe) return files::pass_on(use_, call_.system_call());
+    if (files::ready_now(use_, request_.direction) == 0) return -EAGAIN;
+    return files::pass_on(use_, {is_input() ? SYS_readv : SYS_writev,
+                                 {0, sys::word(next.data()), sys::word(next.size())}});
+  }
+
+  const Call& call_;
+  Request& request_;
+  FileUse& use_;
+  FileWait wait_;
+  Kind kind_;
+  long done_ = 0;
+};
+
+bool can_park(const Request& request, const FileUse& use, Kind kind) {
+  if (kind < Kind::event || request.buffers.left() == 0) return false;
+  if (use->nonblocking.load(relaxed) || use->unusual.load(relaxed)) return false;
+  if (!is_socket(kind)) return request.flags_argument == 0;
+  if ((request.flags & kFlagsForTheKernel) != 0) return false;
+  // Room for a datagram may depend on its receiver, of which epoll knows nothing.
+  if (request.direction == kOutput) return is_stream(kind);
+  return (request.flags & (MSG_PEEK | MSG_WAITALL)) != (MSG_PEEK | MSG_WAITALL);
+}
+
+long transfer(Call& call, Request request) {
+  FileUse use(call.arg<int>(0));
+  if (use.hidden()) return -EBADF;
+  const Kind kind = use.kind();
+  if (can_park(request, use, kind)) return Transfer(call, request, use, kind).run();
+
+  const bool writes = use && request.direction == kOutput;
+  if (writes && request.flags_argument == 0 && use->kind.load(acquire) == Kind::emulated) {
+    const auto emulation = use->emulation;
+    const long cookie = use->cookie;
+    use.drop();
+    return emulation(call, cookie);
+  }
+  files::OpenFile* peer = writes ? files::peer_of(*use) : nullptr;
+  use.drop();
+  if (kind == Kind::terminal) return signals::call_on_terminal(call.system_call(), Pace::unknown);
+  const long result = pass(call);
+  if (peer != nullptr && result > 0) files::wake_directly(*peer);
+  return result;
+}
+
+Buffers lone_buffer(const Call& call) { return {call.arg<void*>(1), call.arg<size_t>(2)}; }
+
+// preadv2 and pwritev2 are readv and writev if they name no offset and no flags.
+Buffers vector_of(const Call& call) {
+  const bool is_extended = call.number() == SYS_preadv2 || call.number() == SYS_pwritev2;
+  if (is_extended && (call.arg(3) != -1 || call.arg<int>(5) != 0)) return {};
+  return {call.arg<const iovec*>(1), call.arg<size_t>(2)};
+}
+
+// Descriptors that travel in a message reach another process, as in a fork.
+void share_rights(const msghdr& message) {
+  cmsghdr header{};
+  for (size_t at = 0; at + sizeof header <= message.msg_controllen;
+       at += CMSG_ALIGN(header.cmsg_len)) {
+    const auto* address = static_cast<const std::byte*>(message.msg_control) + at;
+    if (!copy_user(&header, address, sizeof header) || header.cmsg_len < sizeof header ||
+        header.cmsg_len > message.msg_controllen - at) {
+      return;
+    }
+    if (header.cmsg_level == SOL_SOCKET && header.cmsg_type == SCM_RIGHTS) {
+      return files::before_fork();
+    }
+  }
+}
+
+// Out of line, to keep the header off the stack while the call waits.
+[[gnu::noinline]] Request request_in(const msghdr* address, Direction direction, int flags,
+                                     uint8_t flags_argument) {
+  Request request{direction, {}, flags, flags_argument};
+  msghdr message{};
+  if (!read_user(message, address)) return request;
+  if (direction == kOutput) share_rights(message);
+  // Ancillary data can end a MSG_WAITALL early, and cannot be gathered from several attempts.
+  if ((flags & MSG_WAITALL) == 0 || message.msg_controllen == 0) {
+    request.buffers = {message.msg_iov, message.msg_iovlen};
+  }
+  return request;
+}
+
+}  // namespace
+
+long shim_read(Call& call) { return transfer(call, {kInput, lone_buffer(call)}); }
+long shim_write(Call& call) { return transfer(call, {kOutput, lone_buffer(call)}); }
+long shim_readv(Call& call) { return transfer(call, {kInput, vector_of(call)}); }
+long shim_writev(Call& call) { return transfer(call, {kOutput, vector_of(call)}); }
+long shim_write_at(Call& call) { return transfer(call, {kOutput}); }
+
+long shim_recvfrom(Call& call) {
+  return transfer(call, {kInput, lone_buffer(call), call.arg<int>(3), 3});
+}
+
+long shim_sendto(Call& call) {
+  return transfer(call, {kOutput, lone_buffer(call), call.arg<int>(3), 3});
+}
+
+long shim_recvmsg(Call& call) {
+  return transfer(call, request_in(call.arg<const msghdr*>(1), kInput, call.arg<int>(2), 2));
+}
+
+long shim_sendmsg(Call& call) {
+  return transfer(call, request_in(call.arg<const msghdr*>(1), kOutput, call.arg<int>(2), 2));
+}
+
+// Parks if only the first message is waited for. The result counts messages, so it stands for one
+// byte, which any success uses up.
+long shim_recvmmsg(Call& call) {
+  const int flags = call.arg<int>(3);
+  const bool waits_once = (flags & MSG_WAITFORONE) != 0 || call.arg<unsigned>(2) == 1;
+  const bool parks = waits_once && (flags & MSG_WAITALL) == 0 && call.arg(4) == 0;
+  return transfer(call, {kInput, {call.arg<void*>(1), parks ? 1U : 0U}, flags, 3});
+}
+
+long shim_sendmmsg(Call& call) {
+  const size_t count = std::min<size_t>(call.arg<unsigned>(2), UIO_MAXIOV);
+  for (const mmsghdr& entry : std::span(call.arg<const mmsghdr*>(1), count)) {
+    msghdr message{};
+    if (!read_user(message, &entry.msg_hdr)) break;
+    share_rights(message);
+  }
+  return transfer(call, {kOutput, {}, call.arg<int>(3), 3});
+}
+
+}  // namespace weft
