@@ -7,7 +7,6 @@
 namespace weft {
 namespace {
 
-using wait_table::Bucket;
 using wait_table::LockedBucket;
 using wait_table::Waiter;
 
@@ -18,7 +17,7 @@ constexpr uint32_t kOneWaiter = 8;
 constinit size_t flags_index = 0;
 
 std::span<uint32_t> words_of(pthread_cond_t* cond) {
-  return {reinterpret_cast<uint32_t*>(cond), sizeof *cond / sizeof(uint32_t)};
+  return {reinterpret_cast<uint32_t*>(cond), sizeof(pthread_cond_t) / sizeof(uint32_t)};
 }
 
 uint32_t flags_of(pthread_cond_t* cond) {

@@ -163,7 +163,9 @@ long unlock(uint32_t* word) {
 long wait_for_requeue(const uint32_t* source, uint32_t expected, uint32_t* word,
                       Deadline deadline) {
   const Interest interest;
-  Waiter waiter{{}, &this_fiber(), word, source};
+  Waiter waiter{{}, &this_fiber()};
+  waiter.word = word;
+  waiter.source = source;
   {
     const Guard guard;
     if (const long error = wait_table::compare(source, expected)) return error;

@@ -102,7 +102,7 @@ long shim_get_robust_list(Call& call) {
   Fiber* fiber = tid == 0 ? &this_fiber() : find_thread(tid);
   if (fiber == nullptr) return pass_quick(call.system_call());
   const bool written = write_user(call.arg<size_t*>(2), sizeof(robust_list_head)) &&
-                       write_user(call.arg<robust_list_head**>(1), head_of(*fiber));
+                       write_user(call.arg<long*>(1), sys::word(head_of(*fiber)));
   return written ? 0 : -EFAULT;
 }
 
