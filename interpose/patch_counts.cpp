@@ -22,31 +22,37 @@ struct Counter {
 
 using Bucket = std::array<Counter, 8>;
 std::array<Bucket, 128> buckets;
-std::atomic<uint64_t> evictions;
+std::atomic<uint64_t> misses;
 
-Counter& counter_for(uintptr_t site) {
+// Null if the site has to wait for one.
+Counter* counter_for(uintptr_t site) {
   Bucket& bucket = bucket_for(buckets, site);
   for (Counter& counter : bucket) {
     uintptr_t owner = counter.site.load(relaxed);
-    if (owner == 0 && counter.site.compare_exchange_strong(owner, site, relaxed)) return counter;
-    if (owner == site) return counter;
+    if (owner == 0 && counter.site.compare_exchange_strong(owner, site, relaxed)) return &counter;
+    if (owner == site) return &counter;
   }
-  // The victim is as good as random. In any fixed order, sites that take turns could each evict
-  // the next one for ever.
-  const uint64_t turn = evictions.fetch_add(1, relaxed);
-  Counter& victim = bucket_for(bucket, turn * turn);
-  victim.site.store(site, relaxed);
-  victim.traps.store(0, relaxed);
-  return victim;
+  // One miss in eight takes a counter over, as good as at random. If each did, or in a fixed order,
+  // sites that take turns could evict one another before any of them is offered.
+  const uint64_t miss = misses.fetch_add(1, relaxed);
+  const size_t index = hash_below<8 * std::tuple_size_v<Bucket>>(miss * miss);
+  if (index >= bucket.size()) return nullptr;
+  bucket[index].site.store(site, relaxed);
+  bucket[index].traps.store(0, relaxed);
+  return &bucket[index];
 }
 
 }  // namespace
 
 bool count_trap(uintptr_t site) {
-  const uint64_t traps = counter_for(site).traps.fetch_add(1, relaxed) + 1;
+  Counter* counter = counter_for(site);
+  if (!counter) return false;
+  const uint64_t traps = counter->traps.fetch_add(1, relaxed) + 1;
   return (traps & (traps - 1)) == 0 && std::countr_zero(traps) % kBackoffBits == kFirstOfferBits;
 }
 
-void forget_traps(uintptr_t site) { counter_for(site).traps.store(0, relaxed); }
+void forget_traps(uintptr_t site) {
+  if (Counter* counter = counter_for(site)) counter->traps.store(0, relaxed);
+}
 
 }  // namespace weft::patch

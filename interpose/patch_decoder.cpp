@@ -54,7 +54,7 @@ Kind kind_of(const ZydisDecodedInstruction& decoded) {
   }
   switch (decoded.meta.category) {
     case ZYDIS_CATEGORY_COND_BR: return direct && is_jcc(decoded) ? Kind::conditional : Kind::fixed;
-    case ZYDIS_CATEGORY_CALL:
+    case ZYDIS_CATEGORY_CALL: return Kind::call;
     case ZYDIS_CATEGORY_INTERRUPT:
     case ZYDIS_CATEGORY_RET:
     case ZYDIS_CATEGORY_SYSCALL:

@@ -14,8 +14,9 @@ enum class Kind : uint8_t {
   jump,         // direct
   table_jump,   // indirect, and possibly to a place in the same function
   leave,        // ret, or a tail call through a rip-relative pointer
-  landing,      // endbr64
-  fixed,        // any other that must stay where it is: call, syscall, loop, ud2...
+  call,
+  landing,  // endbr64
+  fixed,    // any other that must stay where it is: syscall, loop, ud2...
 };
 
 constexpr bool movable(Kind kind) { return kind == Kind::plain || kind == Kind::nop; }

@@ -72,9 +72,10 @@ Range find_hop(const Survey& survey, uintptr_t from) {
   for (uintptr_t address = survey.window().begin; address < reach.end; ++address) {
     const Range padding = padding_after(survey, address);
     if (padding.size() < kNearJumpSize || !reach.contains(padding.begin)) continue;
-    found = {padding.begin, padding.begin};
-    while (found.size() < kNearJumpSize) found.end += survey[found.end].length;
-    if (survey[padding.end].entry) break;
+    Range hop{padding.begin, padding.begin};
+    while (hop.size() < kNearJumpSize) hop.end += survey[hop.end].length;
+    if (survey[padding.end].entry) return hop;
+    if (found.empty()) found = hop;
   }
   return found;
 }

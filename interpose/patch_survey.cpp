@@ -7,11 +7,28 @@
 namespace weft::patch {
 namespace {
 
-// Decoding takes some 25 µs for each KiB. Neighbours only add padding to choose from.
+// These bound the time that a patch takes. Neighbours only add padding to choose from.
 constexpr size_t kLargestFunction = 256 << 10;
 constexpr size_t kLargestNeighbour = 16 << 10;
 
 bool is_filler(Kind kind) { return kind == Kind::nop || kind == Kind::breakpoint; }
+
+// Whether the function at `entry` has no way out but its calls. A compiler ends a function with a
+// call only if that one never returns either.
+bool never_returns(const Functions& functions, uintptr_t entry) {
+  const std::optional<size_t> index = functions.index_of(entry);
+  const Range function = index ? functions[*index] : Range{};
+  if (function.begin != entry || function.size() > kLargestNeighbour) return false;
+  Instruction last{.address = entry};
+  while (last.end() < function.end) {
+    last = decode(last.end(), function.end);
+    if (last.kind == Kind::call) continue;
+    const bool stays =
+        last.branches_directly() ? function.contains(last.target) : falls_through(last.kind);
+    if (last.kind == Kind::invalid || !stays) return false;
+  }
+  return last.kind == Kind::call || last.kind == Kind::jump;
+}
 
 }  // namespace
 
@@ -23,18 +40,32 @@ Survey::Survey(const Segment& segment, uintptr_t address)
   findings_ = add_function(functions[*own], kLargestFunction);
   if (!findings_.decoded) return;
   function_ = functions[*own];
+  add_neighbours(functions, *own);
+  mark_final_calls(functions);
+}
 
-  for (size_t index = *own; index > 0 && functions[index].begin > window_.begin; --index) {
+void Survey::add_neighbours(const Functions& functions, size_t own) {
+  for (size_t index = own; index > 0 && functions[index].begin > window_.begin; --index) {
     const Range before = functions[index - 1];
     if (before.end <= window_.begin || before.end > functions[index].begin) break;
     add_function(before, kLargestNeighbour);
     add_gap({before.end, functions[index].begin});
   }
-  for (size_t index = *own; index + 1 < functions.size(); ++index) {
+  for (size_t index = own; index + 1 < functions.size(); ++index) {
     const Range after = functions[index + 1];
     if (after.begin >= window_.end || after.begin < functions[index].end) break;
     add_function(after, kLargestNeighbour);
     add_gap({functions[index].end, after.begin});
+  }
+}
+
+// In glibc's barrier and condition variable, the only padding in reach follows a fatal error.
+void Survey::mark_final_calls(const Functions& functions) {
+  for (uintptr_t address = window_.begin; address < window_.end; ++address) {
+    Cell& cell = cells_[address - window_.begin];
+    if (cell.kind != Kind::call || !(*this)[address + cell.length].filler) continue;
+    const Instruction call = decode(address, code_.end);
+    if (call.branches_directly() && never_returns(functions, call.target)) cell.kind = Kind::leave;
   }
 }
 
@@ -62,7 +93,7 @@ Survey::Findings Survey::add_function(Range function, size_t size_limit) {
     findings.beyond_sse |= instruction.beyond_sse;
     findings.loops_to_entry |= instruction.branches_directly() &&
                                instruction.target == function.begin &&
-                               instruction.kind != Kind::fixed;
+                               instruction.kind != Kind::call;
     has_table |= instruction.kind == Kind::table_jump;
     add_instruction(instruction);
     previous = instruction.kind;

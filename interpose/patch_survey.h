@@ -10,7 +10,8 @@ namespace weft::patch {
 
 class Survey {
  public:
-  // What is known of one byte.
+  // What is known of one byte. A call that never returns counts as Kind::leave where filler
+  // follows.
   struct Cell {
     Kind kind = Kind::invalid;  // of the instruction that starts here, if one is known to
     uint8_t length = 0;
@@ -45,6 +46,8 @@ class Survey {
   };
 
   Findings add_function(Range function, size_t size_limit);
+  void add_neighbours(const Functions& functions, size_t own);
+  void mark_final_calls(const Functions& functions);
   void add_gap(Range gap);
   void add_instruction(const Instruction& instruction);
   bool is_earlier_patch(const Instruction& instruction) const;

@@ -19,10 +19,11 @@ bool is_writable(uintptr_t page) {
                                 FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)));
 }
 
-// False once the program has given some of the pages a protection of their own. Growing by a
-// terabyte in place always fails, but with EFAULT if the pages span several mappings.
+// False once the program has given some of the pages a protection of their own. Growing in place
+// over the main stack always fails, but with EFAULT if the pages span several mappings.
 bool is_one_mapping(Range pages) {
-  return sys::call(SYS_mremap, pages.begin, pages.size(), 1UL << 40, 0) == -ENOMEM;
+  constexpr uintptr_t kAboveStack = (1UL << 47) - sys::kPageSize;
+  return sys::call(SYS_mremap, pages.begin, pages.size(), kAboveStack - pages.begin, 0) == -ENOMEM;
 }
 
 bool protect(Range pages, int protection) {
