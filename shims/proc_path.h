@@ -1,0 +1,26 @@
+// Recognises the paths in /proc that lead to one of the process's threads.
+#pragma once
+
+#include <string_view>
+
+#include "core/text.h"
+#include "shims/task.h"
+
+namespace weft::proc {
+
+struct ThreadPath {
+  Fiber* fiber = nullptr;   // null if the path is none of those, or the thread has ended
+  std::string_view rest;    // what follows the thread's directory: nothing, or from a slash on
+  std::string_view parent;  // what leads to that directory
+  bool is_link = false;     // the path is /proc/thread-self and no more
+};
+
+// `path` is the program's, and relative to `directory`. The result lies in `buffer`.
+ThreadPath find_thread_path(int directory, const char* path, std::span<char> buffer);
+
+enum class Directory : uint8_t { other, threads, descriptors };
+
+// Which of this process's directories in /proc a descriptor, or AT_FDCWD, is.
+Directory identify(int fd);
+
+}  // namespace weft::proc

@@ -1,0 +1,195 @@
+#include "shims/thread_state.h"
+
+#include <asm/prctl.h>
+#include <linux/io_uring.h>
+#include <linux/mempolicy.h>
+#include <linux/perf_event.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include "core/home.h"
+#include "shims/identity.h"
+#include "shims/open_file.h"
+#include "shims/signal.h"
+
+namespace weft {
+namespace {
+
+constexpr int kDenyWriteExecute = 65;       // PR_SET_MDWE
+constexpr int kEnableShadowStack = 0x5001;  // ARCH_SHSTK_ENABLE
+
+const char* name_of_call(long number) {
+  switch (number) {
+#define HOT(name, shim) \
+  case SYS_##name:      \
+    return #name;
+#define COLD HOT
+#include "shims/calls.def"
+#undef HOT
+#undef COLD
+    default: return "system call";
+  }
+}
+
+long change_unless(bool unchanged, const Call& call) {
+  return unchanged ? pass_quick(call.system_call()) : change_this_thread(call.system_call());
+}
+
+// For a prctl whose getter returns what its setter takes.
+long set_option(const Call& call, int getter) {
+  return change_unless(sys::call(SYS_prctl, getter) == call.arg(1), call);
+}
+
+long install_filter(const Call& call, bool strict, long flags, const void* program) {
+  // Libraries probe for features with calls that cannot succeed.
+  if (strict ? flags != 0 || program != nullptr : program == nullptr) {
+    return pass_quick(call.system_call());
+  }
+  filter_installed();
+  if ((flags & SECCOMP_FILTER_FLAG_TSYNC) != 0) {
+    files::filtered = true;
+    return pass_quick(call.system_call());  // every M gets it, or none
+  }
+  // Binding comes first, since it makes calls that the filter may forbid.
+  return bind(this_fiber(), "seccomp") != nullptr ? pass_quick(call.system_call()) : -ENOMEM;
+}
+
+}  // namespace
+
+long change_this_thread(const SystemCall& call) {
+  Fiber& fiber = this_fiber();
+  if (ensure_home(fiber) == nullptr) return -ENOMEM;
+  go_home();
+  const long result = call_blocking(call);
+  if (!sys::failed(result)) bind(fiber, name_of_call(call.number));
+  leave_home();
+  return result;
+}
+
+long change_named_thread(SystemCall call, size_t tid_index, bool (*matters)(int32_t tid)) {
+  const auto tid = static_cast<int32_t>(call.args[tid_index]);
+  Fiber* fiber = tid == 0 ? &this_fiber() : find_thread(tid);
+  if (fiber == nullptr) return call_blocking(call);
+  const Machine* home = ensure_home(*fiber);
+  if (home == nullptr) return fiber->id.load(acquire) == 0 ? -ESRCH : -ENOMEM;
+  const int32_t home_tid = home->tid.load();
+  call.args[tid_index] = home_tid;
+  const long result = pass_quick(call);
+  if (!sys::failed(result) && (matters == nullptr || matters(home_tid))) {
+    bind(*fiber, name_of_call(call.number));
+  }
+  return result;
+}
+
+long shim_change_thread(Call& call) { return change_this_thread(call.system_call()); }
+
+long shim_prctl(Call& call) {
+  switch (call.arg<int>(0)) {
+    case PR_SET_NAME: return set_own_name(call.arg<const char*>(1));
+    case PR_GET_NAME: return get_own_name(call.arg<char*>(1));
+    case PR_SET_TIMERSLACK: return set_timer_slack(call.arg<unsigned long>(1));
+    case PR_GET_TIMERSLACK: return get_timer_slack();
+    case PR_GET_TID_ADDRESS:
+      return write_user(call.arg<uint32_t**>(1), this_task().clear_tid) ? 0 : -EFAULT;
+    case PR_SET_SYSCALL_USER_DISPATCH: return -EINVAL;  // a thread has one, and it is weft's
+    case PR_SET_SECCOMP:
+      return call.arg(1) == SECCOMP_MODE_STRICT
+                 ? install_filter(call, true, 0, nullptr)
+                 : install_filter(call, false, 0, call.arg<const void*>(2));
+    case kDenyWriteExecute:
+      if (call.arg(1) != 0) filter_installed();
+      return pass(call);
+    case PR_SET_KEEPCAPS: return set_option(call, PR_GET_KEEPCAPS);
+    case PR_SET_SECUREBITS: return set_option(call, PR_GET_SECUREBITS);
+    case PR_SET_NO_NEW_PRIVS: return set_option(call, PR_GET_NO_NEW_PRIVS);
+    case PR_SET_IO_FLUSHER: return set_option(call, PR_GET_IO_FLUSHER);
+    case PR_CAP_AMBIENT: return change_unless(call.arg(1) == PR_CAP_AMBIENT_IS_SET, call);
+    case PR_SCHED_CORE: {
+      if (call.arg(1) == PR_SCHED_CORE_SHARE_FROM) return change_this_thread(call.system_call());
+      SystemCall aimed = call.system_call();
+      if (call.arg(1) != PR_SCHED_CORE_GET && call.arg(3) == PR_SCHED_CORE_SCOPE_THREAD) {
+        return change_named_thread(aimed, 2);
+      }
+      aimed.args[2] = kernel_tid(call.arg<int32_t>(2));
+      return pass_quick(aimed);
+    }
+    case PR_SET_PDEATHSIG:
+    case PR_CAPBSET_DROP:
+    case PR_SET_TSC:
+    case PR_MCE_KILL:
+    case PR_SET_SPECULATION_CTRL: return change_this_thread(call.system_call());
+    default: return pass(call);  // a query, or a setting of the whole process
+  }
+}
+
+long shim_arch_prctl(Call& call) {
+  switch (call.arg<int>(0)) {
+    case ARCH_SET_GS: return -EPERM;  // it points at the M
+    case ARCH_GET_GS: return write_user(call.arg<long*>(1), 0L) ? 0 : -EFAULT;
+    case kEnableShadowStack: return -EOPNOTSUPP;  // a switch would not change it
+    case ARCH_SET_CPUID:
+      return change_unless(sys::call(SYS_arch_prctl, ARCH_GET_CPUID) == call.arg(1), call);
+    case ARCH_SET_FS: {
+      const long result = pass_quick(call.system_call());
+      if (result == 0) this_fiber().thread_pointer = call.arg<uintptr_t>(1);
+      return result;
+    }
+    default: return pass_quick(call.system_call());
+  }
+}
+
+long shim_seccomp(Call& call) {
+  const auto operation = call.arg<unsigned>(0);
+  if (operation > SECCOMP_SET_MODE_FILTER) return pass_quick(call.system_call());
+  return install_filter(call, operation == SECCOMP_SET_MODE_STRICT, call.arg<unsigned>(1),
+                        call.arg<const void*>(2));
+}
+
+long shim_unshare(Call& call) {
+  const long result = change_unless(call.arg(0) == 0, call);
+  if (result == 0 && (call.arg(0) & CLONE_FILES) != 0) this_task().has_own_files = true;
+  return result;
+}
+
+long shim_personality(Call& call) {
+  constexpr uint32_t kQuery = UINT32_MAX;
+  const auto wanted = call.arg<uint32_t>(0);
+  return change_unless(wanted == kQuery || wanted == sys::call(SYS_personality, kQuery), call);
+}
+
+long shim_set_mempolicy(Call& call) {
+  int mode = -1;
+  sys::call(SYS_get_mempolicy, &mode, nullptr, 0, nullptr, 0);
+  return change_unless(mode == MPOL_DEFAULT && call.arg<int>(0) == MPOL_DEFAULT, call);
+}
+
+long shim_perf_event_open(Call& call) {
+  if ((call.arg(4) & PERF_FLAG_PID_CGROUP) != 0) return pass(call);
+  return change_named_thread(call.system_call(), 1);
+}
+
+// A request belongs to the kernel thread that submitted it, and is cancelled when that ends.
+long shim_io_uring_enter(Call& call) {
+  if (bind(this_fiber(), "io_uring_enter") == nullptr) return -EAGAIN;
+  const auto flags = call.arg<unsigned>(3);
+  if ((flags & IORING_ENTER_GETEVENTS) == 0) return pass(call);
+
+  // The mask to wait with is the fiber's business, and must not reach the M.
+  SystemCall enter = call.system_call();
+  io_uring_getevents_arg extended{};
+  long error = 0;
+  if ((flags & IORING_ENTER_EXT_ARG) == 0) {
+    error = signals::mask_during_call(call.arg<const SignalSet*>(4), call.arg<size_t>(5));
+    enter.args[4] = 0;
+  } else if (call.arg<size_t>(5) == sizeof extended &&
+             read_user(extended, call.arg<const io_uring_getevents_arg*>(4))) {
+    error = signals::mask_during_call(reinterpret_cast<const SignalSet*>(extended.sigmask),
+                                      extended.sigmask_sz);
+    extended.sigmask = 0;
+    enter.args[4] = sys::word(&extended);
+  }
+  return error != 0 ? error : call_blocking(enter);
+}
+
+}  // namespace weft
