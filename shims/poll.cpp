@@ -81,17 +81,18 @@ struct Interest {
 };
 
 struct Scratch {
+  static constexpr size_t kCapacity = 280;
+
   std::array<fd_set, 3> sets;  // select's, as the program gave them
-  alignas(Interest) std::array<std::byte, sizeof(SideArea::scratch) - sizeof sets> interests;
+  alignas(Interest) std::array<std::byte, kCapacity * sizeof(Interest)> interests;
 };
+static_assert(sizeof(Scratch) <= sizeof(SideArea::scratch));
 
 Scratch& scratch() { return *reinterpret_cast<Scratch*>(this_fiber().side().scratch.data()); }
 
 // The files that one poll or select waits for.
 class Interests {
  public:
-  static constexpr size_t kCapacity = sizeof(Scratch::interests) / sizeof(Interest);
-
   Interests() = default;
   ~Interests() { clear(); }
   Interests(const Interests&) = delete;
@@ -99,7 +100,7 @@ class Interests {
 
   // False if only the kernel can wait for this file, or for so many.
   bool add(int fd, uint32_t poll_events) {
-    if (count_ == kCapacity) return false;
+    if (count_ == Scratch::kCapacity) return false;
     auto* interest = new (first_ + count_) Interest(fd);
     if (!is_watchable(interest->use.kind())) {
       interest->~Interest();
@@ -216,17 +217,16 @@ class SelectSet {
   size_t limit_;
 };
 
-bool is_signal_due() { return this_fiber().needs(kSignal) && signals::due(this_fiber()); }
-
 template <class Set>
 long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout) {
   if (!files::may_intervene() || !set.save()) return call_blocking(call);
   Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;
-  // Returns 0 with the sets restored if the call goes on, and sets `is_over` otherwise.
   bool is_over = false;
+  // As in Linux, a ready file comes before a signal, and a signal before the timeout.
   const auto ask = [&] {
     long result = timeout.ask(call);
-    if (result == 0 && is_signal_due()) result = kRestartIfNoHandler;
+    if (result == 0 && this_fiber().needs(kSignal) && signals::due(this_fiber()))
+      result = kRestartIfNoHandler;
     is_over = result != 0 || wake == Wake::timed_out;
     if (!is_over || result == kRestartIfNoHandler) set.restore();
     return result;

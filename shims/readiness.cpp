@@ -20,25 +20,27 @@ void rouse(Waiter& waiter, List<Fiber>& woken) {
   notify(fiber, woken);
 }
 
+// The first waiter for this direction, from `waiter` on.
+Waiter* next_for(const OpenFile& file, Direction direction, Waiter* waiter) {
+  while (waiter != nullptr && (waiter->events & kEventsFor[direction]) == 0) {
+    waiter = file.waiters.after(*waiter);
+  }
+  return waiter;
+}
+
 // The caller holds the lock. True if there was an exclusive waiter.
 bool deliver(OpenFile& file, Direction direction, List<Fiber>& woken) {
   file.events[direction].store(file.events[direction].load(relaxed) + 1, release);
-  Waiter* chosen = nullptr;
-  for (Waiter* waiter = file.waiters.front(); waiter != nullptr;
-       waiter = file.waiters.after(*waiter)) {
-    if ((waiter->events & kEventsFor[direction]) == 0) continue;
-    if (!waiter->exclusive) {
-      rouse(*waiter, woken);
-    } else if (chosen == nullptr) {
-      chosen = waiter;
-    } else {
-      chosen->has_baton = true;
-      break;  // pollers are at the front
-    }
+  Waiter* waiter = next_for(file, direction, file.waiters.front());
+  while (waiter != nullptr && !waiter->exclusive) {  // pollers are at the front
+    rouse(*waiter, woken);
+    waiter = next_for(file, direction, file.waiters.after(*waiter));
   }
-  if (chosen == nullptr) return false;
-  file.waiters.remove(*chosen);
-  rouse(*chosen, woken);
+  if (waiter == nullptr) return false;
+  Waiter* behind = file.waiters.after(*waiter);
+  file.waiters.remove(*waiter);
+  waiter->has_baton = next_for(file, direction, behind) != nullptr;
+  rouse(*waiter, woken);
   return true;
 }
 
