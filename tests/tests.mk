@@ -4,7 +4,7 @@
 #
 # Each folder's own *.mk appends to TEST_RUNNERS and TEST_PACKAGES. A runner that starts processes
 # links $(HARNESS_OBJECTS) and $(TEST_LIBRARIES).
-BUILD_PACKAGES := g++ make libboost-context-dev libzydis-dev
+BUILD_PACKAGES += g++ make libboost-context-dev libzydis-dev
 TEST_PACKAGES += libcriterion-dev libjansson-dev
 
 TEST_DEFINES := -DWEFT_BUILD_DIRECTORY='"$(abspath $(BUILD))"' -DWEFT_SOURCE_DIRECTORY='"$(CURDIR)"'
@@ -29,5 +29,10 @@ test:
 	  "$$runner" $(if $(FILTER),--filter '$(FILTER)') $(TEST_OPTIONS) || failed="$$failed $$runner"; \
 	done; \
 	[ -z "$$failed" ] || { echo "Failed:$$failed"; exit 1; }
+
+# The same on Debian 13, whose glibc 2.41 makes and cancels system calls in another way. Needs root.
+.PHONY: test-debian13
+test-debian13:
+	@scripts/in-debian trixie test FILTER='$(FILTER)' TEST_OPTIONS='$(TEST_OPTIONS)'
 
 -include $(HARNESS_OBJECTS:.o=.d)

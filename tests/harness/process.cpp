@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstring>
 #include <map>
+#include <sstream>
 #include <system_error>
 
 #include "tests/harness/files.h"
@@ -118,6 +119,13 @@ Outcome run(const Command& command) {
   outcome.output = read_file(output);
   outcome.errors = read_file(errors);
   return outcome;
+}
+
+Words lines_of(const std::string& text) {
+  Words lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
 }
 
 }  // namespace weft::test

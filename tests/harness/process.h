@@ -35,6 +35,8 @@ struct Outcome {
 // other descriptors. It has its own process group, of which nothing is left afterwards.
 Outcome run(const Command& command);
 
+Words lines_of(const std::string& text);
+
 inline bool contains(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
 }

@@ -1,0 +1,83 @@
+// The library is dormant until the first thread, and stands aside where fibers cannot be right.
+#include "tests/preload/programs.h"
+
+namespace weft::test {
+namespace {
+
+std::string lower_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(tolower(c));
+  return text;
+}
+
+// `until_first_thread` is what the program prints before it starts a thread.
+void check_stands_aside(const Words& arguments, const std::string& word_of_reason,
+                        const std::string& until_first_thread, const Words& environment = {}) {
+  const Outcome native = run({arguments, environment});
+  if (native.status == kSkipped) cr_skip_test("%s", native.output.c_str());
+  ASSERT_THAT(native, native.status == 0);
+
+  const PreloadedOutcome lenient =
+      run_preloaded(arguments, {.strict = false, .environment = environment});
+  EXPECT_THAT(lenient,
+              lenient.status == 0 && lenient.output == native.output && lenient.errors.empty());
+  EXPECT_THAT(lenient, lenient.stats.state == "aside" && lenient.stats["fibers_started"] == 0);
+  EXPECT_THAT(lenient, contains(lower_case(lenient.stats.reason), word_of_reason));
+
+  const PreloadedOutcome strict = run_preloaded(arguments, {.environment = environment});
+  EXPECT_THAT(strict,
+              strict.status != 0 && !strict.timed_out && strict.output == until_first_thread);
+  EXPECT_THAT(strict,
+              strict.errors.starts_with("weft: ") && contains(strict.errors, lenient.stats.reason));
+}
+
+// Old sanitizer run times cannot cope with the address randomisation of newer kernels.
+Words sanitized(const std::string& kind) {
+  const Words arguments = subject("sanitized_" + kind, "one_thread");
+  return {"setarch", "--addr-no-randomize", arguments[0], arguments[1]};
+}
+
+}  // namespace
+
+TestSuite(dormancy, .timeout = 120);
+
+Test(dormancy, process_without_threads_is_untouched) {
+  const Outcome native = run({subject("activation", "no_thread")});
+  const PreloadedOutcome ours = run_preloaded(subject("activation", "no_thread"));
+  EXPECT_THAT(ours, ours.status == 0 && ours.output == native.output && ours.errors.empty());
+  EXPECT_THAT(ours, ours.stats.state == "dormant" && ours.stats["traps"] == 0);
+}
+
+Test(dormancy, ends_with_the_first_thread) {
+  const PreloadedOutcome outcome = run_preloaded(subject("activation", "one_thread"));
+  ASSERT_THAT(outcome, outcome.status == 0 && outcome.ran_on_fibers() && outcome.errors.empty());
+  EXPECT_THAT(outcome, outcome.stats["fibers_started"] <= 2 && outcome.stats.reason.empty());
+}
+
+Test(dormancy, shell_pipeline_works) {
+  const PreloadedOutcome outcome = run_preloaded({"sh", "-c", "echo ko | tr ko ok | cat"});
+  EXPECT_THAT(outcome, outcome.ok());
+}
+
+TestSuite(standing_aside, .timeout = 240);
+
+Test(standing_aside, for_go) { check_stands_aside(subject("go_with_cgo", ""), "go", ""); }
+
+Test(standing_aside, for_address_sanitizer) {
+  // Its run time objects to any library that is preloaded before it.
+  check_stands_aside(sanitized("address"), "sanitizer", "before\n",
+                     {"ASAN_OPTIONS=verify_asan_link_order=0"});
+}
+
+Test(standing_aside, for_thread_sanitizer) {
+  check_stands_aside(sanitized("thread"), "sanitizer", "before\n");
+}
+
+Test(standing_aside, for_a_kernel_thread_that_got_there_first) {
+  check_stands_aside(subject("activation", "raw_clone_first"), "thread", "before\n");
+}
+
+Test(standing_aside, for_a_policy_that_forbids_patching) {
+  check_stands_aside(subject("activation", "deny_write_execute"), "", "before\n");
+}
+
+}  // namespace weft::test

@@ -1,0 +1,77 @@
+// Dropping root reaches every kernel thread of the process, as its parent sees them.
+#include <dirent.h>
+#include <grp.h>
+#include <sys/resource.h>
+
+#include "tests/programs/support/descriptors.h"
+#include "tests/programs/support/processes.h"
+
+namespace {
+
+constexpr int kNobody = 65534;
+
+// Threads that wait, spin, block in the kernel and have kernel state of their own.
+void start_all_sorts() {
+  static const std::atomic<bool> never{};
+  static const Channel idle = make_pipe();
+  start([] { spin_until(never); });
+  start([] { take(idle.in); });
+  start([] { splice(idle.in, nullptr, make_pipe().out, nullptr, 1, 0); });
+  start([] {
+    setpriority(PRIO_PROCESS, 0, 1);
+    take(idle.in);
+  });
+  settle();
+}
+
+void check_every_task_of(pid_t pid) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/task", pid);
+  DIR* tasks = opendir(path);
+  int count = 0;
+  while (const dirent* entry = readdir(tasks)) {
+    const char* status = text_of("%s/%d/status", path, atoi(entry->d_name));
+    if (*status == '\0') continue;
+    CHECK_THAT(strstr(status, "Uid:\t65534\t65534\t65534\t65534\n"), status);
+    CHECK_THAT(strstr(status, "Gid:\t65534\t65534\t65534\t65534\n"), status);
+    CHECK_EQUAL(number_after(status, "Groups:", 10), kNobody);
+    CHECK_EQUAL(number_after(status, "CapPrm:", 16), 0);
+    ++count;
+  }
+  CHECK(count > 1);
+}
+
+}  // namespace
+
+THREAD_CASE(no_kernel_thread_keeps_root) {
+  need_root();
+  const Channel channel = make_unix_pair();
+  const pid_t child = in_child([&] {
+    start_all_sorts();
+    join(start([] {
+      const gid_t group = kNobody;
+      CHECK(setgroups(1, &group) == 0 && setgid(kNobody) == 0 && setuid(kNobody) == 0);
+    }));
+    CHECK_FAILS(setuid(0), EPERM);
+    start_all_sorts();
+    put(channel.out);
+    take(channel.out);
+  });
+  close(channel.out);
+  take(channel.in);
+  check_every_task_of(child);
+  put(channel.in);
+  CHECK_EQUAL(status_of(child), 0);
+}
+
+THREAD_CASE(effective_id_can_be_dropped_and_regained) {
+  need_root();
+  start_all_sorts();
+  for (const int id : {kNobody, 0, kNobody, 0}) {
+    CHECK_EQUAL(seteuid(id), 0);
+    Threads(8, [&](int) {
+      usleep(100);
+      CHECK_EQUAL(geteuid(), id);
+    }).join();
+  }
+}
