@@ -1,6 +1,7 @@
 // Patches real sites and runs them.
 #include <criterion/criterion.h>
 #include <dlfcn.h>
+#include <sched.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <ucontext.h>
@@ -35,6 +36,17 @@ bool takes_gate(uintptr_t function, long argument = 0) {
 
 void protect_page_of(uintptr_t address, int protection) {
   cr_assert(sys::call(SYS_mprotect, address & -sys::kPageSize, sys::kPageSize, protection) == 0);
+}
+
+// Moves the calling thread to one of its CPUs, counted round.
+void pin_to_cpu(int ordinal) {
+  cpu_set_t cpus;
+  sched_getaffinity(0, sizeof cpus, &cpus);
+  ordinal %= CPU_COUNT(&cpus);
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &cpus) && ordinal-- != 0) CPU_CLR(cpu, &cpus);
+  }
+  sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 void redirect_all_of_libc() {
@@ -96,15 +108,17 @@ Test(patch_redirect, threads_may_run_a_site_while_it_is_patched) {
   std::atomic<uintptr_t> current = one_of_many(0);
   std::atomic<uintptr_t> last_run = 0;
   std::atomic<long> wrong_results = 0;
-  const auto run_sites = [&, pid = getpid()] {
+  const auto run_sites = [&, pid = getpid()](int cpu) {
+    pin_to_cpu(cpu);
     const FakeMachine machine;
     while (const uintptr_t function = current) {
       wrong_results += call(function) != pid;
       last_run = function;
     }
   };
-  std::thread first(run_sites);
-  std::thread second(run_sites);
+  std::thread first(run_sites, 1);
+  std::thread second(run_sites, 3);
+  pin_to_cpu(0);  // left to itself, the kernel may run all three by turns
   for (int index = 0; index < kManySites; ++index) {
     const uintptr_t function = one_of_many(index);
     current = function;
