@@ -119,18 +119,12 @@ CASE(turns_are_taken_with_every_kind_of_mutex) {
                                {.robust = true},
                                {.inherits_priority = true},
                                {.shared = true}}) {
-    initialize(monitor.mutex, kind);
-    int turn = 0;
+    Turns turns;
+    initialize(turns.mutex, kind);
     Threads(4, [&](int index) {
-      for (int round = 0; round < 50; ++round) {
-        lock(monitor.mutex);
-        while (turn % 4 != index) CHECK_EQUAL(pthread_cond_wait(&monitor.cond, &monitor.mutex), 0);
-        ++turn;
-        unlock(monitor.mutex);
-        pthread_cond_broadcast(&monitor.cond);
-      }
+      for (int round = 0; round < 50; ++round) turns.take(index, 4);
     }).join();
-    CHECK_EQUAL(turn, 200);
+    CHECK_EQUAL(turns.count, 200);
   }
 }
 

@@ -15,23 +15,14 @@ template <class Body>
 void among_other_threads(const Body& body) {
   pthread_barrier_t barrier;
   pthread_barrier_init(&barrier, nullptr, 4);
-  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-  pthread_cond_t cond = PTHREAD_COND_INITIALIZER;
-  int turn = 0;
-  const auto take_turn = [&](int index) {
-    lock(mutex);
-    while (turn % 4 != index) pthread_cond_wait(&cond, &mutex);
-    ++turn;
-    pthread_cond_broadcast(&cond);
-    unlock(mutex);
-  };
+  Turns turns;
   Threads(4, [&](int index) {
     for (int round = 0; round < 100; ++round) {
       body(index, [&] {
         if (round % 4 == 0) sched_yield();
         if (round % 4 == 1) usleep(10);
         if (round % 4 == 2) pthread_barrier_wait(&barrier);
-        if (round % 4 == 3) take_turn(index);
+        if (round % 4 == 3) turns.take(index, 4);
       });
     }
   }).join();

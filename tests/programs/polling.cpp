@@ -76,8 +76,7 @@ THREAD_CASE(poll_picks_out_the_ready_among_many) {
   entries[301] = entries[299];
   put_soon(last.out);
   CHECK_EQUAL(poll(entries, 302, -1), 2);
-  for (int i = 0; i < 302; ++i)
-    CHECK_EQUAL(entries[i].revents, entries[i].fd == last.in ? POLLIN : 0);
+  for (const pollfd& entry : entries) CHECK_EQUAL(entry.revents, entry.fd == last.in ? POLLIN : 0);
 }
 
 THREAD_CASE(poll_reports_every_kind_of_event) {

@@ -56,6 +56,7 @@ ROLE(after_exec) {
 }
 
 THREAD_CASE(exec_passes_on_the_mask_and_ignored_signals) {
+  closefrom(3);
   prepare_signals_for_exec();
   CHECK_EQUAL(status_of(in_child([] { exec_role("after_exec"); })), 0);
   CHECK_EQUAL(status_of(spawn_role("after_exec")), 0);

@@ -14,7 +14,8 @@ static void on_usr1(int sig) {
 
 static void* reader(void* restart) {
   char byte;
-  is_target = started = 1;
+  is_target = 1;
+  started = 1;
   ssize_t got = read(fds[0], &byte, 1);
   if (restart)
     CHECK_THAT(got == 1, "read was not restarted despite SA_RESTART");

@@ -14,7 +14,7 @@ struct Message : msghdr {
     msg_control = control;
     msg_controllen = sizeof control;
   }
-  cmsghdr& header() { return *CMSG_FIRSTHDR(this); }
+  cmsghdr& header() { return *reinterpret_cast<cmsghdr*>(control); }
   int& descriptor() { return *reinterpret_cast<int*>(CMSG_DATA(&header())); }
 
   iovec part;

@@ -52,3 +52,18 @@ struct Monitor {
   pthread_cond_t cond = PTHREAD_COND_INITIALIZER;
   int waiting = 0;
 };
+
+// Lets threads through one at a time, in the order of their indices.
+struct Turns {
+  void take(int index, int threads) {
+    lock(mutex);
+    while (count % threads != index) CHECK_EQUAL(pthread_cond_wait(&changed, &mutex), 0);
+    ++count;
+    unlock(mutex);
+    pthread_cond_broadcast(&changed);
+  }
+
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+  int count = 0;
+};
