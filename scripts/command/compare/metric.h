@@ -1,0 +1,24 @@
+// A figure that the program prints, picked out by the user's regular expression.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "scripts/command/files.h"
+
+namespace weft::command {
+
+class Metric {
+ public:
+  // Fails if `pattern` is no ECMAScript regular expression.
+  explicit Metric(std::string pattern);
+
+  // The number in the last line that matches: within the first group, or else within the match.
+  [[nodiscard]] std::optional<double> find_in(const fs::path& output) const;
+  [[nodiscard]] const std::string& pattern() const { return pattern_; }
+
+ private:
+  std::string pattern_;
+};
+
+}  // namespace weft::command

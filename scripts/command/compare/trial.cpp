@@ -1,0 +1,156 @@
+#include "scripts/command/compare/trial.h"
+
+#include <algorithm>
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "scripts/command/compare/listening.h"
+#include "scripts/command/failure.h"
+#include "scripts/command/family.h"
+#include "scripts/command/reports.h"
+
+namespace weft::command {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kLookInterval = 20ms;
+constexpr std::chrono::seconds kListenLimit = 30s;
+constexpr auto kStopLimit = 30s;
+
+struct Timing {
+  double seconds;
+  double cpu_seconds;
+};
+
+Words in_shell(const std::string& command) { return {"/bin/sh", "-c", command}; }
+
+class Trial {
+ public:
+  Trial(const Plan& plan, const Variant& variant, const Progress& progress)
+      : plan_(plan), variant_(variant), progress_(progress) {}
+
+  [[nodiscard]] Timing measure() const {
+    Launch launch{plan_.preload.command, {}, {}, variant_.on_one_core};
+    if (variant_.on_fibers) launch.environment = reports_.added_to(plan_.preload.environment);
+    return plan_.load ? time_under_load(launch) : time(launch, "the command");
+  }
+
+  [[nodiscard]] double metric() const {
+    if (const std::optional<double> figure = plan_.metric->find_in(file("output"))) return *figure;
+    fail("output", "--metric " + quote(plan_.metric->pattern()) + " found no number in the output");
+  }
+
+  [[nodiscard]] std::string inactive() const {
+    return variant_.on_fibers ? why_not_active(reports_.read(), plan_.preload.obstacle) : "";
+  }
+
+ private:
+  [[nodiscard]] fs::path file(std::string_view name) const { return files_.path() / name; }
+
+  [[noreturn]] void fail(std::string_view log, const std::string& what) const {
+    progress_.clear();
+    show_last_lines(file(log));
+    throw Failure(fmt::format("on {}, {}", variant_.label, what), kCommandFailed);
+  }
+
+  // hyperfine starts a script, which keeps the preload out of hyperfine itself, catches both
+  // outputs and takes any bytes as arguments. Every variant pays for the same shell.
+  [[nodiscard]] Timing time(const Launch& launch, const std::string& who) const {
+    std::string script;
+    for (const auto& [name, value] : launch.environment) {
+      script += fmt::format("export {}={}\n", name, shell_word(value));
+    }
+    script += "exec";
+    for (const std::string& word : launch.command) script += ' ' + shell_word(word);
+    write_file(file("script"), script + " >" + shell_word(file("output").native()) + " 2>&1\n");
+
+    const Child hyperfine(
+        {{"hyperfine", "--shell=none", "--runs=1", "--ignore-failure", "--export-json",
+          file("timing"), "/bin/sh " + shell_word(file("script").native())},
+         {},
+         file("hyperfine"),
+         launch.on_one_core});
+    const std::optional<Ending> ending = hyperfine.wait_for(plan_.limit);
+    if (!ending) {
+      fail("output",
+           fmt::format("{} had not ended after {} s; see --limit", who, plan_.limit.count()));
+    }
+    if (!ending->ok()) fail("hyperfine", "hyperfine " + ending->describe());
+    const auto result = nlohmann::json::parse(read_file(file("timing"))).at("results").at(0);
+    if (const int code = result.at("exit_codes").at(0); code != 0) {
+      fail("output", who + ' ' + Ending{.code = code}.describe());
+    }
+    return {result.at("mean"), result.at("user").get<double>() + result.at("system").get<double>()};
+  }
+
+  // Between loads, the family is the server and nothing else, even if it has become a daemon.
+  [[nodiscard]] Timing time_under_load(Launch launch) const {
+    launch.output = file("server");
+    const Child server(launch);
+    await_ready(server);
+    const double cpu_before = server_cpu_seconds();
+    const Timing load = time({in_shell(*plan_.load)}, "the load");
+    check_running(server, "under the load");
+    const double cpu_after = server_cpu_seconds();
+    family_.signal_all(SIGTERM);
+    for (const auto end = Clock::now() + kStopLimit; !family_.members().empty();) {
+      if (Clock::now() > end) fail("server", "the server did not stop on SIGTERM");
+      pause_for(kLookInterval);
+    }
+    return {load.seconds, std::max(cpu_after - cpu_before, 0.0)};
+  }
+
+  void await_ready(const Child& server) const {
+    const auto limit = plan_.ready ? plan_.limit : std::min(plan_.limit, kListenLimit);
+    for (const auto end = Clock::now() + limit; !is_ready(end); pause_for(kLookInterval)) {
+      check_running(server, "before it was ready");
+      if (Clock::now() < end) continue;
+      fail("server",
+           fmt::format(
+               fmt::runtime(plan_.ready ? "--ready had not succeeded after {} s"
+                                        : "the server did not listen within {} s; see --ready"),
+               limit.count()));
+    }
+  }
+
+  [[nodiscard]] bool is_ready(Clock::time_point deadline) const {
+    if (!plan_.ready) return std::ranges::any_of(family_.members(), is_listening, &Process::pid);
+    const std::optional<Ending> probe =
+        Child({in_shell(*plan_.ready), {}, "/dev/null"}).wait_until(deadline);
+    return probe && probe->ok();
+  }
+
+  void check_running(const Child& server, std::string_view when) const {
+    const std::optional<Ending> ending = server.wait_for(0s);
+    if (!ending || (ending->ok() && !family_.members().empty())) return;
+    fail("server", fmt::format("the server {} {}", ending->describe(), when));
+  }
+
+  [[nodiscard]] double server_cpu_seconds() const {
+    double total = 0;
+    for (const Process& process : family_.members()) total += process.cpu_seconds;
+    return total;
+  }
+
+  const Plan& plan_;
+  const Variant& variant_;
+  const Progress& progress_;
+  ScratchFolder files_;
+  ReportFolder reports_;
+  Family family_;  // last, so that the processes go before their folders
+};
+
+}  // namespace
+
+std::string run_trial(const Plan& plan, Series& series, const Progress& progress) {
+  const Trial trial(plan, series.variant, progress);
+  const Timing timing = trial.measure();
+  series.seconds.push_back(timing.seconds);
+  series.cpu_seconds.push_back(timing.cpu_seconds);
+  if (plan.metric) series.metric.push_back(trial.metric());
+  return trial.inactive();
+}
+
+}  // namespace weft::command

@@ -1,0 +1,87 @@
+#include "scripts/command/compare/verdict.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+namespace weft::command {
+
+namespace {
+
+// A difference counts only if it is both worth having and well clear of the noise. Three standard
+// errors is about 95% confidence for the three runs that a hurried user asks for.
+constexpr double kSmallestGain = 1.05;
+constexpr double kStandardErrors = 3;
+
+double standard_error(const Samples& samples) {
+  return standard_deviation(samples) / std::sqrt(samples.size());
+}
+
+bool beats(const Plan& plan, const Series& winner, const Series& loser) {
+  const double distance = std::abs(mean(winner.scores()) - mean(loser.scores()));
+  const double noise = std::hypot(standard_error(winner.scores()), standard_error(loser.scores()));
+  return gain(plan, winner, loser) >= kSmallestGain && distance > kStandardErrors * noise;
+}
+
+// Even one core takes the same time: the mark of a program that stops by the clock.
+bool looks_time_bound(const Plan& plan, const Results& results) {
+  const auto is_level = [&](const Series& series) {
+    return std::abs(gain(plan, series, results.kernel) - 1) < 0.03;
+  };
+  return !plan.metric && mean(results.kernel.seconds) >= 1 && is_level(results.one_core) &&
+         is_level(results.fibers);
+}
+
+std::string no_gain_text(const Plan& plan, const Results& results) {
+  const double ratio = gain(plan, results.fibers, results.kernel);
+  if (ratio >= kSmallestGain || ratio <= 1 / kSmallestGain) {
+    return "no gain that stands out from the spread of the runs; more --runs may settle it.";
+  }
+  std::string text = "no gain: fibers and kernel threads are within 5% of each other.";
+  if (looks_time_bound(plan, results)) {
+    text += " If it runs for a fixed time, compare a figure that it prints, with --metric.";
+  }
+  return text;
+}
+
+}  // namespace
+
+double mean(const Samples& samples) {
+  return std::accumulate(samples.begin(), samples.end(), 0.0) / samples.size();
+}
+
+double standard_deviation(const Samples& samples) {
+  const double centre = mean(samples);
+  double squares = 0;
+  for (const double sample : samples) squares += (sample - centre) * (sample - centre);
+  return std::sqrt(squares / (samples.size() - 1));
+}
+
+double gain(const Plan& plan, const Series& series, const Series& baseline) {
+  const double ours = mean(series.scores());
+  const double theirs = mean(baseline.scores());
+  if (ours == theirs) return 1;
+  return plan.lower_is_better ? theirs / ours : ours / theirs;
+}
+
+Verdict judge(const Plan& plan, const Results& results) {
+  const auto& [kernel, one_core, fibers, inactive] = results;
+  if (!inactive.empty()) return {"not_active", "weft was not active: " + inactive + '.'};
+  if (beats(plan, kernel, fibers)) {
+    return {"slower", fmt::format("no gain: fibers are {:.2f} times slower than kernel threads.",
+                                  gain(plan, kernel, fibers))};
+  }
+  if (!beats(plan, fibers, kernel)) return {"no_gain", no_gain_text(plan, results)};
+  std::string text =
+      fmt::format("fibers are {:.2f} times faster than kernel threads", gain(plan, fibers, kernel));
+  if (!beats(plan, fibers, one_core)) {
+    text += ", but kernel threads on one core (taskset) do as well";
+  } else if (beats(plan, one_core, kernel)) {
+    text += fmt::format(", and {:.2f} times faster than kernel threads on one core",
+                        gain(plan, fibers, one_core));
+  }
+  return {"faster", text + '.'};
+}
+
+}  // namespace weft::command

@@ -1,0 +1,23 @@
+// What the figures of a comparison allow us to say.
+#pragma once
+
+#include <string>
+
+#include "scripts/command/compare/plan.h"
+
+namespace weft::command {
+
+double mean(const Samples& samples);
+double standard_deviation(const Samples& samples);
+
+// How many times better `series` is than `baseline`. Not finite if a metric was zero.
+double gain(const Plan& plan, const Series& series, const Series& baseline);
+
+struct Verdict {
+  std::string key;  // "faster", "slower", "no_gain" or "not_active"
+  std::string text;
+};
+
+Verdict judge(const Plan& plan, const Results& results);
+
+}  // namespace weft::command

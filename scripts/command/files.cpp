@@ -1,0 +1,77 @@
+#include "scripts/command/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <deque>
+#include <fstream>
+#include <iostream>
+#include <sstream>
+
+#include "scripts/command/failure.h"
+#include "scripts/command/quoting.h"
+
+namespace weft::command {
+
+namespace {
+
+Failure unwritable(const fs::path& path) {
+  return Failure::from_errno("cannot write " + quote(path.native()));
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+void write_file(const fs::path& path, std::string_view text) {
+  std::ofstream file(path);
+  if (!(file << text << std::flush)) throw unwritable(path);
+}
+
+void check_writable(const fs::path& path) {
+  // Only an attempt tells: access() grants root even what the file system will refuse.
+  if (const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600); fd >= 0) {
+    close(fd);
+    unlink(path.c_str());
+    return;
+  }
+  if (errno != EEXIST || access(path.c_str(), W_OK) != 0) throw unwritable(path);
+  if (!fs::is_directory(path)) return;
+  errno = EISDIR;
+  throw unwritable(path);
+}
+
+void show_last_lines(const fs::path& path) {
+  constexpr size_t kLines = 10;
+  constexpr size_t kColumns = 200;
+  std::deque<std::string> last;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    last.push_back(line.substr(0, kColumns));
+    if (last.size() > kLines) last.pop_front();
+  }
+  for (const std::string& line : last) {
+    std::cerr << "  | " << printable(replaced(line, "\t", "  ")) << '\n';
+  }
+}
+
+fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
+
+ScratchFolder::ScratchFolder() {
+  const char* chosen = std::getenv("TMPDIR");
+  const fs::path parent = fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
+  std::string name = parent / "weft-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw unwritable(parent);
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace weft::command

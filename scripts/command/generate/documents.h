@@ -1,0 +1,12 @@
+// The documents that are made from the table of subcommands and from core/settings.def.
+#pragma once
+
+#include <string>
+
+namespace weft::command {
+
+std::string manual_page();
+std::string bash_completion();
+std::string settings_page();
+
+}  // namespace weft::command

@@ -1,0 +1,46 @@
+#include <fmt/core.h>
+
+#include "scripts/command/generate/documents.h"
+#include "scripts/command/setting_rows.h"
+
+namespace weft::command {
+
+namespace {
+
+constexpr std::string_view kOpening = R"(<!-- Generated from core/settings.def by `make docs`. -->
+# Settings
+
+weft needs no setting. Each one is an environment variable, which the library reads as it loads, and
+a flag of [the `weft` command](command.md), which sets that variable. These two are the same:
+
+    weft run --procs 4 --no-children -- ./server
+    WEFT_PROCS=4 WEFT_CHILDREN=0 LD_PRELOAD=/usr/local/lib/weft/libweft.so ./server
+
+| Variable | Flag | Takes | Meaning |
+|---|---|---|---|
+)";
+
+constexpr std::string_view kRules = R"(
+## Values
+
+- An empty value is the same as none. A flag wins over its variable.
+- A switch also takes `on`, `off`, `yes`, `no`, `true` and `false`, in any case. Its flag has an
+  opposite, such as `--no-strict` or `--preempt`, to override the environment.
+- A relative path starts from the folder in which the program starts. Child processes inherit the
+  settings, so put `%p` in a path to give each its own file.
+- A bad value stops the program before `main`, with a message that names the variable and what it
+  accepts.
+)";
+
+}  // namespace
+
+std::string settings_page() {
+  std::string page(kOpening);
+  for (const SettingRow& row : setting_rows()) {
+    page += fmt::format("| `{}` | `{}` | {} | {} |\n", row.variable, row.option().synopsis(),
+                        row.accepts, row.help);
+  }
+  return page += kRules;
+}
+
+}  // namespace weft::command

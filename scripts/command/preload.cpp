@@ -1,0 +1,101 @@
+#include "scripts/command/preload.h"
+
+#include <unistd.h>
+
+#include <sstream>
+
+#include "scripts/command/setting_rows.h"
+#include "scripts/command/target.h"
+
+namespace weft::command {
+
+namespace {
+
+constexpr std::string_view kLibraryName = "libweft.so";
+
+// Beside the command in a build folder, and in ../lib/weft once installed.
+fs::path find_library() {
+  const fs::path folder = own_executable().parent_path();
+  const fs::path installed = folder.parent_path() / "lib/weft";
+  for (const fs::path& place : {folder, installed}) {
+    const fs::path library = place / kLibraryName;
+    if (access(library.c_str(), R_OK) == 0) return library;
+  }
+  throw Failure(fmt::format("cannot find {} in {} or {}", kLibraryName, quote(folder.native()),
+                            quote(installed.native())));
+}
+
+// LD_PRELOAD has no escapes: the loader splits it at spaces and colons, and expands three names.
+void check_loadable(const std::string& library) {
+  for (const char* part : {" ", ":", "$ORIGIN", "$LIB", "$PLATFORM", "${"}) {
+    if (library.find(part) == std::string::npos) continue;
+    throw Failure(fmt::format("the loader cannot preload {}, as the path holds {}; move weft",
+                              quote(library), quote(part)));
+  }
+}
+
+// The entries of our LD_PRELOAD that are not weft, each followed by a colon.
+std::string other_preloads() {
+  const char* inherited = std::getenv("LD_PRELOAD");
+  std::istringstream entries(replaced(inherited != nullptr ? inherited : "", " ", ":"));
+  std::string others;
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    if (!entry.empty() && fs::path(entry).filename() != kLibraryName) others += entry + ':';
+  }
+  return others;
+}
+
+struct Choice {
+  std::string source;  // the flag or the variable, to name in a complaint
+  std::string value;
+};
+
+std::optional<Choice> choice_for(const SettingRow& row, const Arguments& arguments) {
+  std::optional<Choice> choice;
+  if (const char* value = std::getenv(row.variable.c_str())) choice = {row.variable, value};
+  for (const auto& [name, value] : arguments.given()) {
+    if (name == row.flag) choice = {"--" + name, row.placeholder.empty() ? "1" : value};
+    if (name == "no-" + row.flag) choice = {"--" + name, "0"};
+  }
+  return choice && !trimmed(choice->value).empty() ? choice : std::nullopt;
+}
+
+}  // namespace
+
+Preload::Preload(const Arguments& arguments) : command(arguments.command()) {
+  for (const SettingRow& row : setting_rows()) {
+    std::optional<Choice> choice = choice_for(row, arguments);
+    if (!choice) continue;
+    if (Text<256> complaint; !settings.apply(row.variable + '=' + choice->value, complaint)) {
+      throw Failure(choice->source + std::string(complaint.view().substr(row.variable.size())));
+    }
+    if (row.kind == SettingRow::Kind::path) {
+      // Absolute, so that children in other folders mean the same file.
+      choice->value = fs::absolute(trimmed(choice->value));
+      check_writable(replaced(choice->value, "%p", std::to_string(getpid())));
+    }
+    environment[row.variable] = choice->value;
+  }
+
+  const std::string library = find_library();
+  check_loadable(library);
+  const std::optional<Obstacle> found = obstacle_in(find_program(command[0]));
+  if (!found || found->effect != Obstacle::Effect::breaks_loading) {
+    environment["LD_PRELOAD"] = other_preloads() + library;
+  }
+  if (!found) return;
+  if (found->effect == Obstacle::Effect::none_for_this_user) {
+    note(found->reason);
+    return;
+  }
+  obstacle = found->reason;
+  // Under WEFT_ONLY the command may be no more than the launcher of what is meant.
+  if (settings.strict && settings.only[0] == '\0') throw Failure(obstacle);
+  note(obstacle + "; it keeps its kernel threads");
+}
+
+void stop_inheriting_library() {
+  if (std::getenv("LD_PRELOAD") != nullptr) setenv("LD_PRELOAD", other_preloads().c_str(), 1);
+}
+
+}  // namespace weft::command

@@ -1,0 +1,38 @@
+// A line on standard error that says how far the work has come.
+#pragma once
+
+#include <unistd.h>
+
+#include <iostream>
+#include <string>
+
+namespace weft::command {
+
+// On a terminal each step replaces the last. In a log each step has its line, up to about twenty.
+class Progress {
+ public:
+  explicit Progress(long steps) : steps_(steps) {}
+  ~Progress() { clear(); }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  void step(const std::string& what) {
+    clear();
+    if (on_terminal_ || done_ % (steps_ / 20 + 1) == 0) {
+      std::cerr << '[' << done_ + 1 << '/' << steps_ << "] " << what << (on_terminal_ ? "" : "\n");
+    }
+    ++done_;
+  }
+
+  // Call before printing anything else.
+  void clear() const {
+    if (on_terminal_) std::cerr << "\r\033[K";
+  }
+
+ private:
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  long steps_;
+  long done_ = 0;
+};
+
+}  // namespace weft::command

@@ -1,0 +1,73 @@
+#include "scripts/command/quoting.h"
+
+#include <fmt/core.h>
+
+#include "core/text.h"
+
+namespace weft::command {
+
+namespace {
+
+// Bash's $'...' form, the only one that can hold a control character without sending it.
+std::string dollar_quoted(std::string_view word) {
+  std::string result = "$'";
+  for (const unsigned char byte : escaped(word, "\\'")) {
+    result += std::isprint(byte) ? std::string(1, byte) : fmt::format("\\x{:02x}", byte);
+  }
+  return result + '\'';
+}
+
+}  // namespace
+
+std::string quote(std::string_view text) {
+  std::vector<char> buffer(text.size() * sizeof "\\u00ff" + sizeof "\"\"");
+  TextWriter writer(buffer);
+  writer << Quoted{text};
+  return std::string(writer.view());
+}
+
+std::string printable(std::string_view text) {
+  const std::string safe = quote(text);
+  std::string result;
+  for (size_t i = 1; i + 1 < safe.size(); ++i) {
+    if (safe[i] == '\\' && safe[i + 1] != 'u') ++i;
+    result += safe[i];
+  }
+  return result;
+}
+
+std::string shell_word(std::string_view word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string_view::npos) {
+    return std::string(word);
+  }
+  return '\'' + replaced(std::string(word), "'", "'\\''") + '\'';
+}
+
+std::string shell_line(const Words& words) {
+  std::string line;
+  for (const std::string& word : words) {
+    if (!line.empty()) line += ' ';
+    line += printable(word) == word ? shell_word(word) : dollar_quoted(word);
+  }
+  return line;
+}
+
+std::string escaped(std::string_view text, std::string_view special) {
+  std::string result;
+  for (const char character : text) {
+    if (special.find(character) != std::string_view::npos) result += '\\';
+    result += character;
+  }
+  return result;
+}
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+}  // namespace weft::command

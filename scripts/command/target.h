@@ -1,0 +1,33 @@
+// Looks at a program before it is run, for what would keep weft out of it. The library cannot say
+// so itself where the loader never loads it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "scripts/command/failure.h"
+#include "scripts/command/files.h"
+
+namespace weft::command {
+
+// Finds the file as a shell would, or fails with the shell's status.
+fs::path find_program(const std::string& name);
+
+// For an exec that has just failed with errno.
+Failure cannot_run(const std::string& name);
+
+struct Obstacle {
+  enum class Effect {
+    none_for_this_user,
+    keeps_kernel_threads,  // but what the program starts may still use fibers
+    breaks_loading,        // so the library must not be preloaded at all
+  };
+
+  Effect effect;
+  std::string reason;
+};
+
+// For a script, it is the interpreter that counts.
+std::optional<Obstacle> obstacle_in(const fs::path& program);
+
+}  // namespace weft::command
