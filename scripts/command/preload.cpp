@@ -18,7 +18,7 @@ fs::path find_library() {
   const fs::path folder = own_executable().parent_path();
   const fs::path installed = folder.parent_path() / "lib/weft";
   for (const fs::path& place : {folder, installed}) {
-    const fs::path library = place / kLibraryName;
+    fs::path library = place / kLibraryName;
     if (access(library.c_str(), R_OK) == 0) return library;
   }
   throw Failure(fmt::format("cannot find {} in {} or {}", kLibraryName, quote(folder.native()),

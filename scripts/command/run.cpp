@@ -41,7 +41,8 @@ Ending wait_passing_signals(const Child& child) {
 // We took WEFT_STATS for the summary, so the user's own file is ours to write. Where the processes
 // share one file, the command's own report goes last, as it would have.
 void pass_on(Reports reports, pid_t command, const std::string& path) {
-  std::ranges::partition(reports, [&](const Report& report) { return report.pid != command; });
+  std::partition(reports.begin(), reports.end(),
+                 [&](const Report& report) { return report.pid != command; });
   for (const Report& report : reports) {
     write_file(replaced(path, "%p", std::to_string(report.pid)), report.json);
   }
