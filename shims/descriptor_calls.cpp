@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "core/home.h"
+#include "shims/file_owner.h"
 #include "shims/file_traits.h"
 #include "shims/signal.h"
 
@@ -107,7 +108,7 @@ long shim_fcntl(Call& call) {
     return pass_quick(call.system_call());
   }
   use.drop();
-  return pass(call);
+  return concerns_file_owner(command) ? control_file_owner(call) : pass(call);
 }
 
 long shim_ioctl(Call& call) {

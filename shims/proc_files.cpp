@@ -129,7 +129,9 @@ long open_rewritten(long fd, Fiber& fiber, long flags,
   }
   // The kernel's own file is opened in any case, so that it judges the flags and permissions.
   const long fd = pass_to_stand_in(call, path);
-  if (fd < 0 || (flags & O_PATH) != 0) return fd;
+  if (fd < 0) return fd;
+  if (path.rest.empty() || path.rest == "/") proc::remember_directory(static_cast<int>(fd), fiber);
+  if ((flags & O_PATH) != 0) return fd;
   if (path.rest == "/comm") return open_name(fd, fiber, flags);
   if (path.rest == "/stat") return open_rewritten(fd, fiber, flags, proc::rewrite_stat);
   if (path.rest == "/status") return open_rewritten(fd, fiber, flags, proc::rewrite_status);

@@ -12,6 +12,27 @@ namespace {
 
 constexpr std::string_view kThreads = "/proc/self/task/";
 
+struct alignas(8) OpenDirectory {
+  int fd = 0;
+  int32_t tid = 0;
+};
+
+// By descriptor number, the latest only. Closing leaves an entry, so identify() must confirm it.
+constinit std::array<std::atomic<OpenDirectory>, 256> open_directories{};
+
+std::atomic<OpenDirectory>& entry_for(unsigned fd) {
+  return open_directories[fd % open_directories.size()];
+}
+
+// The tid whose directory `fd` is, or 0.
+int32_t remembered_tid(int fd) {
+  OpenDirectory entry = entry_for(fd).load(relaxed);
+  if (entry.tid == 0 || entry.fd != fd) return 0;
+  if (identify(fd) == Directory::one_thread) return entry.tid;
+  entry_for(fd).compare_exchange_strong(entry, {});
+  return 0;
+}
+
 // Empty if the string is unreadable, or longer than the buffer.
 std::string_view read_string(const char* text, std::span<char> buffer) {
   for (size_t size = 0; size < buffer.size() && read_user(buffer[size], text + size); ++size) {
@@ -58,6 +79,13 @@ bool may_be_in_procfs(int fd) {
 }  // namespace
 
 ThreadPath find_thread_path(int directory, const char* path, std::span<char> buffer) {
+  if (const int32_t tid = remembered_tid(directory); tid != 0) {
+    const std::string_view name = read_string(path, buffer.subspan(1));
+    buffer[0] = '/';
+    if (!name.empty() && name[0] != '/') {
+      return {fibers.find(tid), {buffer.data(), name.size() + 1}, kThreads};
+    }
+  }
   if (!may_lead_to_thread(path)) return {};
   std::string_view rest = read_string(path, buffer);
   if (!rest.starts_with('/')) {
@@ -72,6 +100,10 @@ ThreadPath find_thread_path(int directory, const char* path, std::span<char> buf
   if (take_component(rest) != "task") return {};
   Fiber* fiber = fibers.find(number_in(take_component(rest)));
   return {fiber, rest, kThreads};
+}
+
+void remember_directory(int fd, const Fiber& fiber) {
+  entry_for(fd).store({fd, fiber.id.load(relaxed)}, relaxed);
 }
 
 Directory identify(int fd) {
@@ -90,6 +122,7 @@ Directory identify(int fd) {
     return Directory::other;
   }
   if (rest == "/task") return Directory::threads;
+  if (take_prefix(rest, "/task/") && number_in(rest) > 0) return Directory::one_thread;
   return rest.ends_with("/fd") || rest.ends_with("/fdinfo") ? Directory::descriptors
                                                             : Directory::other;
 }

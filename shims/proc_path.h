@@ -18,7 +18,10 @@ struct ThreadPath {
 // `path` is the program's, and relative to `directory`. The result lies in `buffer`.
 ThreadPath find_thread_path(int directory, const char* path, std::span<char> buffer);
 
-enum class Directory : uint8_t { other, threads, descriptors };
+// Notes that `fd` is the fiber's directory, which the kernel cannot tell from its stand-in's.
+void remember_directory(int fd, const Fiber& fiber);
+
+enum class Directory : uint8_t { other, threads, one_thread, descriptors };
 
 // Which of this process's directories in /proc a descriptor, or AT_FDCWD, is.
 Directory identify(int fd);

@@ -72,7 +72,7 @@ long change_named_thread(SystemCall call, size_t tid_index, bool (*matters)(int3
   Fiber* fiber = tid == 0 ? &this_fiber() : find_thread(tid);
   if (fiber == nullptr) return call_blocking(call);
   const Machine* home = ensure_home(*fiber);
-  if (home == nullptr) return fiber->id.load(acquire) == 0 ? -ESRCH : -ENOMEM;
+  if (home == nullptr) return tid != 0 && find_thread(tid) == nullptr ? -ESRCH : -ENOMEM;
   const int32_t home_tid = home->tid.load();
   call.args[tid_index] = home_tid;
   const long result = pass_quick(call);
