@@ -5,12 +5,12 @@ BUILD ?= build
 LIBRARY := $(BUILD)/libweft.so
 
 WARNINGS := -Wall -Wextra -Wshadow -Werror
-COMMON_FLAGS := -std=c++20 -I. -g $(WARNINGS) -DWEFT_VERSION='"$(VERSION)"'
+COMMON_FLAGS := -std=c++20 -I. -I$(BUILD)/generated -g $(WARNINGS) -DWEFT_VERSION='"$(VERSION)"'
 
 # The library runs between two instructions of the program, on the program's TLS. So it touches no
 # vector register, no stack canary and no C++ run time.
 LIBRARY_FLAGS := $(COMMON_FLAGS) -O2 -flto=auto -fPIC -fvisibility=hidden -fno-plt \
-  -mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
+  -mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(wildcard $(1)/*.cpp $(1)/*.S))
@@ -29,6 +29,14 @@ $(LIBRARY): $(LIBRARY_OBJECTS) interpose/versions.map
 $(LIBRARY_OBJECTS): $(BUILD)/%.o: % Makefile
 	@mkdir -p $(@D)
 	$(CXX) $(LIBRARY_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+
+# The names of the system calls, for the stats.
+CALL_NAMES := $(BUILD)/generated/call_names.def
+$(BUILD)/shims/report.cpp.o: $(CALL_NAMES)
+$(CALL_NAMES):
+	@mkdir -p $(@D)
+	$(CC) -E -dM -include asm/unistd_64.h -x c /dev/null | \
+	  sed -n 's/^#define __NR_\(\w*\) \([0-9]*\)$$/CALL_NAME(\1, \2)/p' >$@
 
 clean:
 	rm -rf $(BUILD)

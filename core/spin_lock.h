@@ -39,11 +39,13 @@ class SpinLock {
       lock_contended();
     }
   }
+  bool try_lock() { return !held_.load(relaxed) && !held_.exchange(true); }
+  [[nodiscard]] bool held() const { return held_.load(acquire); }
   void unlock() { held_.store(false, release); }
 
  private:
   [[gnu::noinline]] void lock_contended() {
-    spin_until([this] { return !held_.load(relaxed) && !held_.exchange(true); });
+    spin_until([this] { return try_lock(); });
   }
 
   std::atomic<bool> held_{false};

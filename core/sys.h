@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -54,5 +55,20 @@ inline void unmap(void* address, size_t size) { call(SYS_munmap, address, size);
 
 // Gives the pages back; they read as zeros afterwards.
 inline void discard(void* address, size_t size) { call(SYS_madvise, address, size, MADV_DONTNEED); }
+
+// Blocks every signal on this kernel thread for a scope.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    const uint64_t all = ~0UL;
+    call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before_, sizeof all);
+  }
+  ~SignalsBlocked() { call(SYS_rt_sigprocmask, SIG_SETMASK, &before_, nullptr, sizeof before_); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  uint64_t before_ = 0;
+};
 
 }  // namespace weft::sys

@@ -1,0 +1,180 @@
+#include "core/blocking.h"
+
+#include <cerrno>
+#include <csignal>
+#include <utility>
+
+#include "core/idle.h"
+#include "core/park.h"
+#include "core/scheduler.h"
+#include "core/stats.h"
+
+extern "C" {
+long weft_call(const weft::SystemCall* call, const weft::Fiber* fiber);
+extern const char weft_call_test[], weft_call_end[];
+}
+
+namespace weft {
+namespace {
+
+enum Lease : uint32_t { kHeld, kContested, kRevoked };
+
+// A call that sysmon had to retake hands off at once, until it has been quick this many times.
+constexpr uint8_t kDistrust = 3;
+constexpr Nanos kQuickCall = 25 * kMicrosecond;
+constinit std::array<std::atomic<uint8_t>, stats::kCallNumbers> distrust{};
+
+long make_call(Machine& machine, const SystemCall& call, uint64_t unblocked, bool& retaken) {
+  const auto change_mask = [&](int how) {
+    if (unblocked != 0) sys::call(SYS_rt_sigprocmask, how, &unblocked, nullptr, sizeof unblocked);
+  };
+  change_mask(SIG_UNBLOCK);
+  machine.call_number.store(call.number, relaxed);
+  spin_until([&] {
+    uint64_t status = machine.status.load(relaxed) & ~kKicked;
+    return machine.status.compare_exchange_strong(status, status + kOneCall + kInCall);
+  });
+  const long result = weft_call(&call, &this_fiber());
+  uint64_t status = machine.status.load(relaxed);
+  while (!machine.status.compare_exchange_weak(status, status & ~(kInCall | kRetaken))) {
+  }
+  change_mask(SIG_BLOCK);
+  retaken = (status & kRetaken) != 0;
+  // EINTR for a reason of weft's own must not show; the exit knows whether there was another.
+  const bool ours = std::exchange(machine.call_was_signalled, false);
+  return result == -EINTR && ours ? kRestartIfNoHandler : result;
+}
+
+void hand_off(Processor& processor, long call_number) {
+  stats::count_handoff(call_number);
+  idle::release_processor(processor);
+  idle::cover();
+}
+
+void send_kick(const Machine& machine) {
+  sys::call(SYS_tgkill, fibers.pid(), machine.tid.load(relaxed), SIGURG);
+}
+
+}  // namespace
+
+void give_up_processor(long call_number) {
+  if (Processor* processor = std::exchange(this_machine().processor, nullptr)) {
+    hand_off(*processor, call_number);
+  }
+}
+
+void regain_processor() {
+  Machine& machine = this_machine();
+  if (machine.role == Role::worker && !idle::acquire_processor(machine))
+    leave_machine(Fate::submit);
+}
+
+long call_blocking(const SystemCall& call, Pace pace, uint64_t unblocked) {
+  Machine& machine = this_machine();
+  bool retaken = false;
+  if (machine.processor == nullptr) return make_call(machine, call, unblocked, retaken);
+
+  auto& doubt = distrust[static_cast<size_t>(call.number) % distrust.size()];
+  const uint8_t doubts = doubt.load(relaxed);
+  if (pace == Pace::unknown && doubts == 0) [[likely]] {
+    const long result = make_call(machine, call, unblocked, retaken);
+    if (!retaken) [[likely]] {
+      return result;
+    }
+    machine.processor = nullptr;
+    doubt.store(kDistrust, relaxed);
+    regain_processor();
+    return result;
+  }
+
+  give_up_processor(call.number);
+  const Nanos started = now();
+  const long result = make_call(machine, call, unblocked, retaken);
+  if (pace == Pace::unknown) {
+    doubt.store(now() - started < kQuickCall ? doubts - 1 : kDistrust, relaxed);
+  }
+  regain_processor();
+  return result;
+}
+
+void kick(Machine& machine) {
+  if ((machine.status.fetch_or(kKicked) & kKicked) == 0) send_kick(machine);
+}
+
+bool kick(Machine& machine, const Fiber& fiber, bool also_in_call) {
+  uint64_t status = machine.status.load();
+  do {
+    if (machine.fiber.load() != &fiber) return false;
+    if ((status & kKicked) != 0 || ((status & kInCall) != 0 && !also_in_call)) return true;
+  } while (!machine.status.compare_exchange_strong(status, status | kKicked));
+  send_kick(machine);
+  return true;
+}
+
+KicksHeldOff::KicksHeldOff() {
+  spin_until([] { return (this_machine().status.fetch_or(kKicked) & kKicked) == 0; });
+}
+
+KicksHeldOff::~KicksHeldOff() {
+  this_machine().status.fetch_and(~kKicked);
+  roster::run_due_errand(this_machine());
+}
+
+// The fiber is parked, and we wake it; or it is on an M, and we kick that; or it is yet to be
+// switched in, and will read the bits. The fence stands in for one in the switch.
+void interrupt(Fiber& fiber, uint32_t bits) {
+  fiber.attend_to(bits);
+  if (&fiber == current_fiber()) return;
+  if (notify(fiber)) return make_runnable(fiber);
+  const auto kick_its_machine = [&] {
+    Machine* machine = fiber.machine.load();
+    return machine != nullptr && kick(*machine, fiber, (bits & kSignal) != 0);
+  };
+  if (kick_its_machine()) return;
+  fence_all_threads();
+  kick_its_machine();
+}
+
+bool retake(Machine& machine, Processor& processor, uint64_t status) {
+  // The M cannot change its P during one call, so the CAS vouches for this test too.
+  if (processor.machine.load() != &machine) return false;
+  if (!machine.status.compare_exchange_strong(status, status | kRetaken)) return false;
+  hand_off(processor, machine.call_number.load(relaxed));
+  return true;
+}
+
+// Once the signal is pending and the fence has passed, an M in the program's code reaches the
+// handler before any other instruction, and so renews its lease before it touches the P.
+bool revoke(Machine& machine, Processor& processor) {
+  machine.lease.store(kContested);
+  uint64_t status = machine.status.load() & ~(kKicked | kInCall);
+  if (!machine.status.compare_exchange_strong(status, status | kKicked)) return false;
+  send_kick(machine);
+  fence_all_threads();
+  uint32_t contested = kContested;
+  if (machine.in_weft.load() || processor.machine.load() != &machine ||
+      !machine.lease.compare_exchange_strong(contested, kRevoked)) {
+    return false;
+  }
+  hand_off(processor, -1);
+  return true;
+}
+
+void renew_lease(Machine& machine) {
+  if (machine.lease.exchange(kHeld) != kRevoked) return;
+  machine.processor = nullptr;
+  this_fiber().attend_to(kPreempt);
+}
+
+void abandon_call(Frame& interrupted) {
+  const long end = sys::word(weft_call_end);
+  if (interrupted.rip < sys::word(weft_call_test) || interrupted.rip > end) return;
+  if (interrupted.rip == end) {
+    this_machine().call_was_signalled = true;
+    return;
+  }
+  interrupted.rax = interrupted.rcx == end ? kRestartIfAsked : kRestartAlways;
+  interrupted.rip = end;
+}
+
+}  // namespace weft

@@ -1,0 +1,44 @@
+#include "core/cpu_time.h"
+
+#include <algorithm>
+
+#include "core/patrol.h"
+
+namespace weft {
+namespace {
+
+// Claims the time that the M has used and nobody has been charged for.
+Nanos take_uncharged(Machine& machine) {
+  const Nanos used = cpu_time_of(machine);
+  Nanos charged = machine.cpu_time_charged.load(relaxed);
+  while (used > charged && !machine.cpu_time_charged.compare_exchange_weak(charged, used)) {
+  }
+  return std::max<Nanos>(used - charged, 0);
+}
+
+}  // namespace
+
+Nanos cpu_time_of(const Machine& machine) {
+  constexpr int kThreadSchedulerClock = 6;
+  timespec time{};
+  read_clock_in_kernel(~machine.tid.load(relaxed) * 8 + kThreadSchedulerClock, &time);
+  return to_nanos(time);
+}
+
+void charge_cpu_time(Machine& machine, Fiber* fiber) {
+  const Nanos time = take_uncharged(machine);
+  if (fiber != nullptr) fiber->cpu_time += time;
+}
+
+Nanos cpu_time_of(Fiber& fiber) {
+  Machine* machine = fiber.machine.load(acquire);
+  if (machine == nullptr || machine->fiber.load(acquire) != &fiber) return fiber.cpu_time.load();
+  // After a switch, up to a tick of the uncharged time is other fibers'.
+  const bool shared = machine->switched_since_charge.exchange(false) && !fiber.bound.load(relaxed);
+  const Nanos time = std::max<Nanos>(take_uncharged(*machine) - (shared ? Patrol::kTick : 0), 0);
+  // A fiber that times itself gets the rest of this burst charged exactly.
+  if (&fiber == current_fiber() && machine->processor != nullptr) machine->processor->epoch = 0;
+  return fiber.cpu_time += time;
+}
+
+}  // namespace weft

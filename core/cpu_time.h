@@ -1,0 +1,20 @@
+// CPU time per fiber. Reading a clock at every switch would double its cost, so, like a kernel
+// that accounts by ticks, a P charges its M's CPU time to the outgoing fiber at the first switch
+// after each sysmon tick. Totals are exact; a fiber's share is off by at most a tick per burst.
+#pragma once
+
+#include "core/machine.h"
+
+namespace weft {
+
+// Charges what this M has used since the last time to `fiber`, or to nobody.
+void charge_cpu_time(Machine& machine, Fiber* fiber);
+
+// Never goes backwards for one fiber. For the caller's own fiber it is exact between two readings
+// with no switch between them.
+Nanos cpu_time_of(Fiber& fiber);
+
+// From any thread of the process.
+Nanos cpu_time_of(const Machine& machine);
+
+}  // namespace weft

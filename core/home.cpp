@@ -1,0 +1,99 @@
+#include "core/home.h"
+
+#include "core/blocking.h"
+#include "core/scheduler.h"
+#include "core/stats.h"
+#include "core/sysmon.h"
+
+namespace weft {
+namespace {
+
+constinit SpinLock building;
+
+// A bound caller has state of its own, which the new thread must not inherit.
+Machine* start_clean_home() {
+  if (this_machine().role != Role::home) return roster::start(Role::home);
+  Machine* home = nullptr;
+  sysmon::run([](void* result) { *static_cast<Machine**>(result) = roster::start(Role::home); },
+              &home);
+  return home;
+}
+
+}  // namespace
+
+void reset_homes() { building.unlock(); }
+
+Machine* ensure_home(Fiber& fiber) {
+  if (Machine* home = fiber.home.load(acquire)) return home;
+  const Locked locked(building);
+  const int32_t id = fiber.id.load();
+  if (id == 0 || fiber.home.load() != nullptr) return fiber.home.load();
+  Machine* home = id == fibers.pid() ? sysmon::vacate_first_thread() : start_clean_home();
+  fiber.home.store(home);
+  if (&fiber == current_fiber()) return home;
+  // An ending fiber clears its id and then reads `home`; we do the opposite, and fence for both.
+  fence_all_threads();
+  if (fiber.id.load() == id) return home;
+  dismiss_home(fiber);
+  return nullptr;
+}
+
+bool bind_to_copy_of_caller(Fiber& fiber) {
+  go_home();
+  Machine* home = roster::start(Role::home);
+  if (home == nullptr) return false;
+  fiber.home.store(home);
+  fiber.bound.store(true);
+  stats::count_binding("inherited");
+  return true;
+}
+
+Machine* bind(Fiber& fiber, const char* why) {
+  Machine* home = ensure_home(fiber);
+  if (home == nullptr) return nullptr;
+  if (!fiber.bound.exchange(true)) {
+    stats::count_binding(why);
+    interrupt(fiber, kGoHome);
+  }
+  if (&fiber == current_fiber()) go_home();
+  return home;
+}
+
+void go_home() {
+  if (this_machine().role != Role::home) leave_machine(Fate::go_home);
+}
+
+void leave_home() {
+  if (this_machine().role == Role::home && !this_fiber().bound.load()) leave_machine(Fate::submit);
+}
+
+void deliver_home(Fiber& fiber) {
+  Machine& home = *fiber.home.load(acquire);
+  home.arrived.store(&fiber, release);
+  home.ring();
+}
+
+void dismiss_home(Fiber& fiber) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (fiber.home.load(relaxed) == nullptr) [[likely]] {
+    return;
+  }
+  if (Machine* home = fiber.home.exchange(nullptr)) {
+    home->dismissed.store(true, release);
+    home->ring();
+  }
+}
+
+void run_home(Machine& machine) {
+  while (!machine.dismissed.load(acquire)) {
+    if (Fiber* fiber = machine.arrived.exchange(nullptr)) {
+      run_fiber(machine, *fiber);
+    } else {
+      machine.sleep();
+    }
+  }
+  sysmon::notice_garbage();
+  roster::retire(machine);
+}
+
+}  // namespace weft

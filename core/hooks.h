@@ -1,0 +1,25 @@
+// What core needs from the layer above it. Set before the scheduler starts.
+#pragma once
+
+#include "core/machine.h"
+
+namespace weft {
+
+struct Hooks {
+  // A kernel thread takes up a role. It starts with every signal blocked.
+  void (*machine_started)(Machine&) = [](Machine&) {};
+  // A new fiber's first code. Never returns.
+  void (*fiber_started)(Fiber&) = nullptr;
+  // A fiber that called exit_fiber() has left its stack; its record is freed next.
+  void (*fiber_ended)(Fiber&) = [](Fiber&) {};
+  // The netpoller's signal descriptor is readable, or sysmon was asked to look.
+  void (*signals_arrived)() = [] {};
+  // About once a second, and until it returns false: give spare memory back.
+  bool (*trim)() = [] { return false; };
+  void (*libc_gate)() = nullptr;
+  void (*inline_gate)() = nullptr;
+};
+
+inline constinit Hooks hooks;
+
+}  // namespace weft

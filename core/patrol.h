@@ -1,0 +1,35 @@
+// sysmon's round of the Ps: who has blocked, and who has run for too long.
+#pragma once
+
+#include "core/machine.h"
+
+namespace weft {
+
+class Patrol {
+ public:
+  static constexpr Nanos kTick = kMillisecond;
+
+  struct Report {
+    bool active = false;       // some P is busy, or has been since the last tick
+    bool long_runner = false;  // some P has not switched, so it is not polling either
+    Nanos next_round = kNever;
+  };
+
+  Report make_round(Nanos time);
+
+ private:
+  void check_call(Processor& processor, Machine& machine, uint64_t status, Nanos time);
+  void check_runner(Processor& processor, Machine& machine, Nanos time);
+  bool stalled_on_disk(Processor& processor, const Machine& machine);
+
+  Nanos next_tick_ = 0;
+  Nanos active_until_ = 0;
+  long blocks_read_ = 0;
+  // Of the current round.
+  bool on_tick_ = false;
+  bool starved_ = false;  // fibers wait, and no P is idle
+  bool look_again_ = false;
+  bool made_room_ = false;  // for a fiber that was woken from outside
+};
+
+}  // namespace weft

@@ -1,0 +1,60 @@
+// P: the right to run fibers, with the queue and the timers that go with it.
+#pragma once
+
+#include <span>
+
+#include "core/fiber_table.h"
+#include "core/run_queue.h"
+#include "core/timers.h"
+
+namespace weft {
+
+// A counter with one writer at a time, that anyone may read.
+class Counter {
+ public:
+  void operator+=(uint64_t amount) { value_.store(value_.load(relaxed) + amount, relaxed); }
+  void operator++() { *this += 1; }
+  [[nodiscard]] uint64_t get() const { return value_.load(relaxed); }
+
+ private:
+  std::atomic<uint64_t> value_{0};
+};
+
+// The Link is for the list of idle Ps. Fields without a note belong to the M that holds the P.
+struct alignas(64) Processor : Link<Processor> {
+  std::atomic<Fiber*> run_next{nullptr};  // filled by the owner; emptied by anyone, atomically
+  Counter switches;
+  uint32_t epoch = 0;   // the value of the global epoch at the last housekeeping
+  uint32_t streak = 0;  // picks from run_next in a row
+  RunQueue<Fiber, 256> queue;
+
+  FiberCache spare_fibers;
+  uint32_t polled_in_epoch = 0;
+  Nanos hogs_wait_until = 0;  // while lighter fibers are runnable
+  std::atomic<Machine*> machine{nullptr};
+
+  // The last time that work was split between this P and `partner`; see search.cpp.
+  std::atomic<Nanos> pays_off_at{0};
+  std::atomic<Processor*> partner{nullptr};
+  std::atomic<uint64_t> switches_when_searched{0};  // any searcher's
+
+  Timers timers;
+
+  // sysmon's.
+  struct alignas(64) {
+    uint64_t switches = 0;
+    uint64_t call = 0;
+    Nanos running_since = 0;
+    Nanos call_since = 0;
+    Nanos cpu_time = 0;
+  } seen;
+
+  [[nodiscard]] bool has_work() const {
+    return run_next.load(relaxed) != nullptr || queue.size() != 0;
+  }
+};
+
+// Fixed from activation on.
+inline std::span<Processor> processors;
+
+}  // namespace weft

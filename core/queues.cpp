@@ -1,0 +1,138 @@
+#include "core/queues.h"
+
+#include <algorithm>
+
+#include "core/idle.h"
+#include "core/netpoll.h"
+#include "core/park.h"
+#include "core/settings.h"
+
+namespace weft {
+namespace {
+
+constexpr uint32_t kBatch = 128;  // half of a local queue
+
+// Hogs run for a tick at least once they are picked, so they keep about a third of a busy P.
+constexpr Nanos kHogsWait = 2 * kMillisecond;
+
+void poll_into(Machine& machine) {
+  List<Fiber> woken;
+  netpoll::poll(machine, false, woken);
+  if (woken.empty()) return;
+  enqueue(*machine.processor, woken);
+  idle::work_queued();
+}
+
+Fiber* take_hog(Processor& processor) {
+  Fiber* hog = global.hogs.take(1).pop_front();
+  if (hog != nullptr) hold_hogs_back(processor);
+  return hog;
+}
+
+Fiber* take_ready(Processor& processor) {
+  if (global.ready.size() == 0) return nullptr;
+  const auto fair_share = static_cast<uint32_t>(global.ready.size() / processors.size() + 1);
+  const uint32_t room = kBatch - std::min(kBatch - 1, processor.queue.size());
+  List<Fiber> taken = global.ready.take(std::min(fair_share, room));
+  global.woken_outside.store(false, relaxed);
+  Fiber* first = taken.pop_front();
+  enqueue(processor, taken);
+  return first;
+}
+
+// Chaos: any order and any P are schedules that the kernel could produce too.
+void shuffle(Machine& machine) {
+  Processor& processor = *machine.processor;
+  if (machine.random_below(2) == 0) processor.streak = kLongestStreak;
+  if (machine.random_below(4) == 0) processor.hogs_wait_until = 0;
+  for (uint32_t skips = machine.random_below(std::min(processor.queue.size(), 8U) + 1); skips > 0;
+       --skips) {
+    Fiber* fiber = take_local(processor);
+    if (fiber == nullptr) break;
+    if (machine.random_below(8) == 0) {
+      global.ready.push(*fiber);
+      idle::global_work_queued();
+    } else {
+      enqueue(processor, *fiber);
+    }
+  }
+}
+
+}  // namespace
+
+void spill(Processor& processor, Fiber& fiber) {
+  List<Fiber> batch;
+  for (uint32_t i = 0; i < kBatch; ++i) {
+    if (Fiber* older = processor.queue.pop()) batch.push_back(*older);
+  }
+  batch.push_back(fiber);
+  global.ready.push(batch);
+}
+
+void hold_hogs_back(Processor& processor) { processor.hogs_wait_until = now() + kHogsWait; }
+
+Fiber* take_global(Processor& processor) {
+  Fiber* fiber = take_ready(processor);
+  return fiber != nullptr ? fiber : take_hog(processor);
+}
+
+Fiber* take_next(Machine& machine) {
+  Processor& processor = *machine.processor;
+  const uint32_t epoch = global.epoch.load(relaxed);
+  if (processor.epoch != epoch) {
+    // Chaos and tracing leave the epoch stale, so that every switch comes this way.
+    if (settings.chaos < 0 && settings.trace[0] == '\0') processor.epoch = epoch;
+    if (processor.polled_in_epoch != epoch && processor.has_work() && !idle::someone_polls()) {
+      poll_into(machine);
+    }
+    if (processor.polled_in_epoch != epoch) processor.streak = kLongestStreak;
+    processor.polled_in_epoch = epoch;
+    if (settings.chaos >= 0) shuffle(machine);
+  }
+  Fiber* fiber = nullptr;
+  if (global.hogs.size() != 0 && now() >= processor.hogs_wait_until) fiber = take_hog(processor);
+  if (fiber == nullptr) fiber = take_ready(processor);
+  if (fiber == nullptr) fiber = take_local(processor);
+  if (fiber == nullptr) {
+    poll_into(machine);
+    fiber = take_local(processor);
+  }
+  return fiber != nullptr ? fiber : take_hog(processor);
+}
+
+void submit(List<Fiber>& woken) {
+  if (woken.empty()) return;
+  global.ready.push(woken);
+  if (idle::processor_count() == 0) {
+    global.woken_outside.store(true, relaxed);
+    ++global.epoch;
+  }
+  idle::global_work_queued();
+}
+
+bool any_work_queued() {
+  return !global.empty() ||
+         std::ranges::any_of(processors, [](const Processor& each) { return each.has_work(); });
+}
+
+void make_runnable(Fiber& fiber) {
+  if (Processor* processor = this_machine().processor) [[likely]] {
+    enqueue_next(*processor, fiber);
+    idle::work_queued();
+    return;
+  }
+  List<Fiber> one;
+  one.push_back(fiber);
+  submit(one);
+}
+
+void make_runnable(List<Fiber>& woken) {
+  if (woken.empty()) return;
+  if (woken.after(*woken.front()) == nullptr) return make_runnable(*woken.pop_front());
+  Processor* processor = this_machine().processor;
+  if (processor == nullptr) return submit(woken);
+  enqueue(*processor, woken);
+  idle::work_queued();
+}
+
+}  // namespace weft

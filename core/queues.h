@@ -1,0 +1,67 @@
+// Which fiber runs next. Every function needs the P.
+#pragma once
+
+#include "core/global_queue.h"
+#include "core/machine.h"
+
+namespace weft {
+
+// Fibers that wake each other through run_next let the queue have a turn this often.
+inline constexpr uint32_t kLongestStreak = 64;
+
+[[gnu::cold]] void spill(Processor& processor, Fiber& fiber);
+
+inline void enqueue(Processor& processor, Fiber& fiber) {
+  if (!processor.queue.try_push(&fiber)) spill(processor, fiber);
+}
+
+inline void enqueue(Processor& processor, List<Fiber>& list) {
+  while (Fiber* fiber = list.pop_front()) enqueue(processor, *fiber);
+}
+
+// Only the owner fills run_next, so a plain store will do while it is empty.
+inline void enqueue_next(Processor& processor, Fiber& fiber) {
+  if (processor.run_next.load(relaxed) == nullptr) {
+    processor.run_next.store(&fiber, release);
+  } else if (Fiber* displaced = processor.run_next.exchange(&fiber)) {
+    enqueue(processor, *displaced);
+  }
+}
+
+inline Fiber* take_run_next(Processor& processor) {
+  return processor.run_next.load(relaxed) != nullptr ? processor.run_next.exchange(nullptr)
+                                                     : nullptr;
+}
+
+inline Fiber* take_local(Processor& processor) {
+  if (++processor.streak < kLongestStreak) {
+    if (Fiber* fiber = take_run_next(processor)) return fiber;
+  }
+  processor.streak = 0;
+  Fiber* fiber = processor.queue.pop();
+  return fiber != nullptr ? fiber : take_run_next(processor);
+}
+
+// For a direct switch from one fiber to the next. Null when take_next() has to decide.
+inline Fiber* take_quickly(Processor& processor) {
+  constexpr uint64_t kGlobalTurn = 64;
+  if (processor.epoch != global.epoch.load(relaxed)) return nullptr;
+  if (processor.switches.get() % kGlobalTurn == 0 && global.ready.size() != 0) return nullptr;
+  return take_local(processor);
+}
+
+// In the M's own context: does the housekeeping if it is due, and looks everywhere but at other Ps.
+Fiber* take_next(Machine& machine);
+
+// Takes from the shared queues alone.
+Fiber* take_global(Processor& processor);
+
+// A preempted fiber has just left: lighter ones go first for a while.
+void hold_hogs_back(Processor& processor);
+
+// Queues fibers globally, from a thread with no P.
+void submit(List<Fiber>& woken);
+
+bool any_work_queued();
+
+}  // namespace weft

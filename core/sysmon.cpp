@@ -1,0 +1,180 @@
+#include "core/sysmon.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "core/descriptors.h"
+#include "core/hooks.h"
+#include "core/idle.h"
+#include "core/netpoll.h"
+#include "core/park.h"
+#include "core/patrol.h"
+#include "core/queues.h"
+
+namespace weft::sysmon {
+namespace {
+
+constexpr Nanos kTrimInterval = kSecond;
+
+struct Request {
+  void (*function)(void*);
+  void* argument;
+  Machine* from;
+  std::atomic<bool> done{false};
+};
+
+struct State {
+  alignas(64) std::atomic<bool> asleep{false};
+  alignas(64) std::atomic<bool> signals_due{false};
+  std::atomic<bool> garbage{false};
+  std::atomic<Request*> request{nullptr};
+  Machine* first_thread = nullptr;
+  // The rest is sysmon's own.
+  bool vacating = false;
+  Nanos trim_at = kNever;
+};
+constinit State state;
+
+void drain(int fd) {
+  uint64_t count = 0;
+  sys::call(SYS_read, fd, &count, sizeof count);
+}
+
+// A timer that never expires, but is cancelled when the wall clock is set.
+void watch_clock_steps(int fd) {
+  const itimerspec far_off{.it_interval = {}, .it_value = to_timespec(kNever)};
+  sys::call(SYS_timerfd_settime, fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &far_off, 0);
+}
+
+void serve_request() {
+  Request* request = state.request.load(acquire);
+  if (request == nullptr) return;
+  request->function(request->argument);
+  Machine& from = *request->from;
+  state.request.store(nullptr, release);
+  request->done.store(true, release);
+  from.ring();
+}
+
+void trim_when_due(Nanos time) {
+  if (time >= state.trim_at) {
+    state.trim_at = kNever;
+    state.garbage.store(false);
+    fibers.trim();
+    roster::trim();
+    if (hooks.trim()) state.garbage.store(true);
+  }
+  if (state.trim_at == kNever && (state.garbage.load() || fibers.worth_trimming())) {
+    state.trim_at = time + kTrimInterval;
+  }
+}
+
+// Mirrors notice_activity(): each side writes, and then reads what the other wrote.
+bool fall_asleep() {
+  state.asleep.store(true);
+  if (idle::demand.processors.load() == processors.size()) return true;
+  state.asleep.store(false);
+  return false;
+}
+
+void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
+  // While a P is idle, its poller sees the alarm.
+  const bool watch_alarm = !idle::someone_polls() && idle::demand.searching.load(relaxed) == 0;
+  List<Fiber> woken;
+  std::array<pollfd, 5> set{};
+  auto& [bell, signals, clock_steps, alarm, network] = set;
+  {
+    const own::Pinned fds;
+    bell = {fds[Own::monitor_bell], POLLIN, 0};
+    signals = {fds[Own::signals], POLLIN, 0};
+    clock_steps = {fds[Own::clock_steps], POLLIN, 0};
+    alarm = {watch_alarm ? fds[Own::alarm] : -1, POLLIN, 0};
+    network = {watch_alarm && watch_network ? fds[Own::epoll] : -1, POLLIN, 0};
+    timespec timeout = to_timespec(Deadline{until}.remaining());
+    sys::call(SYS_ppoll, set.data(), set.size(), until == kNever ? nullptr : &timeout, nullptr, 0);
+    for (const pollfd& each : {bell, clock_steps, alarm}) {
+      if (each.revents != 0) drain(each.fd);
+    }
+    if (clock_steps.revents != 0) watch_clock_steps(clock_steps.fd);
+  }
+  if (clock_steps.revents != 0) {
+    fibers.find_if([&](Fiber& fiber) {
+      if (fiber.on_wall_clock.load()) notify(fiber, woken);
+      return false;
+    });
+  }
+  if (alarm.revents != 0) fire_timers(woken);
+  if (network.revents != 0) netpoll::poll(machine, false, woken);
+  submit(woken);
+  if (state.signals_due.exchange(false) || signals.revents != 0) hooks.signals_arrived();
+}
+
+}  // namespace
+
+bool prepare(Machine& first_thread) {
+  std::construct_at(&state);
+  state.first_thread = &first_thread;
+  constexpr int kFlags = EFD_CLOEXEC | EFD_NONBLOCK;
+  if (!own::adopt(Own::monitor_bell, sys::call(SYS_eventfd2, 0, kFlags)) ||
+      !own::adopt(Own::clock_steps, sys::call(SYS_timerfd_create, CLOCK_REALTIME, kFlags))) {
+    return false;
+  }
+  watch_clock_steps(own::Pinned()[Own::clock_steps]);
+  return true;
+}
+
+void run_until_vacated(Machine& machine) {
+  Patrol patrol;
+  for (;;) {
+    roster::run_due_errand(machine);
+    serve_request();
+    if (state.vacating && &machine == state.first_thread) return;
+    const bool short_of_workers = idle::worker_wanted() && !idle::start_worker();
+    const Nanos time = now();
+    const Patrol::Report report = patrol.make_round(time);
+    trim_when_due(time);
+    const bool asleep = !report.active && !short_of_workers && fall_asleep();
+    wait_for_events(machine, asleep ? state.trim_at : report.next_round, report.long_runner);
+    if (asleep) state.asleep.store(false);
+  }
+}
+
+void wake() {
+  const uint64_t one = 1;
+  sys::call(SYS_write, own::Pinned()[Own::monitor_bell], &one, sizeof one);
+}
+
+void look_for_signals() {
+  state.signals_due.store(true);
+  wake();
+}
+
+void notice_activity() {
+  if (state.asleep.load() && state.asleep.exchange(false)) wake();
+}
+
+void notice_garbage() {
+  if (!state.garbage.load(relaxed) && !state.garbage.exchange(true)) notice_activity();
+}
+
+void run(void (*function)(void*), void* argument) {
+  Request request{function, argument, &this_machine()};
+  spin_until([&] {
+    Request* none = nullptr;
+    return state.request.compare_exchange_strong(none, &request);
+  });
+  wake();
+  while (!request.done.load(acquire)) request.from->sleep();
+}
+
+Machine* vacate_first_thread() {
+  run([](void*) { state.vacating = state.vacating || roster::start(Role::monitor) != nullptr; },
+      nullptr);
+  return state.vacating ? state.first_thread : nullptr;
+}
+
+}  // namespace weft::sysmon

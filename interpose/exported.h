@@ -1,0 +1,38 @@
+// The first door. An exported function is ordinary program code, preemptible anywhere, until it
+// enters weft.
+#pragma once
+
+#include "core/machine.h"
+#include "core/sys.h"
+
+extern "C" void weft_attend_from_export();
+
+namespace weft {
+
+// True in a process that has activated, and in what it forks until that resets it.
+inline constinit bool gs_is_valid = false;
+
+// The calling fiber. Null while dormant or standing aside, and in a vfork child.
+inline Fiber* calling_fiber() { return gs_is_valid ? current_fiber() : nullptr; }
+
+inline void enter_weft(Fiber& fiber) {
+  asm volatile("movb $1, %%gs:%c0" : : "i"(MACHINE_IN_WEFT) : "memory");
+  fiber.live_vectors = LiveVectors::none;
+}
+
+// Signal handlers may run in here, and may never return.
+inline void leave_weft(Fiber& fiber) {
+  asm volatile("movb $0, %%gs:%c0" : : "i"(MACHINE_IN_WEFT) : "memory");
+  if (fiber.needs(~0U)) [[unlikely]] {
+    weft_attend_from_export();
+  }
+}
+
+// Fills `libc`, once. The library's constructor calls it, but another
+// library's constructor may call an export earlier.
+void ensure_loaded();
+
+// Activates weft, or stands aside, if this is the first thread.
+void thread_is_coming();
+
+}  // namespace weft

@@ -1,0 +1,12 @@
+// Where fibers cannot be right or cannot help.
+#pragma once
+
+namespace weft {
+
+// Remembers what the process started with, to tell later what the program has added.
+void note_starting_conditions();
+
+// Why weft must stand aside, or null. Runs at the first thread, as ordinary program code.
+const char* find_obstacle();
+
+}  // namespace weft

@@ -1,0 +1,21 @@
+// What weft did in this process, for WEFT_STATS.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace weft::report {
+
+enum class State : uint8_t { dormant, active, aside };
+
+// Changed only while the process has one thread.
+inline constinit State state = State::dormant;
+inline constinit const char* reason = nullptr;  // for standing aside
+
+// The process is new: at load, and in a forked child.
+void begin(const char* program);
+
+// Writes the file if it is wanted and not yet written. Runs anywhere, also as the process dies.
+void write_stats();
+
+}  // namespace weft::report

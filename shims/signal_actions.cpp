@@ -1,0 +1,121 @@
+#include "shims/signal_actions.h"
+
+#include "shims/call.h"
+#include "shims/signal_router.h"
+
+namespace weft {
+namespace signals {
+namespace {
+
+constexpr SignalSet kHarmless =
+    bit_of(SIGCHLD) | bit_of(SIGCONT) | bit_of(SIGURG) | bit_of(SIGWINCH);
+constexpr SignalSet kStopping = bit_of(SIGTSTP) | bit_of(SIGTTIN) | bit_of(SIGTTOU);
+// Ignoring these needs no help from weft.
+constexpr SignalSet kRaisedByCalls = bit_of(SIGPIPE) | bit_of(SIGXFSZ);
+constexpr uint64_t kChildFlags = SA_NOCLDSTOP | SA_NOCLDWAIT;
+constexpr uint64_t kExposeTagBits = 0x800;
+constexpr uint64_t kKnownFlags = kChildFlags | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER |
+                                 SA_RESETHAND | Action::kHasRestorer | kExposeTagBits;
+
+constinit Action ours;
+
+bool needs_our_handler(int signal, const Action& action) {
+  const SignalSet caught = action.handler == Action::kIgnore ? kCaught & ~kRaisedByCalls : kCaught;
+  return action.handles() || (caught & bit_of(signal)) != 0;
+}
+
+void install(int signal) {
+  const Action& action = actions[signal];
+  Action substitute = ours;
+  substitute.flags |= action.flags & kChildFlags;
+  set_kernel_action(signal, needs_our_handler(signal, action) ? substitute : action);
+}
+
+}  // namespace
+
+void set_kernel_action(int signal, const Action& action) {
+  sys::call(SYS_rt_sigaction, signal, &action, nullptr, sizeof(SignalSet));
+}
+
+void set_kernel_mask(int how, SignalSet set) {
+  sys::call(SYS_rt_sigprocmask, how, &set, nullptr, sizeof set);
+}
+
+Effect effect_of(int signal) {
+  const Action& action = actions[signal];
+  if (action.handles()) return Effect::handler;
+  // The kernel shields a namespace's first process from default actions.
+  if (action.handler == Action::kIgnore || (kHarmless & bit_of(signal)) != 0 || fibers.pid() == 1) {
+    return Effect::nothing;
+  }
+  return (kStopping & bit_of(signal)) != 0 ? Effect::stop : Effect::death;
+}
+
+void set_action(int signal, const Action& action) {
+  actions[signal] = action;
+  install(signal);
+}
+
+void adopt_actions(void (*handler)(int, siginfo_t*, void*), void (*restorer)()) {
+  // SA_RESTART lets the handler see which calls the kernel would restart: see abandon_call().
+  ours = {reinterpret_cast<uintptr_t>(handler),
+          SA_SIGINFO | SA_ONSTACK | SA_RESTART | Action::kHasRestorer,
+          reinterpret_cast<uintptr_t>(restorer), ~0UL};
+  for (int signal = 1; signal <= kLastSignal; ++signal) {
+    sys::call(SYS_rt_sigaction, signal, nullptr, &actions[signal], sizeof(SignalSet));
+    if (needs_our_handler(signal, actions[signal])) install(signal);
+  }
+}
+
+void restore_actions(const Actions& copy, bool only_ignored) {
+  for (int signal = 1; signal <= kLastSignal; ++signal) {
+    const Action& action = copy[signal];
+    if (needs_our_handler(signal, action) && (!only_ignored || action.handler == Action::kIgnore)) {
+      set_kernel_action(signal, action);
+    }
+  }
+}
+
+void show_ignored_signals(bool show) {
+  const Locked locked(lock);
+  if (show) return restore_actions(actions, true);
+  for (int signal = 1; signal <= kLastSignal; ++signal) {
+    if (actions[signal].handler == Action::kIgnore && needs_our_handler(signal, actions[signal])) {
+      install(signal);
+    }
+  }
+}
+
+void let_kernel_act(int signal) {
+  const sys::SignalsBlocked restores_the_mask;
+  set_kernel_mask(SIG_UNBLOCK, bit_of(signal));
+}
+
+}  // namespace signals
+
+long shim_sigaction(Call& call) {
+  using namespace signals;  // NOLINT(google-build-using-namespace)
+  const int signal = call.arg<int>(0);
+  const auto* wanted = call.arg<const Action*>(1);
+  auto* previous = call.arg<Action*>(2);
+  Action action;
+  if (call.arg<size_t>(3) != sizeof(SignalSet)) return -EINVAL;
+  if (wanted != nullptr && !read_user(action, wanted)) return -EFAULT;
+  if (signal < 1 || signal > kLastSignal) return -EINVAL;
+  if (wanted != nullptr && (kUnblockable & bit_of(signal)) != 0) return -EINVAL;
+  if (wanted != nullptr) route();  // what has arrived already meets the old action
+  Action old;
+  {
+    const Locked locked(lock);
+    old = actions[signal];
+    if (wanted != nullptr) {
+      action.flags &= kKnownFlags;
+      action.mask &= ~kUnblockable;
+      set_action(signal, action);
+      if (effect_of(signal) == Effect::nothing) discard_pending(signal);
+    }
+  }
+  return previous == nullptr || write_user(previous, old) ? 0 : -EFAULT;
+}
+
+}  // namespace weft

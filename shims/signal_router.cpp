@@ -1,0 +1,366 @@
+// No lost signals. `unwatched` holds those that sysmon has stopped polling for, because they are on
+// offer or because nobody accepts them. Each side writes, and then reads what the other wrote:
+//   router:  set the bit in `unwatched`    fence all threads    look for a taker again
+//   fiber:   unblock the signal                                 read `unwatched`
+#include "shims/signal_router.h"
+
+#include <bit>
+#include <cerrno>
+#include <memory>
+#include <tuple>
+
+#include "core/descriptors.h"
+#include "core/lines.h"
+#include "core/netpoll.h"
+#include "core/park.h"
+#include "core/sysmon.h"
+#include "shims/report.h"
+
+namespace weft::signals {
+namespace {
+
+// The kernel sends these to the thread that is using the CPU.
+constexpr SignalSet kForRunning = bit_of(SIGPROF) | bit_of(SIGVTALRM) | bit_of(SIGXCPU);
+
+// Written under the lock, but for the inbox.
+struct Process {
+  std::atomic<SignalSet> unwatched{0};
+  std::atomic<SignalSet> read_by_signalfd{0};
+  SignalSet watched_by_kernel = 0;
+  SignalSet missed = 0;  // offered, and not found
+  SignalQueue pending;
+  SignalInbox inbox;
+  Fiber* last_taker = nullptr;
+  size_t next_processor = 0;
+};
+constinit Process process;
+
+SignalSet pending_in_kernel() {
+  SignalSet set = 0;
+  sys::call(SYS_rt_sigpending, &set, sizeof set);
+  return set & ~kCaught;
+}
+
+bool take_from_kernel(SignalSet wanted, SignalInfo& info) {
+  const timespec at_once{};
+  FullSignalInfo full;
+  if (wanted == 0 || sys::call(SYS_rt_sigtimedwait, &wanted, &full, &at_once, sizeof wanted) < 0) {
+    return false;
+  }
+  info = full;
+  return true;
+}
+
+void update_watch() {
+  const SignalSet wanted = ~(process.unwatched.load(relaxed) | kCaught);
+  if (wanted != process.watched_by_kernel) netpoll::watch_signals(wanted);
+  process.watched_by_kernel = wanted;
+}
+
+// Needs the lock.
+void end_offer(Task& task, SignalSet set) {
+  task.offered.fetch_and(~set);
+  process.unwatched.fetch_and(~set);
+  update_watch();
+  if ((process.pending.set() & set) != 0) sysmon::look_for_signals();
+}
+
+bool accepts(Fiber* fiber, SignalSet bit) {
+  if (fiber == nullptr) return false;
+  const Task& task = task_of(*fiber);
+  return task.takes_signals.load() && ((~task.mask.load() | task.awaited.load()) & bit) != 0;
+}
+
+Fiber* find_taker(SignalSet bit) {
+  for (size_t i = 0; (bit & kForRunning) != 0 && i < processors.size(); ++i) {
+    const Machine* machine = processors[++process.next_processor % processors.size()].machine;
+    Fiber* running = machine != nullptr ? machine->fiber.load() : nullptr;
+    if (accepts(running, bit)) return running;
+  }
+  if (Fiber* main = fibers.main(); accepts(main, bit)) return main;
+  if (!accepts(process.last_taker, bit)) {
+    process.last_taker = fibers.find_if([bit](Fiber& fiber) { return accepts(&fiber, bit); });
+  }
+  return process.last_taker;
+}
+
+// Needs the lock.
+long send_locked(Fiber& target, const SignalInfo& info) {
+  Task& task = task_of(target);
+  const SignalSet bit = bit_of(info.signal);
+  if (!task.takes_signals.load()) return 0;
+  const bool blocked = ((task.mask.load() | task.awaited.load()) & bit) != 0;
+  if (!blocked && effect_of(info.signal) == Effect::nothing) return 0;
+  if (!task.pending.push(info)) return -EAGAIN;
+  const bool for_signalfd = (process.read_by_signalfd.load(relaxed) & bit) != 0;
+  if (!accepts(&target, bit) && &target != current_fiber()) fence_all_threads();
+  if (accepts(&target, bit) || for_signalfd) interrupt(target, kSignal);
+  return 0;
+}
+
+// What sysmon sees and the offered fiber does not was sent to the first thread by its tid.
+void claim_for_main(SignalSet bit) {
+  SignalInfo info;
+  if (!take_from_kernel(bit, info)) return;
+  Fiber* main = fibers.main();
+  if (info.code == SI_TKILL && main != nullptr) {
+    send_locked(*main, info);
+  } else if (process.pending.push(info)) {
+    sysmon::look_for_signals();
+  }
+}
+
+void route_one(int signal) {
+  const SignalSet bit = bit_of(signal);
+  process.unwatched.fetch_or(bit);
+  Fiber* taker = find_taker(bit);
+  if (taker == nullptr) {
+    fence_all_threads();
+    if (taker = find_taker(bit); taker == nullptr) return;
+  }
+  Task& task = task_of(*taker);
+  const Effect effect = (task.awaited.load() & bit) != 0 ? Effect::handler : effect_of(signal);
+  const bool in_kernel = (process.pending.set() & bit) == 0;
+  if (in_kernel && effect != Effect::handler) {
+    if (effect == Effect::death) report::write_stats();
+    let_kernel_act(signal);
+  } else if (effect == Effect::nothing) {
+    process.pending.drop(bit);
+  } else if (in_kernel && (process.missed & bit) != 0 && this_machine().role == Role::monitor) {
+    process.missed &= ~bit;
+    claim_for_main(bit);
+  } else {
+    task.offered.fetch_or(bit);
+    return interrupt(*taker, kSignal);
+  }
+  process.unwatched.fetch_and(~bit);
+}
+
+// One that is made before the first thread has a low number.
+bool has_signalfd() {
+  constexpr int kDescriptorsToTry = 64;
+  for (int fd = 0; fd < kDescriptorsToTry; ++fd) {
+    if (sys::call(SYS_fcntl, fd, F_GETFD) < 0 || own::contains(fd)) continue;
+    Text<32> path;
+    path << "/proc/self/fd/" << fd;
+    std::array<char, 32> target{};
+    sys::call(SYS_readlink, path.c_str(), target.data(), target.size() - 1);
+    if (std::string_view(target.data()) == "anon_inode:[signalfd]") return true;
+  }
+  return false;
+}
+
+void empty_inbox(Fiber& fiber) {
+  Task& task = task_of(fiber);
+  if (!task.has_inbox_mail.load(relaxed) || !task.has_inbox_mail.exchange(false)) return;
+  const Locked locked(lock);
+  for (SignalInfo info; area_of(fiber).inbox.take(info);) std::ignore = task.pending.push(info);
+}
+
+}  // namespace
+
+void start_routing() {
+  lock.unlock();
+  std::construct_at(&process);
+  SignalQueue::reset_pool();
+  update_watch();
+}
+
+void adopt_pending(Fiber& main) {
+  const auto own_set = [] {
+    SignalSet set = 0;
+    for_each_line("/proc/self/status", [&](std::string_view line) {
+      if (!take_prefix(line, "SigPnd:\t")) return;
+      for (; !line.empty(); line.remove_prefix(1)) {
+        std::string_view digit(line.data(), 1);
+        set = set << 4 | take_number(digit, 16);
+      }
+    });
+    return set;
+  };
+  Task& task = task_of(main);
+  // Any of the blocked signals may be read by a signalfd that weft did not see being made.
+  process.read_by_signalfd = has_signalfd() ? task.mask.load() & ~kCaught : 0;
+  SignalSet pending = 0;
+  sys::call(SYS_rt_sigpending, &pending, sizeof pending);
+  SignalInfo info;
+  while (pending != 0 && take_from_kernel(own_set(), info)) std::ignore = task.pending.push(info);
+  main.attend_to(kSignal);
+}
+
+void route() {
+  const Locked locked(lock);
+  for (SignalInfo info; process.inbox.take(info);) std::ignore = process.pending.push(info);
+  SignalSet waiting = pending_in_kernel() | process.pending.set();
+  for (waiting &= ~process.unwatched.load(relaxed); waiting != 0; waiting &= waiting - 1) {
+    route_one(std::countr_zero(waiting) + 1);
+  }
+  update_watch();
+}
+
+long send(Fiber& target, const SignalInfo& info) {
+  const Locked locked(lock);
+  return send_locked(target, info);
+}
+
+void send_to_process(const SignalInfo& info) {
+  process.inbox.put(info);
+  route();
+}
+
+void receive(Machine& machine, const SignalInfo& info, SignalSet& mask) {
+  const SignalSet bit = bit_of(info.signal);
+  Fiber* fiber = machine.fiber.load(relaxed);
+  // The program's own kill() of a caught signal never reaches the kernel, so one that seems to come
+  // from this process was raised by a system call, at its caller.
+  const bool raised_by_call = info.code == SI_USER && info.pid == fibers.pid();
+  if ((kCaught & bit) == 0) {
+    mask |= bit;  // until the inbox has room again
+    machine.unblocked_signals.fetch_and(~bit);
+  } else if (!raised_by_call && info.code != SI_TKILL && info.code != SI_TIMER) {
+    fiber = nullptr;
+  }
+  if (fiber == nullptr) {
+    process.inbox.put(info);
+    return sysmon::look_for_signals();
+  }
+  area_of(*fiber).inbox.put(info);
+  task_of(*fiber).has_inbox_mail.store(true);
+  fiber->attend_to(kSignal);
+  if (machine.role == Role::home) std::ignore = notify(*fiber);  // at home it is never `parked`
+}
+
+bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked) {
+  Task& task = task_of(fiber);
+  empty_inbox(fiber);
+  if (((task.pending.set() & wanted) | task.offered.load()) == 0 && !unasked) return false;
+  const Locked locked(lock);
+  if (task.pending.pop(wanted, info)) return true;
+  const SignalSet offered = task.offered.load();
+  const SignalSet sought = unasked ? wanted : offered & wanted;
+  const bool found = process.pending.pop(sought, info) || take_from_kernel(sought & ~kCaught, info);
+  if (!found) process.missed |= offered & wanted;
+  const SignalSet more = found ? pending_in_kernel() | process.pending.set() : 0;
+  const SignalSet acceptable = ~task.mask.load(relaxed) | task.awaited.load(relaxed);
+  const SignalSet unsought = offered & acceptable & ~sought;
+  const SignalSet taken = found ? bit_of(info.signal) : 0;
+  end_offer(task, (offered | taken) & ~(more & offered & acceptable) & ~unsought);
+  return found;
+}
+
+bool due(Fiber& fiber) {
+  Task& task = task_of(fiber);
+  fiber.take(kSignal);
+  SignalInfo& info = area_of(fiber).taken;
+  // What sigtimedwait awaits is its own to take, blocked or not.
+  while (!task.has_taken_signal && !task.has_fault &&
+         take(fiber, ~(task.mask.load(relaxed) | task.awaited.load(relaxed)), info)) {
+    const Locked locked(lock);
+    task.has_taken_signal = effect_of(info.signal) != Effect::nothing;
+  }
+  if (task.has_taken_signal || task.has_fault || owed_to_signalfd(fiber) != 0) {
+    fiber.attend_to(kSignal);
+    return true;
+  }
+  sync_home_mask(fiber);
+  return false;
+}
+
+void set_mask(Fiber& fiber, SignalSet mask) {
+  Task& task = task_of(fiber);
+  mask &= ~kUnblockable;
+  const SignalSet opened = task.mask.load(relaxed) & ~mask;
+  task.mask.store(mask, relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  const SignalSet unclaimed = opened & process.unwatched.load(relaxed);
+  if ((unclaimed | task.pending.set()) != 0 || fiber.bound.load(relaxed)) [[unlikely]] {
+    task.offered.fetch_or(unclaimed);
+    fiber.attend_to(kSignal);
+  }
+}
+
+SignalSet pending_for(Fiber& fiber) {
+  route();
+  empty_inbox(fiber);
+  return task_of(fiber).pending.set() | process.pending.set() | pending_in_kernel();
+}
+
+void queue_in_kernel(const SignalInfo& info) {
+  const FullSignalInfo full{info};
+  sys::call(SYS_rt_tgsigqueueinfo, fibers.pid(), this_machine().tid.load(), info.signal, &full);
+}
+
+SignalSet spill(Fiber& fiber, SignalSet set) {
+  empty_inbox(fiber);
+  SignalSet moved = 0;
+  const Locked locked(lock);
+  for (SignalInfo info; task_of(fiber).pending.pop(set, info) || process.pending.pop(set, info);) {
+    queue_in_kernel(info);
+    moved |= bit_of(info.signal);
+  }
+  return moved;
+}
+
+void unspill(Fiber& fiber, SignalSet set) {
+  const Locked locked(lock);
+  for (SignalInfo info; take_from_kernel(set, info);)
+    std::ignore = task_of(fiber).pending.push(info);
+}
+
+void note_signalfd(SignalSet set) {
+  const Locked locked(lock);
+  process.read_by_signalfd.fetch_or(set & ~kCaught);
+  fibers.find_if([](Fiber& fiber) {
+    if (owed_to_signalfd(fiber) != 0) interrupt(fiber, kSignal);
+    return false;
+  });
+}
+
+SignalSet owed_to_signalfd(Fiber& fiber) {
+  const Task& task = task_of(fiber);
+  return task.pending.set() & task.mask.load(relaxed) & ~task.awaited.load(relaxed) &
+         process.read_by_signalfd.load(relaxed);
+}
+
+void sync_home_mask(Fiber& fiber) {
+  Machine& machine = this_machine();
+  if (machine.role != Role::home || !fiber.bound.load(relaxed)) return;
+  const Task& task = task_of(fiber);
+  const SignalSet directed =
+      machine.tid.load(relaxed) == fibers.pid() ? ~0UL : task.directed.load();
+  const SignalSet wanted = directed & ~task.mask.load(relaxed) & ~kCaught;
+  const SignalSet open = machine.unblocked_signals.load();
+  if (const SignalSet closing = open & ~wanted) {
+    set_kernel_mask(SIG_BLOCK, closing);
+    machine.unblocked_signals.fetch_and(~closing);
+  }
+  SignalSet opening = wanted & ~open;
+  if (task.has_inbox_mail.load()) opening &= ~area_of(fiber).inbox.occupied();
+  if (opening != 0) {
+    machine.unblocked_signals.fetch_or(opening);
+    set_kernel_mask(SIG_UNBLOCK, opening);
+  }
+}
+
+void discard_pending(int signal) {
+  const SignalSet bit = bit_of(signal);
+  process.pending.drop(bit);
+  fibers.find_if([bit](Fiber& fiber) {
+    if (task_of(fiber).takes_signals.load()) task_of(fiber).pending.drop(bit);
+    return false;
+  });
+}
+
+// Senders hold the lock and then read the flag; we clear the flag and then look at the lock.
+void withdraw(Fiber& fiber) {
+  Task& task = task_of(fiber);
+  task.takes_signals.store(false);
+  if (fiber.bound.load(relaxed)) set_kernel_mask(SIG_SETMASK, ~kCaught);
+  empty_inbox(fiber);
+  if (!lock.held() && (task.pending.set() | task.offered.load()) == 0) return;
+  const Locked locked(lock);
+  task.pending.drop(~0UL);
+  end_offer(task, task.offered.load());
+}
+
+}  // namespace weft::signals

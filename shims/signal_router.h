@@ -1,0 +1,67 @@
+// Pending signals: who gets which, and how a fiber takes its own.
+#pragma once
+
+#include "shims/signal_actions.h"
+
+namespace weft::signals {
+
+// The registers that describe a fault in a signal frame.
+struct Fault {
+  SignalInfo info;
+  long error = 0;
+  long trap = 0;
+  long address = 0;
+};
+
+// In SideArea::guest, so that only fibers that get signals pay for it.
+struct SignalArea {
+  SignalInbox inbox;  // what the kernel has delivered to the fiber's M
+  SignalInfo taken;   // what due() has found
+  Fault fault;
+};
+static_assert(sizeof(SignalArea) <= sizeof(SideArea::guest));
+
+inline SignalArea& area_of(const Fiber& fiber) {
+  return *reinterpret_cast<SignalArea*>(fiber.side().guest.data());
+}
+
+// At activation.
+void start_routing();
+// Takes over what the kernel holds for the first thread alone, and what signalfds already read.
+void adopt_pending(Fiber& main);
+
+// For the kernel's handler: a signal has arrived on this M. `mask` is the kernel mask to resume
+// with.
+void receive(Machine& machine, const SignalInfo& info, SignalSet& mask);
+
+void send_to_process(const SignalInfo& info);
+
+// Takes one signal of the set: the fiber's own first, then those of the process that it was
+// offered, or any with `unasked`.
+bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked = false);
+
+// All that is pending for the fiber, blocked or not.
+SignalSet pending_for(Fiber& fiber);
+
+// Moves pending signals of the set to the kernel's queue for this thread, where signalfd and exec
+// see them. Returns those that it moved.
+SignalSet spill(Fiber& fiber, SignalSet set);
+void unspill(Fiber& fiber, SignalSet set);
+
+// A signalfd reads this set from now on.
+void note_signalfd(SignalSet set);
+// What the fiber has to spill for a signalfd to see it.
+SignalSet owed_to_signalfd(Fiber& fiber);
+
+// Makes a bound fiber's home block what the fiber does.
+void sync_home_mask(Fiber& fiber);
+
+// Needs the lock.
+void discard_pending(int signal);
+
+// The fiber is exiting.
+void withdraw(Fiber& fiber);
+
+void queue_in_kernel(const SignalInfo& info);
+
+}  // namespace weft::signals

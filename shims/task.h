@@ -1,0 +1,63 @@
+// What Linux keeps for each thread, kept here for each fiber.
+#pragma once
+
+#include <linux/futex.h>
+
+#include <array>
+#include <csignal>
+
+#include "core/fiber_table.h"
+#include "core/machine.h"
+#include "shims/signal_queue.h"
+
+namespace weft {
+
+struct PooledStack;
+
+// Fields without a note belong to the fiber.
+struct Task {
+  std::atomic<SignalSet> mask{0};      // others read it, to route signals
+  std::atomic<SignalSet> awaited{0};   // by sigtimedwait; others read it
+  std::atomic<SignalSet> offered{0};   // the process's pending signals that it is asked to take
+  SignalQueue pending;                 // under the signal lock
+  SignalSet saved_mask = 0;            // the mask that a call such as ppoll has replaced
+  std::atomic<SignalSet> directed{0};  // signals that the kernel may send to its home
+  stack_t signal_stack{nullptr, SS_DISABLE, 0};
+  long restart = 0;  // the restart code of the call that is leaving weft
+
+  uint32_t* clear_tid = nullptr;
+  robust_list_head* robust_list = nullptr;
+  std::array<char, 16> name{};  // anyone's; NUL-terminated
+  uint32_t timer_slack = 0;     // 0: the process's default
+
+  PooledStack* stack = nullptr;        // its own, if that came from the pool
+  PooledStack* child_stack = nullptr;  // that of the thread that it is creating
+  bool creating_thread = false;
+
+  uint32_t handlers_run = 0;           // counts the signal handlers that it has entered
+  bool last_handler_restarts = false;  // the latest one has SA_RESTART
+  bool has_saved_mask = false;
+  bool runs_cold = false;  // the shim now running may assume what a COLD one does
+  bool has_fault = false;  // see SignalArea::fault
+  bool trapped = false;    // the call to be redone came through the third door
+  std::atomic<bool> takes_signals{false};
+  bool has_taken_signal = false;                // see SignalArea::taken
+  std::atomic<bool> has_inbox_mail{false};      // see SignalArea::inbox
+  std::atomic<bool> exiting{false};             // it has called exit
+  std::atomic<bool> cancel_requested{false};    // pthread_cancel has named it
+  bool has_own_files = false;                   // it has unshared the descriptor table
+  bool kernel_has_robust_list = false;          // see robust_list.h
+  std::atomic<bool> has_released_locks{false};  // see futex_pi.cpp
+};
+static_assert(sizeof(Task) <= sizeof(Fiber::guest));
+
+inline Task& task_of(Fiber& fiber) { return *reinterpret_cast<Task*>(fiber.guest.data()); }
+inline Task& this_task() { return task_of(this_fiber()); }
+
+// The fiber that a tid names: its own id, or the real tid of its home. Null for any other tid.
+Fiber* find_thread(int32_t tid);
+
+// How many fibers have started and not yet exited.
+uint32_t live_threads();
+
+}  // namespace weft
