@@ -1,0 +1,150 @@
+// The figures come from `subject score`, which prints what it is told to, so that no verdict here
+// depends on the machine's speed.
+#include <jansson.h>
+
+#include <csignal>
+#include <memory>
+
+#include "tests/command/session.h"
+
+using namespace weft::test;
+
+TestSuite(compare, .timeout = 120);
+
+namespace {
+
+std::string compare(const std::string& rest) { return "weft compare --runs 2 --warmup 0 " + rest; }
+
+std::string by_score(const std::string& rest) { return compare("--metric 'score: (.*)' " + rest); }
+
+void need_two_cores(const Session& user) {
+  if (user.shell("nproc").output == "1\n") cr_skip_test("one core cannot be told from all of them");
+}
+
+}  // namespace
+
+Test(compare, times_three_variants_with_progress) {
+  Session().expect_mentions(
+      "weft compare --runs 2 -- subject kind 2>&1 | tr -s ' '",
+      {"[1/7] warming up\n", "[7/7] fibers\n", " time CPU spread ratio\n",
+       "\nkernel threads, one core ", "% 1.00x\n", "\nfibers ", "\nVerdict: "});
+}
+
+Test(compare, gives_a_plain_verdict) {
+  const Session user;
+  need_two_cores(user);
+  user.expect_mentions(by_score("subject score 100 50 300"),
+                       {"0.50x", "3.00x", "fibers are 3.00 times faster than kernel threads.\n"});
+  user.expect_mentions(by_score("subject score 100 200 400"),
+                       {"2.00 times faster than kernel threads on one core"});
+  user.expect_mentions(by_score("subject score 100 300 300"), {"on one core (taskset) do as well"});
+  user.expect_mentions(by_score("subject score 100 50 103"), {"Verdict: no gain: fibers and"});
+  user.expect_mentions(by_score("subject score 100 50 25"),
+                       {"no gain: fibers are 4.00 times slower"});
+  user.expect_mentions(by_score("--lower-is-better subject score 100 50 25"),
+                       {"4.00 times faster"});
+}
+
+Test(compare, does_not_take_noise_for_a_gain) {
+  Session().expect_mentions(
+      by_score(R"(sh -c 'echo >>runs; subject score 100 100 $(($(wc -l <runs) > 3 ? 900 : 90))')"),
+      {"4.95x", "no gain that stands out from the spread"});
+}
+
+Test(compare, says_when_weft_was_not_active) {
+  const Session user;
+  user.expect_mentions(compare("true"),
+                       {"Verdict: weft was not active: the command started no threads"});
+  user.expect_mentions(compare("subject-static kind 2>/dev/null"),
+                       {"Verdict: weft was not active: ", "is statically linked"});
+  user.expect_mentions(compare("--only other subject kind"), {"Verdict: weft was not active"});
+}
+
+Test(compare, keeps_an_inherited_library_out_of_the_kernel_runs) {
+  Session().expect_mentions("weft run " + by_score("subject score 1 1 2"), {"2.00 times faster"});
+}
+
+Test(compare, reads_the_last_figure_of_either_output_in_any_usual_form) {
+  const Session user;
+  user.expect_mentions(by_score("subject score 1,000.5 1,000.5 2.001e3"), {"2.00 times faster"});
+  user.expect_mentions(
+      compare("--metric 'score: [0-9]+' sh -c 'echo score: 9; subject score 1 1 3 >&2'"),
+      {"3.00 times faster"});
+}
+
+Test(compare, measures_a_server_under_a_load_that_is_not_preloaded) {
+  const Session user;
+  const std::string load = R"(--load "subject ask 'a b' | cat" )";
+  user.expect_mentions(by_score(load + "-- sh -c 'sleep 0.2; exec subject serve \"a b\" 10 10 40'"),
+                       {"server CPU", "4.00 times faster"});
+  user.expect_mentions(
+      by_score(load + "--ready 'subject ask a?b' setsid -f subject serve 'a b' 1 1 2"),
+      {"2.00 times faster"});
+  user.expect_mentions("subject ask 'a b'", {"Connection refused"}, 2);
+}
+
+Test(compare, exports_keep_the_users_text_as_text) {
+  const Session user;
+  const Outcome outcome = user.shell(by_score(
+      R"(--json 'a b.json' --markdown 'a b.md' subject score 1 1 2 $'"it\'s"\n```|\e' '$(touch x)' $'\xff')"));
+  ASSERT_THAT(outcome, outcome.status == 0);
+  user.expect_output("ls", "a b.json\na b.md\n");
+
+  const std::unique_ptr<json_t, void (*)(json_t*)> json(
+      json_loads(user.read("a b.json").c_str(), 0, nullptr), json_decref);
+  const char* verdict = nullptr;
+  json_t* command = nullptr;
+  json_t* runs = nullptr;
+  double ratio = 0;
+  cr_assert_eq(
+      json_unpack(json.get(), "{s:s, s:o, s:{s:{s:F, s:{s:o}}}}", "verdict", &verdict, "command",
+                  &command, "results", "fibers", "ratio", &ratio, "seconds", "runs", &runs),
+      0, "%s", user.read("a b.json").c_str());
+  cr_expect_str_eq(verdict, "faster");
+  cr_expect_str_eq(json_string_value(json_array_get(command, 5)), "\"it's\"\n```|\033");
+  cr_expect(ratio == 2 && json_array_size(runs) == 2);
+
+  user.expect_mentions("cat 'a b.md'",
+                       {R"(    subject score 1 1 2 $'"it\'s"\x0a```|\x1b' '$(touch x)' $'\xff')",
+                        "\n| fibers | ", " | 2 | 0.0% | 2.00x |\n", "\nVerdict: fibers are"});
+}
+
+Test(compare, a_run_that_goes_wrong_ends_it_and_shows_its_output) {
+  const Session user;
+  user.expect_mentions(
+      compare("subject give_up"),
+      {"  | kernel\n", "weft: on kernel threads, the command exited with status 3"}, 1);
+  user.expect_mentions(compare("sh -c 'subject kind | grep kernel'"),
+                       {"weft: on fibers, the command"}, 1);
+  user.expect_mentions(compare("--limit 1 subject deadlock"), {"had not ended after 1 s"}, 1);
+  user.expect_mentions(by_score("subject kind"), {"found no number in the output"}, 1);
+  user.expect_mentions(compare("--load true subject give_up"),
+                       {"the server exited with status 3 before it was ready"}, 1);
+  user.expect_mentions(compare("--load true --limit 1 sleep 100"), {"did not listen within 1 s"},
+                       1);
+  user.expect_mentions(compare("--load true --ready false --limit 1 sleep 100"),
+                       {"--ready had not succeeded"}, 1);
+  user.expect_mentions(compare("--load 'exit 4' subject serve s 1 1 1"),
+                       {"the load exited with status 4"}, 1);
+}
+
+Test(compare, refuses_bad_options_before_it_runs_anything) {
+  const Session user;
+  user.expect_error("weft compare --runs 1 touch x", "--runs takes a whole number from 2");
+  user.expect_error(compare("--metric '(' touch x"), "--metric takes a regular expression");
+  user.expect_error(compare("--lower-is-better touch x"), "needs --metric");
+  user.expect_error(compare("--ready true touch x"), "needs --load");
+  user.expect_error(compare("--json no/folder touch x"), "cannot write \"no/folder\"");
+  user.expect_error(compare("--json fine --markdown . touch x"), "Is a directory");
+  user.expect_error("PATH=$BUILT " + compare("/bin/touch x"), "needs hyperfine");
+  user.expect_mentions("TMPDIR=/no/folder " + compare("touch x"), {"cannot write \"/no/folder\""},
+                       kOwnError);
+  user.expect_output("ls", "");
+}
+
+Test(compare, a_signal_ends_it_and_leaves_nothing_behind) {
+  Session().expect_output(
+      "mkfifo pid; mkdir 'a b'; TMPDIR='a b' " + compare(R"(sh -c 'echo $$ >pid; exec sleep 100' &
+    sleeper=$(cat pid); kill $!; wait $!; echo $?; ls 'a b'; kill -0 $sleeper || echo gone)"),
+      std::to_string(128 + SIGTERM) + "\ngone\n");
+}
