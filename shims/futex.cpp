@@ -41,6 +41,34 @@ long validate(Futex first, Futex second) {
   return error != 0 ? error : second.validate();
 }
 
+// A stray waits in the kernel on private memory, where a requeue from shared memory has put it.
+constinit std::atomic<bool> has_strays{false};
+
+bool may_have_strays(Futex futex) { return futex.shared && has_strays.load(relaxed); }
+
+long wake_in_kernel(Futex futex, int limit, uint32_t bitset) {
+  return sys::call(SYS_futex, futex.word, FUTEX_WAKE_BITSET, limit, nullptr, nullptr, bitset);
+}
+
+long wake_in_private_memory(Futex futex, int limit, uint32_t bitset) {
+  const int count = wait_table::wake(futex.key(), limit, bitset);
+  if (count == limit || !may_have_strays(futex)) return count;
+  return count + std::max(wake_in_kernel(futex, limit - count, bitset), 0L);
+}
+
+long requeue_in_kernel(Futex from, Futex to, const wait_table::Requeue& request) {
+  return sys::call(SYS_futex, from.word,
+                   request.word != nullptr ? FUTEX_CMP_REQUEUE : FUTEX_REQUEUE, request.to_wake,
+                   request.to_move, to.word, request.expected);
+}
+
+// A waiter that cannot move between the table and the kernel wakes early, which a futex may.
+wait_table::Requeue waking_instead(wait_table::Requeue request) {
+  request.to_wake = std::min<long>(long{request.to_wake} + request.to_move, INT_MAX);
+  request.to_move = 0;
+  return request;
+}
+
 long wait_as_asked(const Request& request, uint32_t bitset) {
   if (request.first().in_kernel()) return pass(request.call, Pace::slow);
   Deadline deadline;
@@ -187,9 +215,9 @@ void release_owned(Fiber& fiber) {
 void wake_joiner(uint32_t* tid_word) {
   const Futex futex{tid_word, true};
   if (futex.in_kernel()) {
-    sys::call(SYS_futex, tid_word, FUTEX_WAKE, 1);
+    wake_in_kernel(futex, 1, kAnyBit);
   } else {
-    wait_table::wake(futex.key(), 1);
+    wake_in_private_memory(futex, 1, kAnyBit);
   }
 }
 
@@ -205,31 +233,28 @@ long wait(Futex futex, uint32_t expected, uint32_t bitset, Deadline deadline) {
 }
 
 long wake(Futex futex, int limit, uint32_t bitset) {
-  if (futex.in_kernel()) {
-    return sys::call(SYS_futex, futex.word, FUTEX_WAKE_BITSET, limit, nullptr, nullptr, bitset);
-  }
+  if (futex.in_kernel()) return wake_in_kernel(futex, limit, bitset);
   if (bitset == 0) return -EINVAL;
   if (const long error = futex.validate()) return error;
-  return wait_table::wake(futex.key(), std::max(limit, 1), bitset);
+  return wake_in_private_memory(futex, std::max(limit, 1), bitset);
 }
 
 long requeue(Futex from, Futex to, const wait_table::Requeue& request) {
   if (request.to_wake < 0 || request.to_move < 0) return -EINVAL;
   if (const long error = validate(from, to)) return error;
-  if (!from.in_kernel() && !to.in_kernel()) {
-    return wait_table::requeue(from.key(), to.key(), request);
+  if (from.in_kernel()) {
+    if (to.in_kernel()) return requeue_in_kernel(from, to, request);
+    if (!to.shared) return requeue_in_kernel(from, from, waking_instead(request));
+    has_strays.store(true);
+    return requeue_in_kernel(from, to, request);
   }
-  if (from.in_kernel() && to.in_kernel()) {
-    return sys::call(SYS_futex, from.word,
-                     request.word != nullptr ? FUTEX_CMP_REQUEUE : FUTEX_REQUEUE, request.to_wake,
-                     request.to_move, to.word, request.expected);
-  }
-  // No waiter can move between the kernel and the table, so they wake early instead.
-  if (request.word != nullptr) {
-    if (const long error = wait_table::compare(request.word, request.expected)) return error;
-  }
-  const long limit = std::min<long>(long{request.to_wake} + request.to_move, INT_MAX);
-  return limit == 0 ? 0 : wake(from, limit);
+  const long count =
+      wait_table::requeue(from.key(), to.key(), to.in_kernel() ? waking_instead(request) : request);
+  if (count < 0 || !may_have_strays(from)) return count;
+  const int woken = std::min<long>(count, request.to_wake);
+  const wait_table::Requeue rest{request.to_wake - woken,
+                                 static_cast<int>(request.to_move - (count - woken))};
+  return count + std::max(requeue_in_kernel(from, to, to.shared ? rest : waking_instead(rest)), 0L);
 }
 
 long read_deadline(const timespec* timeout, clockid_t clock, Deadline& deadline) {
