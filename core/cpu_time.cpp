@@ -7,6 +7,8 @@
 namespace weft {
 namespace {
 
+constexpr uint8_t kExactBursts = 16;  // each costs two system calls
+
 // Claims the time that the M has used and nobody has been charged for.
 Nanos take_uncharged(Machine& machine) {
   const Nanos used = cpu_time_of(machine);
@@ -14,6 +16,10 @@ Nanos take_uncharged(Machine& machine) {
   while (used > charged && !machine.cpu_time_charged.compare_exchange_weak(charged, used)) {
   }
   return std::max<Nanos>(used - charged, 0);
+}
+
+void charge_at_next_switch(const Machine& machine) {
+  if (machine.processor != nullptr) machine.processor->epoch = 0;
 }
 
 }  // namespace
@@ -30,14 +36,23 @@ void charge_cpu_time(Machine& machine, Fiber* fiber) {
   if (fiber != nullptr) fiber->cpu_time += time;
 }
 
+void begin_exact_burst(Machine& machine, Fiber& fiber) {
+  --fiber.exact_bursts;
+  charge_cpu_time(machine, machine.departed);
+  machine.switched_since_charge.store(false, relaxed);
+  charge_at_next_switch(machine);
+}
+
 Nanos cpu_time_of(Fiber& fiber) {
   Machine* machine = fiber.machine.load(acquire);
   if (machine == nullptr || machine->fiber.load(acquire) != &fiber) return fiber.cpu_time.load();
   // After a switch, up to a tick of the uncharged time is other fibers'.
   const bool shared = machine->switched_since_charge.exchange(false) && !fiber.bound.load(relaxed);
   const Nanos time = std::max<Nanos>(take_uncharged(*machine) - (shared ? Patrol::kTick : 0), 0);
-  // A fiber that times itself gets the rest of this burst charged exactly.
-  if (&fiber == current_fiber() && machine->processor != nullptr) machine->processor->epoch = 0;
+  if (&fiber == current_fiber()) {
+    fiber.exact_bursts = kExactBursts;
+    charge_at_next_switch(*machine);
+  }
   return fiber.cpu_time += time;
 }
 

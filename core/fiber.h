@@ -91,6 +91,7 @@ struct alignas(64) Fiber : FiberHeader, Link<Fiber> {
   uint32_t generation = 0;
   uint32_t pkru = 0;
   uint16_t x87_status = 0;
+  uint8_t exact_bursts = 0;                // see cpu_time.h
   std::atomic<bool> on_wall_clock{false};  // its wait must be woken when that clock is set
 
   alignas(8) std::array<std::byte, 192> guest{};  // for the layer above; opaque to core

@@ -47,6 +47,8 @@ bool FiberTable::grow() {
   Chunk& chunk = chunks_[count];
   chunk.fibers = static_cast<Fiber*>(memory);
   chunk.free_mask = ~0UL;
+  // So that two processes, and above all a parent and its child, seldom use the same ids.
+  chunk.generation = static_cast<uint32_t>(sys::call(SYS_getpid)) * 10'127 % (1 << 14);
   with_room_.push_back(chunk);
   chunk_count_.store(count + 1, release);  // publishes the chunk to find()
   return true;
@@ -78,6 +80,7 @@ Fiber* FiberTable::allocate(FiberCache* cache) {
   }
   fiber->attention.store(0, relaxed);
   fiber->hog = false;
+  fiber->exact_bursts = 0;
   fiber->cpu_time.store(0, relaxed);
   int32_t id = make_id(fiber->index, fiber->generation++);
   if (pid_ == 0) id = pid_ = static_cast<int32_t>(sys::call(SYS_getpid));

@@ -85,6 +85,7 @@ FiberCache* spare_fibers(const Machine& machine) {
   machine.departed = &fiber;
   machine.fate = fate;
   saved.restore(fiber, arrive(jump_to(next != nullptr ? enter(machine, *next) : machine.context)));
+  if (fiber.exact_bursts != 0) begin_exact_burst(this_machine(), fiber);
 }
 
 // The first thing that an M's own context does when a fiber has left.

@@ -188,7 +188,8 @@ Kind FileUse::kind() {
   if (file_->kind.load(acquire) == Kind::unknown) [[unlikely]] {
     classify(*file_);
   }
-  return file_->kind.load(acquire);
+  const Kind kind = file_->kind.load(acquire);
+  return kind == Kind::event && epolls_stay_unwatched.load(relaxed) ? Kind::device : kind;
 }
 
 int FileUse::number() {

@@ -73,6 +73,9 @@ struct alignas(64) OpenFile : netpoll::Watcher, Link<OpenFile>, FileState {
   std::array<std::atomic<uint64_t>, 2> events{1, 1};  // counts, by Direction; anyone may read
 };
 
+// See stop_watching_epolls(). Every Kind::event file is then treated as a device.
+inline constinit std::atomic<bool> epolls_stay_unwatched{false};
+
 // False if weft must add no system call of its own to this fiber's, and not wait in its place.
 inline bool may_intervene() { return !this_fiber().bound.load(relaxed) && !filtered.load(relaxed); }
 

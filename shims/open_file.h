@@ -20,6 +20,10 @@ void before_fork();
 // Closes the duplicates that the parent's blocked calls hold. Must come before reset().
 void close_hidden_in_child();
 
+// An epoll set drops a signalfd's event when another thread looks at the set and has no such signal
+// pending. So from now on the netpoller stays away from the program's sets.
+void stop_watching_epolls();
+
 // True for weft's own descriptors and for those duplicates: the program sees them as closed.
 bool is_hidden(int fd);
 

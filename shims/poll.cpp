@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <new>
+#include <utility>
 
 #include "shims/readiness.h"
 
@@ -70,6 +71,25 @@ class Timeout {
   Form form_;
   Nanos length_ = kNever;
   Deadline deadline_;
+};
+
+// The signal mask of ppoll and its kin. It is applied only once nothing is ready, as a call that
+// finds a ready file must leave pending the signals that its mask would let in.
+struct Mask {
+  const SignalSet* set = nullptr;
+  size_t size = 0;
+
+  // Returns 0 or minus an errno.
+  [[nodiscard]] long validate() const {
+    SignalSet copy = 0;
+    if (set == nullptr) return 0;
+    if (size != sizeof copy) return -EINVAL;
+    return read_user(copy, set) ? 0 : -EFAULT;
+  }
+
+  void apply() {
+    if (set != nullptr) signals::mask_during_call(std::exchange(set, nullptr), size);
+  }
 };
 
 // A poller's place in one file's list.
@@ -218,13 +238,17 @@ class SelectSet {
 };
 
 template <class Set>
-long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout) {
-  if (!files::may_intervene() || !set.save()) return call_blocking(call);
+long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout, Mask mask) {
+  if (!files::may_intervene() || !set.save()) {
+    mask.apply();
+    return call_blocking(call);
+  }
   Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;
   bool is_over = false;
   // As in Linux, a ready file comes before a signal, and a signal before the timeout.
   const auto ask = [&] {
     long result = timeout.ask(call);
+    if (result == 0) mask.apply();
     if (result == 0 && this_fiber().needs(kSignal) && signals::due(this_fiber()))
       result = kRestartIfNoHandler;
     is_over = result != 0 || wake == Wake::timed_out;
@@ -247,23 +271,22 @@ long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout
   }
 }
 
-// What poll and select share. `mask` may be null.
 template <class Set>
-long poll_set(const SystemCall& call, const Set& set, Timeout timeout, const SignalSet* mask,
-              size_t mask_size) {
+long poll_set(const SystemCall& call, const Set& set, Timeout timeout, Mask mask = {}) {
   if (const long error = timeout.start()) return error;
-  if (const long error = signals::mask_during_call(mask, mask_size)) return error;
-  const long result = wait_for_any(call, set, timeout);
+  if (const long error = mask.validate()) return error;
+  const long result = wait_for_any(call, set, timeout, mask);
   timeout.write_back();
   return result;
 }
 
 // Linux never restarts these calls, but only a restart code keeps their mask for the handler.
-long wait_for_epoll(const SystemCall& call, const Timeout& timeout) {
+long wait_for_epoll(const SystemCall& call, const Timeout& timeout, Mask mask) {
   FileUse use(call.args[0]);
   if (use.hidden()) return -EBADF;
   if (use.kind() != files::Kind::event) {
     use.drop();
+    mask.apply();
     return call_blocking(call);
   }
   files::FileWait wait(use, kInput, WaitReason::epoll);
@@ -274,6 +297,7 @@ long wait_for_epoll(const SystemCall& call, const Timeout& timeout) {
     const long result = timeout.ask(attempt);
     if (result != 0 || wake == Wake::timed_out) return result;
     if (wake == Wake::interrupted) return kRestartIfNoHandler;
+    mask.apply();
   }
 }
 
@@ -286,37 +310,32 @@ SystemCall without(const Call& call, size_t mask_argument) {
 }  // namespace
 
 long shim_poll(Call& call) {
-  return poll_set(call.system_call(), PollSet(call), {call, 2, Timeout::Form::milliseconds},
-                  nullptr, 0);
+  return poll_set(call.system_call(), PollSet(call), {call, 2, Timeout::Form::milliseconds});
 }
 
 long shim_ppoll(Call& call) {
   return poll_set(without(call, 3), PollSet(call), {call, 2, Timeout::Form::timespec},
-                  call.arg<const SignalSet*>(3), call.arg<size_t>(4));
+                  {call.arg<const SignalSet*>(3), call.arg<size_t>(4)});
 }
 
 long shim_select(Call& call) {
-  return poll_set(call.system_call(), SelectSet(call), {call, 4, Timeout::Form::timeval}, nullptr,
-                  0);
+  return poll_set(call.system_call(), SelectSet(call), {call, 4, Timeout::Form::timeval});
 }
 
 long shim_pselect(Call& call) {
-  struct Mask {
-    const SignalSet* set;
-    size_t size;
-  } mask{};
+  Mask mask;  // laid out as the kernel's sixth argument
   if (call.arg(5) != 0 && !read_user(mask, call.arg<const Mask*>(5))) return -EFAULT;
-  return poll_set(without(call, 5), SelectSet(call), {call, 4, Timeout::Form::timespec}, mask.set,
-                  mask.size);
+  return poll_set(without(call, 5), SelectSet(call), {call, 4, Timeout::Form::timespec}, mask);
 }
 
 long shim_epoll_wait(Call& call) {
   const bool is_precise = call.number() == SYS_epoll_pwait2;
   Timeout timeout(call, 3, is_precise ? Timeout::Form::timespec : Timeout::Form::milliseconds);
+  Mask mask;
+  if (call.number() != SYS_epoll_wait) mask = {call.arg<const SignalSet*>(4), call.arg<size_t>(5)};
   if (const long error = timeout.start()) return error;
-  const auto* mask = call.number() == SYS_epoll_wait ? nullptr : call.arg<const SignalSet*>(4);
-  if (const long error = signals::mask_during_call(mask, call.arg<size_t>(5))) return error;
-  return wait_for_epoll(without(call, 4), timeout);
+  if (const long error = mask.validate()) return error;
+  return wait_for_epoll(without(call, 4), timeout, mask);
 }
 
 }  // namespace weft

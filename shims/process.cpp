@@ -21,6 +21,7 @@ constinit int parent_death_signal = 0;
 struct Birth {
   uint64_t flags;
   std::array<char, 16> name;
+  uint64_t timer_slack;
   signals::Actions actions;
   signals::Context context;
 };
@@ -32,6 +33,7 @@ void child_main(Birth* birth) {
     signals::restore_actions(birth->actions, (flags & CLONE_CLEAR_SIGHAND) != 0);
   }
   sys::call(SYS_prctl, PR_SET_NAME, birth->name.data());
+  if (birth->timer_slack != 0) sys::call(SYS_prctl, PR_SET_TIMERSLACK, birth->timer_slack);
   if ((flags & (CLONE_VM | CLONE_FILES)) == 0) {
     files::close_hidden_in_child();
     own::close_all();
@@ -50,6 +52,7 @@ Birth& prepare_birth(Fiber& fiber, const Call& call, const clone_args& args) {
   const Task& task = task_of(fiber);
   birth.flags = args.flags;
   birth.name = task.name;
+  birth.timer_slack = task.timer_slack;
   birth.context = signals::make_context(fiber, call, task.mask.load(relaxed));
   birth.context.registers.rax = 0;
   birth.context.registers.rsp = sys::word(stack_top);

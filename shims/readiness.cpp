@@ -103,11 +103,25 @@ void delist(OpenFile& file, Waiter& waiter) {
   if (waiter.linked()) file.waiters.remove(waiter);
 }
 
+void stop_watching_epolls() {
+  if (epolls_stay_unwatched.exchange(true)) return;
+  for (long fd = first_in_use(0, INT32_MAX); fd >= 0; fd = first_in_use(fd + 1, INT32_MAX)) {
+    FileUse use(static_cast<int>(fd));
+    if (!use || use->kind != Kind::event) continue;
+    {
+      const Locked locked(use->setup_lock);
+      if (use->watched.exchange(0) != 0) netpoll::unwatch(use->number);
+    }
+    announce(*use, kInput);
+  }
+}
+
 bool watch(FileUse& use, uint32_t events) {
   OpenFile& file = *use;
   if ((file.watched.load(acquire) & events) == events) return true;
   use.number();
   const Locked locked(file.setup_lock);
+  if (file.kind == Kind::event && epolls_stay_unwatched.load()) return false;
   events |= file.watched;
   if (netpoll::watch(file.number, events, file) != 0) return false;
   file.watched = events;

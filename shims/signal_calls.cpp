@@ -68,7 +68,10 @@ long signals::mask_during_call(const SignalSet* set, size_t size) {
   task.has_saved_mask = true;
   set_mask(fiber, mask);
   fiber.attend_to(kFullExit);
-  if (fiber.needs(kSignal)) due(fiber);  // clears the bit unless the call must end
+  // A signal is not taken yet, as the call may find something ready and end without it. But a
+  // needless kSignal would restart the call for ever.
+  const bool may_be_due = ((task.pending.set() | task.offered.load()) & ~mask) != 0;
+  if (fiber.needs(kSignal) && !may_be_due) due(fiber);
   return 0;
 }
 

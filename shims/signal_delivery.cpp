@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/home.h"
+#include "shims/open_file.h"
 #include "shims/report.h"
 #include "shims/signal_frame.h"
 
@@ -96,6 +97,7 @@ void deliver(Fiber& fiber, Frame& frame) {
     } else if (std::exchange(task.has_taken_signal, false)) {
       act(fiber, frame, {area.taken}, false);
     } else if (const SignalSet owed = owed_to_signalfd(fiber); bind(fiber, "signalfd") != nullptr) {
+      files::stop_watching_epolls();
       task.directed.fetch_or(owed);
       sync_home_mask(fiber);
       spill(fiber, owed);

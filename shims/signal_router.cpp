@@ -150,6 +150,16 @@ bool has_signalfd() {
   return false;
 }
 
+// Needs the lock.
+void route_pending() {
+  for (SignalInfo info; process.inbox.take(info);) std::ignore = process.pending.push(info);
+  SignalSet waiting = pending_in_kernel() | process.pending.set();
+  for (waiting &= ~process.unwatched.load(relaxed); waiting != 0; waiting &= waiting - 1) {
+    route_one(std::countr_zero(waiting) + 1);
+  }
+  update_watch();
+}
+
 void empty_inbox(Fiber& fiber) {
   Task& task = task_of(fiber);
   if (!task.has_inbox_mail.load(relaxed) || !task.has_inbox_mail.exchange(false)) return;
@@ -190,12 +200,7 @@ void adopt_pending(Fiber& main) {
 
 void route() {
   const Locked locked(lock);
-  for (SignalInfo info; process.inbox.take(info);) std::ignore = process.pending.push(info);
-  SignalSet waiting = pending_in_kernel() | process.pending.set();
-  for (waiting &= ~process.unwatched.load(relaxed); waiting != 0; waiting &= waiting - 1) {
-    route_one(std::countr_zero(waiting) + 1);
-  }
-  update_watch();
+  route_pending();
 }
 
 long send(Fiber& target, const SignalInfo& info) {
@@ -245,6 +250,7 @@ bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked) {
   const SignalSet unsought = offered & acceptable & ~sought;
   const SignalSet taken = found ? bit_of(info.signal) : 0;
   end_offer(task, (offered | taken) & ~(more & offered & acceptable) & ~unsought);
+  if ((offered & ~acceptable) != 0) route_pending();  // now, as the fiber may unblock them again
   return found;
 }
 

@@ -10,7 +10,7 @@ PLUGINS := $(patsubst %.c,%.so,$(wildcard tests/programs/plugins/*.c))
 SANITIZED := $(addprefix tests/preload/subjects/sanitized_,address thread)
 SUBJECTS := $(basename $(wildcard tests/preload/subjects/*)) $(SANITIZED)
 
-PROGRAM_FLAGS := -I. -g1 -O1 -pthread -D_GNU_SOURCE $(WARNINGS)
+PROGRAM_FLAGS := -I. -g1 -O1 -falign-functions=16 -pthread -D_GNU_SOURCE $(WARNINGS)
 PROGRAM_MAIN := $(BUILD)/tests/programs/support/program.o
 PROGRAM_HEADERS := $(wildcard tests/programs/*/*.h)
 # Binding lazily would need more stack than some cases leave.

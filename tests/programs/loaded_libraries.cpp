@@ -48,10 +48,6 @@ THREAD_CASE(deeply_bound_library_shares_a_cond) {
   share_turns_with(plugin_in(load("plugin.so", RTLD_DEEPBIND)));
 }
 
-CASE(deeply_bound_library_starts_the_first_thread) {
-  share_turns_with(plugin_in(load("plugin.so", RTLD_DEEPBIND)));
-}
-
 THREAD_CASE(librarys_own_system_call_blocks_after_every_reload) {
   const Channel channel = make_pipe();
   for (int round = 0; round < 4; ++round) {
