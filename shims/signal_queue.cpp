@@ -45,7 +45,8 @@ bool SignalQueue::push(const SignalInfo& info) {
 bool SignalQueue::pop(SignalSet wanted, SignalInfo& info) {
   wanted &= set();
   if (wanted == 0) return false;
-  info = {.signal = lowest_in((wanted & kFaults) != 0 ? wanted & kFaults : wanted)};
+  const SignalSet synchronous = wanted & (kFaults | bit_of(SIGSYS));
+  info = {.signal = lowest_in(synchronous != 0 ? synchronous : wanted)};
   const auto first_from = [&](Node* node) {
     while (node != nullptr && node->info.signal != info.signal) node = nodes_.after(*node);
     return node;
