@@ -7,8 +7,8 @@ TestSuite(stress, .timeout = 120);
 // The plain runs have one core, so that the machine's other work cannot reorder their threads.
 Test(stress, finds_a_planted_race_that_plain_runs_miss) {
   const Session user;
-  user.expect_output(R"(taskset -pc "$(ps -o psr:1= $$)" $$ >/dev/null &&
-                        for i in {1..50}; do planted_race; weft run planted_race; done | uniq)",
+  user.expect_output(R"sh(taskset -pc "$(ps -o psr:1= $$)" $$ >/dev/null &&
+                          for i in {1..50}; do planted_race; weft run planted_race; done | uniq)sh",
                      "ok\n");
   user.expect_mentions("weft stress --runs 200 --chaos 1 -- planted_race",
                        {"  | a result was lost\n", "exited with status 1.\n"}, 1);
