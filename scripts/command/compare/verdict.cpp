@@ -9,10 +9,15 @@ namespace weft::command {
 
 namespace {
 
-// A difference counts only if it is both worth having and well clear of the noise. Three standard
-// errors is about 95% confidence for the three runs that a hurried user asks for.
+// A difference counts only if it is both worth having and clear of the noise.
 constexpr double kSmallestGain = 1.05;
-constexpr double kStandardErrors = 3;
+
+// Student's t for 95% confidence. The degrees of freedom are those of one series, the least that
+// Welch's test can give, and the last entry errs on the safe side for any more.
+double critical_t(size_t runs) {
+  constexpr std::array kByFreedom{12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26};
+  return kByFreedom[std::min(runs - 1, kByFreedom.size()) - 1];
+}
 
 double standard_error(const Samples& samples) {
   return standard_deviation(samples) / std::sqrt(samples.size());
@@ -21,7 +26,8 @@ double standard_error(const Samples& samples) {
 bool beats(const Plan& plan, const Series& winner, const Series& loser) {
   const double distance = std::abs(mean(winner.scores()) - mean(loser.scores()));
   const double noise = std::hypot(standard_error(winner.scores()), standard_error(loser.scores()));
-  return gain(plan, winner, loser) >= kSmallestGain && distance > kStandardErrors * noise;
+  return gain(plan, winner, loser) >= kSmallestGain &&
+         distance > critical_t(winner.scores().size()) * noise;
 }
 
 // Even one core takes the same time: the mark of a program that stops by the clock.
