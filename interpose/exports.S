@@ -4,6 +4,7 @@
 .macro symbol name
   .globl "\name"
   .type "\name", @function
+  .size "\name", 5  // the jump's; profilers need it
 "\name":
 .endm
 

@@ -212,7 +212,7 @@ void release_owned(Fiber& fiber) {
 }
 
 // The word may be unmapped by now, so it is not validated.
-void wake_joiner(uint32_t* tid_word) {
+void wake_joiner(uint32_t* tid_word) {  // NOLINT(readability-non-const-parameter): a false alarm
   const Futex futex{tid_word, true};
   if (futex.in_kernel()) {
     wake_in_kernel(futex, 1, kAnyBit);
