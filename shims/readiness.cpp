@@ -13,6 +13,8 @@ namespace {
 constexpr Nanos kNap = kMillisecond;
 // Enough to pay for leaving the epoll set and coming back, should the first nap run out.
 constexpr uint32_t kDirectWakesToUnwatch = 32;
+// These cost about as much as leaving and coming back.
+constexpr uint32_t kUnheededToUnwatch = 4;
 
 void rouse(Waiter& waiter, List<Fiber>& woken) {
   Fiber& fiber = *waiter.fiber;
@@ -53,15 +55,17 @@ bool deliver_now(OpenFile& file, Direction direction) {
   return was_awaited;
 }
 
-// Leaves the epoll set, unless another waiter relies on it. True if the file is now out of it.
-bool unwatch_for(FileUse& use, const Waiter& waiter) {
+// Leaves the epoll set, unless a waiter other than `own`, which may be null, relies on it. True if
+// the file is now out of it.
+bool unwatch(FileUse& use, const Waiter* own) {
   OpenFile& file = *use;
+  file.unheeded.store(0, relaxed);
   if (file.watched.load(relaxed) == 0) return true;
   use.number();
   const Locked setup(file.setup_lock);
   {
     const Locked locked(file.lock);
-    if (file.waiters.front() != &waiter || file.waiters.after(waiter) != nullptr) {
+    if (file.waiters.front() != own || (own != nullptr && file.waiters.after(*own) != nullptr)) {
       file.direct_wakes.store(0, relaxed);
       return false;
     }
@@ -77,6 +81,7 @@ void on_events(netpoll::Watcher& watcher, uint32_t events, List<Fiber>& woken) {
   auto& file = static_cast<OpenFile&>(watcher);
   const Locked locked(file.lock);
   if ((events & (EPOLLPRI | EPOLLRDHUP | EPOLLERR | EPOLLHUP)) != 0) file.eventful = true;
+  if (file.waiters.empty()) file.unheeded.store(file.unheeded.load(relaxed) + 1, relaxed);
   for (const Direction direction : {kInput, kOutput}) {
     if ((events & (kEventsFor[direction] | EPOLLERR | EPOLLHUP)) != 0) {
       deliver(file, direction, woken);
@@ -96,6 +101,7 @@ void wake_directly(OpenFile& file) {
 void enlist(OpenFile& file, Waiter& waiter) {
   const Locked locked(file.lock);
   file.waiters.push_front(waiter);
+  file.unheeded.store(0, relaxed);
 }
 
 void delist(OpenFile& file, Waiter& waiter) {
@@ -126,6 +132,14 @@ bool watch(FileUse& use, uint32_t events) {
   if (netpoll::watch(file.number, events, file) != 0) return false;
   file.watched = events;
   return true;
+}
+
+void unwatch_idle_peer(FileUse& use) {
+  const OpenFile* peer = peer_of(*use);
+  if (peer == nullptr || peer->unheeded.load(relaxed) < kUnheededToUnwatch) return;
+  use.unpin();  // a look-up may wait for a closer, who may be waiting for this pin
+  FileUse other(peer->number);
+  if (other && &*other == peer) unwatch(other, nullptr);
 }
 
 void renumber(OpenFile& file, int number) {
@@ -159,7 +173,7 @@ Wake FileWait::park_enlisted(Waiter& waiter, Deadline deadline) {
   OpenFile& file = *use_;
   const bool is_woken_directly = direction_ == kInput &&
                                  file.direct_wakes.load(relaxed) >= kDirectWakesToUnwatch &&
-                                 unwatch_for(use_, waiter);
+                                 unwatch(use_, &waiter);
   const bool naps = is_woken_directly || !watch(use_, waiter.events);
   const Deadline end{naps ? std::min(deadline.at, now() + kNap) : deadline.at};
   use_.unpin();
@@ -179,6 +193,7 @@ Wake FileWait::until(Deadline deadline) {
   file.lock.lock();
   const bool is_quiet = count() == seen_;
   if (is_quiet) file.waiters.push_back(waiter);
+  file.unheeded.store(0, relaxed);
   file.lock.unlock();
 
   Wake wake = Wake::ready;

@@ -46,6 +46,10 @@ void delist(OpenFile& file, Waiter& waiter);
 // Registers the file for the events of a waiter that is already enlisted. False if epoll refuses.
 bool watch(FileUse& use, uint32_t events);
 
+// Takes the other end out of the epoll set if nobody waits for its events, as each transfer on this
+// end would cause one.
+void unwatch_idle_peer(FileUse& use);
+
 // Changes the file's number, and takes its registration along.
 void renumber(OpenFile& file, int number);
 

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "shims/file_traits.h"
+#include "shims/open_file.h"
 #include "shims/readiness.h"
 
 namespace weft {
@@ -112,6 +113,7 @@ class Transfer {
   void record_progress(long size) {
     done_ += size;
     request_.buffers.advance(size);
+    files::unwatch_idle_peer(use_);
     if (!is_input()) {
       if (files::OpenFile* peer = files::peer_of(*use_)) files::wake_directly(*peer);
       if (kind_ == Kind::unix_stream) wait_.renew();  // its timeout is for each piece
@@ -128,6 +130,9 @@ class Transfer {
   }
 
   long attempt() {
+    if (done_ == 0 && files::filtered.load(relaxed)) [[unlikely]] {  // since this call began
+      return files::pass_on(use_, call_.system_call());
+    }
     if (!is_socket(kind_)) return attempt_on_file();
     if (done_ != 0 && kind_ == Kind::tcp && would_take_error()) return 0;
     const int fd = use_.number();
@@ -159,8 +164,10 @@ class Transfer {
 
   long attempt_on_file() {
     const auto next = request_.buffers.next();
-    const long result = sys::call(is_input() ? SYS_preadv2 : SYS_pwritev2, use_.number(),
-                                  next.data(), next.size(), -1, 0, RWF_NOWAIT);
+    const long result = files::filtered.load(relaxed)
+                            ? -EOPNOTSUPP
+                            : sys::call(is_input() ? SYS_preadv2 : SYS_pwritev2, use_.number(),
+                                        next.data(), next.size(), -1, 0, RWF_NOWAIT);
     if (result != -EOPNOTSUPP) return result;
     // Not every anonymous inode reports in poll whether a read would wait.
     if (kind_ != Kind::pipe) return files::pass_on(use_, call_.system_call());
