@@ -51,6 +51,12 @@ Test(compare, does_not_take_noise_for_a_gain) {
       {"4.95x", "no gain that stands out from the spread"});
 }
 
+Test(compare, sees_a_gain_that_dwarfs_a_wide_spread) {
+  Session().expect_mentions(
+      by_score(R"(sh -c 'echo >>runs; subject score 10 10 $(($(wc -l <runs) > 3 ? 900 : 100))')"),
+      {"fibers are 50.00 times faster"});
+}
+
 Test(compare, says_when_weft_was_not_active) {
   const Session user;
   user.expect_mentions(compare("true"),

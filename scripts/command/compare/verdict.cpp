@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -23,11 +24,18 @@ double standard_error(const Samples& samples) {
   return standard_deviation(samples) / std::sqrt(samples.size());
 }
 
+// A busy machine can spread the runs so widely that the t-test doubts even a tenfold difference.
+bool far_apart(const Samples& one, const Samples& other) {
+  return std::ranges::min(one) > 2 * std::ranges::max(other) ||
+         std::ranges::min(other) > 2 * std::ranges::max(one);
+}
+
 bool beats(const Plan& plan, const Series& winner, const Series& loser) {
   const double distance = std::abs(mean(winner.scores()) - mean(loser.scores()));
   const double noise = std::hypot(standard_error(winner.scores()), standard_error(loser.scores()));
-  return gain(plan, winner, loser) >= kSmallestGain &&
-         distance > critical_t(winner.scores().size()) * noise;
+  const bool clear = distance > critical_t(winner.scores().size()) * noise ||
+                     far_apart(winner.scores(), loser.scores());
+  return clear && gain(plan, winner, loser) >= kSmallestGain;
 }
 
 // Even one core takes the same time: the mark of a program that stops by the clock.
