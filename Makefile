@@ -11,6 +11,8 @@ COMMON_FLAGS := -std=c++20 -I. -I$(BUILD)/generated -g $(WARNINGS) -DWEFT_VERSIO
 # vector register, no stack canary and no C++ run time.
 LIBRARY_FLAGS := $(COMMON_FLAGS) -O2 -flto=auto -fPIC -fvisibility=hidden -fno-plt \
   -mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
+  -mmemcpy-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
+  -mmemset-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(wildcard $(1)/*.cpp $(1)/*.S))

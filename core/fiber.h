@@ -11,7 +11,7 @@
 #include "core/clock.h"
 #include "core/frame.h"
 #include "core/list.h"
-#include "core/spin_lock.h"
+#include "core/solo.h"
 #include "core/wait_reason.h"
 
 namespace weft {
@@ -80,7 +80,7 @@ struct FiberHeader {
 struct alignas(64) Fiber : FiberHeader, Link<Fiber> {
   void* context = nullptr;  // a Boost fcontext, valid while the fiber is off its M
 
-  std::atomic<ParkState> park_state{ParkState::awake};
+  solo::Atomic<ParkState> park_state{ParkState::awake};
   std::atomic<int32_t> id{0};  // 0 while the record is free
   uintptr_t thread_pointer = 0;
   std::atomic<Machine*> machine{nullptr};  // where it last ran

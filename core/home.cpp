@@ -87,6 +87,7 @@ void dismiss_home(Fiber& fiber) {
 void run_home(Machine& machine) {
   while (!machine.dismissed.load(acquire)) {
     if (Fiber* fiber = machine.arrived.exchange(nullptr)) {
+      const solo::Player player;
       run_fiber(machine, *fiber);
     } else {
       machine.sleep();

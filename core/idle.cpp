@@ -149,11 +149,13 @@ bool acquire_processor(Machine& machine) {
     machine.processor->machine.store(&machine, relaxed);
     --demand.processors;
   }
+  solo::join();
   sysmon::notice_activity();
   return true;
 }
 
 void release_processor(Processor& processor) {
+  solo::leave();
   const Locked locked(state.lock);
   push_processor(processor);
 }
@@ -161,6 +163,7 @@ void release_processor(Processor& processor) {
 Fiber& wait_for_work(Machine& machine) {
   if (Processor* processor = std::exchange(machine.processor, nullptr)) {
     note_running_dry(*processor);
+    solo::leave();
     const Locked locked(state.lock);
     push_processor(*processor);
     // More searchers than half the busy Ps would only get in each other's way.
@@ -186,6 +189,7 @@ bool nap(Machine& machine, Nanos until) {
     state.napper.store(&machine);  // before the look below; pairs with global_work_queued()
   }
   if (state.pollers.load(relaxed) != 0) netpoll::ring();
+  solo::begin_if_alone();
   if (global.empty()) machine.sleep(until);
   return true;
 }

@@ -9,6 +9,7 @@
 #define MACHINE_IN_WEFT 32
 #define MACHINE_EXIT_FRAME 40
 #define MACHINE_SCRATCH 48
+#define MACHINE_SEQUENCE 72
 
 // Fiber.
 #define FIBER_ATTENTION 0

@@ -26,10 +26,11 @@ struct MachineHeader {
   Machine* self = nullptr;
   void (*libc_gate)() = nullptr;
   void (*inline_gate)() = nullptr;
-  std::atomic<Fiber*> fiber{nullptr};  // null in the M's own context
-  std::atomic<bool> in_weft{true};     // false only while the program's code runs
-  Frame* exit_frame = nullptr;         // the gate's
-  std::array<long, 2> scratch{};       // the gate's
+  std::atomic<Fiber*> fiber{nullptr};               // null in the M's own context
+  std::atomic<bool> in_weft{true};                  // false only while the program's code runs
+  Frame* exit_frame = nullptr;                      // the gate's
+  std::array<long, 2> scratch{};                    // the gate's
+  alignas(32) std::array<uint64_t, 4> sequences{};  // the kernel's struct rseq: see solo.h
 };
 
 // Records are never unmapped. The Link is for the sleepers' list or the free list. Fields without
@@ -85,7 +86,8 @@ static_assert(offsetof(MachineHeader, self) == MACHINE_SELF &&
               offsetof(MachineHeader, fiber) == MACHINE_FIBER &&
               offsetof(MachineHeader, in_weft) == MACHINE_IN_WEFT &&
               offsetof(MachineHeader, exit_frame) == MACHINE_EXIT_FRAME &&
-              offsetof(MachineHeader, scratch) == MACHINE_SCRATCH);
+              offsetof(MachineHeader, scratch) == MACHINE_SCRATCH &&
+              offsetof(MachineHeader, sequences) + 8 == MACHINE_SEQUENCE);
 
 inline Machine& this_machine() {
   Machine* machine = nullptr;

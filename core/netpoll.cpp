@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <memory>
+#include <optional>
 
 #include "core/descriptors.h"
 #include "core/hooks.h"
@@ -61,6 +62,8 @@ void poll(Machine& machine, bool block, List<Fiber>& woken) {
   state.polls.store(state.polls.load(relaxed) + 1, relaxed);
   const long count = sys::call(SYS_epoll_wait, own::Pinned()[Own::epoll], machine.events.data(),
                                machine.events.size(), block ? -1 : 0);
+  std::optional<solo::Player> player;
+  if (count > 0 && machine.processor == nullptr) player.emplace();
   for (long i = 0; i < count; ++i) {
     auto& watcher = *static_cast<Watcher*>(machine.events[i].data.ptr);
     if (&watcher != &bell) {

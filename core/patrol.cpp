@@ -78,6 +78,7 @@ Patrol::Report Patrol::make_round(Nanos time) {
   if (on_tick_) {
     next_tick_ = time + (settings.chaos >= 0 ? kTick / 4 : kTick);
     ++global.epoch;
+    solo::begin_if_alone();
   }
   starved_ = idle::processor_count() == 0 && any_work_queued();
   look_again_ = made_room_ = false;

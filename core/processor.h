@@ -22,11 +22,11 @@ class Counter {
 
 // The Link is for the list of idle Ps. Fields without a note belong to the M that holds the P.
 struct alignas(64) Processor : Link<Processor> {
-  std::atomic<Fiber*> run_next{nullptr};  // filled by the owner; emptied by anyone, atomically
+  solo::Atomic<Fiber*> run_next{nullptr};  // filled by the owner; emptied by anyone, atomically
   Counter switches;
   uint32_t epoch = 0;   // the value of the global epoch at the last housekeeping
   uint32_t streak = 0;  // picks from run_next in a row
-  RunQueue<Fiber, 256> queue;
+  RunQueue<Fiber, 256, solo::Atomic> queue;
 
   FiberCache spare_fibers;
   uint32_t polled_in_epoch = 0;

@@ -152,6 +152,7 @@ const char* prepare_scheduler(uint32_t procs) {
   roster::reset();
   stats::reset();
   reset_homes();
+  solo::reset();
   auto* memory = static_cast<Processor*>(sys::map(procs * sizeof(Processor)));
   if (memory == nullptr || fibers.allocate(nullptr) == nullptr) return "out of memory";
   processors = {memory, procs};
@@ -179,6 +180,7 @@ void start_scheduler() {
 }
 
 void run_machine(Machine& machine) {
+  solo::enrol(machine);
   if (machine.role == Role::monitor) {
     hooks.machine_started(machine);
     sysmon::run_until_vacated(machine);

@@ -31,7 +31,8 @@ void spin_until(Done done) {
   }
 }
 
-class SpinLock {
+template <template <class> class Atomic>
+class BasicSpinLock {
  public:
   // A full fence, which callers may rely on.
   void lock() {
@@ -48,18 +49,21 @@ class SpinLock {
     spin_until([this] { return try_lock(); });
   }
 
-  std::atomic<bool> held_{false};
+  Atomic<bool> held_{false};
 };
 
+using SpinLock = BasicSpinLock<std::atomic>;
+
+template <class Lock>
 class Locked {
  public:
-  explicit Locked(SpinLock& lock) : lock_(lock) { lock_.lock(); }
+  explicit Locked(Lock& lock) : lock_(lock) { lock_.lock(); }
   ~Locked() { lock_.unlock(); }
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
 
  private:
-  SpinLock& lock_;
+  Lock& lock_;
 };
 
 }  // namespace weft

@@ -53,6 +53,7 @@ void watch_clock_steps(int fd) {
 void serve_request() {
   Request* request = state.request.load(acquire);
   if (request == nullptr) return;
+  const solo::Player player;
   request->function(request->argument);
   Machine& from = *request->from;
   state.request.store(nullptr, release);
@@ -62,6 +63,7 @@ void serve_request() {
 
 void trim_when_due(Nanos time) {
   if (time >= state.trim_at) {
+    const solo::Player player;
     state.trim_at = kNever;
     state.garbage.store(false);
     fibers.trim();
@@ -101,6 +103,9 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
     }
     if (clock_steps.revents != 0) watch_clock_steps(clock_steps.fd);
   }
+  const bool signalled = state.signals_due.exchange(false) || signals.revents != 0;
+  if (!signalled && (clock_steps.revents | alarm.revents | network.revents) == 0) return;
+  const solo::Player player;
   if (clock_steps.revents != 0) {
     fibers.find_if([&](Fiber& fiber) {
       if (fiber.on_wall_clock.load()) notify(fiber, woken);
@@ -110,7 +115,7 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
   if (alarm.revents != 0) fire_timers(woken);
   if (network.revents != 0) netpoll::poll(machine, false, woken);
   submit(woken);
-  if (state.signals_due.exchange(false) || signals.revents != 0) hooks.signals_arrived();
+  if (signalled) hooks.signals_arrived();
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace {
 }  // namespace
 
 [[gnu::noinline]] void PlainMutex::lock_contended() const {
-  while (word().exchange(kContended) != kFree) {
+  while (solo::exchange(*futex().word, kContended) != kFree) {
     Fiber* fiber = calling_fiber();
     if (fiber == nullptr) {  // a signal handler has forked
       sys::call(SYS_futex, futex().word, FUTEX_WAIT_PRIVATE, kContended, nullptr);

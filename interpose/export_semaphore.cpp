@@ -11,7 +11,7 @@ namespace {
 constexpr uint64_t kOneWaiter = 1UL << 32;
 
 struct Semaphore {
-  std::atomic<uint64_t> state;  // waiters in the high half; the value, a futex, in the low half
+  solo::Atomic<uint64_t> state;  // waiters in the high half; the value, a futex, in the low half
   int shared;
 
   futex::Futex futex() { return {reinterpret_cast<uint32_t*>(&state), false}; }
@@ -20,7 +20,7 @@ struct Semaphore {
   bool try_take(uint64_t waiters) {
     uint64_t seen = state.load(relaxed);
     while (static_cast<uint32_t>(seen) != 0) {
-      if (state.compare_exchange_weak(seen, seen - 1 - waiters * kOneWaiter)) return true;
+      if (state.compare_exchange_strong(seen, seen - 1 - waiters * kOneWaiter)) return true;
     }
     return false;
   }
@@ -37,7 +37,7 @@ bool wait_and_take(Fiber& fiber, Semaphore& semaphore, CancellationPoint cancell
     wait_table::Waiter waiter(fiber, futex.key());
     if (join(waiter, futex.word, 0) != 0) continue;
     if (await(waiter, cancelled, WaitReason::semaphore, &semaphore) != Wake::ready) {
-      semaphore.state.fetch_sub(kOneWaiter);
+      semaphore.state.fetch_add(-kOneWaiter);
       return false;
     }
   }
@@ -76,7 +76,7 @@ WEFT_EXPORT(int, sem_post, (sem_t * address)) {
   uint64_t seen = semaphore.state.load(relaxed);
   do {
     if (static_cast<uint32_t>(seen) == SEM_VALUE_MAX) return fail_with(EOVERFLOW);
-  } while (!semaphore.state.compare_exchange_weak(seen, seen + 1));
+  } while (!semaphore.state.compare_exchange_strong(seen, seen + 1));
   if (seen < kOneWaiter) return 0;
   Fiber& fiber = this_fiber();
   enter_weft(fiber);

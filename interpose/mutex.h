@@ -19,7 +19,7 @@ class PlainMutex {
   // Runs outside weft.
   void lock() const {
     uint32_t seen = kFree;
-    if (!word().compare_exchange_strong(seen, kHeld)) [[unlikely]] {
+    if (!solo::compare_exchange(*futex().word, seen, kHeld)) [[unlikely]] {
       lock_contended();
     }
     mutex_->__data.__owner = own_tid();
@@ -28,7 +28,7 @@ class PlainMutex {
   // True if the caller must now wake_one(). The mutex may be destroyed by then.
   [[nodiscard]] bool unlock() const {
     mutex_->__data.__owner = 0;
-    return word().exchange(kFree) > kHeld;
+    return solo::exchange(*futex().word, kFree) > kHeld;
   }
 
   // Runs inside weft.
@@ -42,7 +42,6 @@ class PlainMutex {
   [[nodiscard]] futex::Futex futex() const {
     return {reinterpret_cast<uint32_t*>(&mutex_->__data.__lock), false};
   }
-  [[nodiscard]] std::atomic_ref<uint32_t> word() const { return std::atomic_ref(*futex().word); }
 
   void lock_contended() const;
 

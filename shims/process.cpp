@@ -28,6 +28,7 @@ struct Birth {
 
 void child_main(Birth* birth) {
   const uint64_t flags = birth->flags;
+  if ((flags & CLONE_VM) == 0) solo::withdraw(this_machine());
   set_machine_base(process_hooks.bypass);
   if ((flags & CLONE_SIGHAND) == 0) {
     signals::restore_actions(birth->actions, (flags & CLONE_CLEAR_SIGHAND) != 0);
@@ -100,7 +101,11 @@ long start_process(Call& call, const clone_args& args, unsigned exit_signal) {
   give_up_processor(call.number());
   files::before_fork();
   if (copies_memory) process_hooks.before_fork();
+  // A child in the same memory may take the program's locks, and is no M: it counts as two players,
+  // and for good unless the parent waits for it.
+  for (int i = 0; i < 2 && !copies_memory; ++i) solo::join();
   const long result = clone_process(call, args, exit_signal);
+  for (int i = 0; i < 2 && !copies_memory && (args.flags & CLONE_VFORK) != 0; ++i) solo::leave();
   if (copies_memory) process_hooks.after_fork(false);
   regain_processor();
   leave_home();

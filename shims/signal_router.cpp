@@ -360,7 +360,7 @@ void discard_pending(int signal) {
 // Senders hold the lock and then read the flag; we clear the flag and then look at the lock.
 void withdraw(Fiber& fiber) {
   Task& task = task_of(fiber);
-  task.takes_signals.store(false);
+  task.takes_signals.exchange(false);
   if (fiber.bound.load(relaxed)) set_kernel_mask(SIG_SETMASK, ~kCaught);
   empty_inbox(fiber);
   if (!lock.held() && (task.pending.set() | task.offered.load()) == 0) return;

@@ -54,7 +54,7 @@ struct Shelf {
 };
 
 struct State {
-  SpinLock lock;
+  solo::Lock lock;
   uint32_t pooled = 0;
   std::array<Shelf, 8> shelves;
   Pool<PooledStack> records;

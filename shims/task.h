@@ -40,7 +40,7 @@ struct Task {
   bool runs_cold = false;  // the shim now running may assume what a COLD one does
   bool has_fault = false;  // see SignalArea::fault
   bool trapped = false;    // the call to be redone came through the third door
-  std::atomic<bool> takes_signals{false};
+  solo::Atomic<bool> takes_signals{false};
   bool has_taken_signal = false;                // see SignalArea::taken
   std::atomic<bool> has_inbox_mail{false};      // see SignalArea::inbox
   std::atomic<bool> exiting{false};             // it has called exit

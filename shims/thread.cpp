@@ -19,7 +19,7 @@
 namespace weft {
 namespace {
 
-alignas(64) constinit std::atomic<uint32_t> live{0};
+alignas(64) constinit solo::Atomic<uint32_t> live{0};
 
 // A fiber cannot have a file table or a working directory of its own from birth.
 constexpr uint64_t kRequiredFlags =
@@ -70,7 +70,7 @@ long start_thread(const Call& call, const clone_args& args) {
   Frame& frame =
       place_frame(*fiber, call, args.stack != 0 ? args.stack + args.stack_size : call.rsp);
   task.takes_signals.store(true, release);
-  ++live;
+  live.fetch_add(1);
   launch(*fiber, &frame, thread_block);
   return id;
 }
@@ -97,8 +97,8 @@ void adopt_main_thread(Fiber& main, SignalSet mask, uint32_t* tid_word) {
   sys::call(SYS_get_robust_list, 0, &task.robust_list, &size);
   sys::call(SYS_prctl, PR_GET_NAME, task.name.data());
   task.clear_tid = tid_word;
-  task.takes_signals = true;
-  live = 1;
+  task.takes_signals.store(true);
+  live.store(1);
 }
 
 void announce_exit(Fiber& fiber) {
@@ -128,7 +128,9 @@ long shim_clone3(Call& call) {
   const auto size = call.arg<size_t>(1);
   if (size > sys::kPageSize) return -E2BIG;
   if (size < CLONE_ARGS_SIZE_VER0) return -EINVAL;
-  if (!copy_user(&args, call.arg<void*>(0), std::min(size, sizeof args))) return -EFAULT;
+  const auto* given = call.arg<const clone_args*>(0);
+  if (!(size >= sizeof args ? read_user(args, given) : copy_user(&args, given, size)))
+    return -EFAULT;
   if ((args.stack == 0) != (args.stack_size == 0)) return -EINVAL;
   if ((args.flags & CLONE_THREAD) == 0) return start_process(call, args, 0);
   return args.exit_signal != 0 ? -EINVAL : start_thread(call, args);
@@ -139,7 +141,7 @@ long shim_exit(Call& call) {
   task_of(fiber).exiting.store(true, relaxed);
   signals::withdraw(fiber);
   futex::release_owned(fiber);
-  if (--live == 0) shim_exit_group(call);
+  if (live.fetch_add(-1) == 1) shim_exit_group(call);
   exit_fiber();
 }
 

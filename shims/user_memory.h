@@ -29,7 +29,7 @@ fault:
 // Small values go by words, as `rep movsb` is slow to start. An aligned word is copied atomically.
 template <class T>
 [[nodiscard]] bool copy_user(T* to, const T* from) {
-  if constexpr (sizeof(T) % 4 != 0 || sizeof(T) > 64) {
+  if constexpr (sizeof(T) % 4 != 0 || sizeof(T) > 88) {
     return copy_user(to, from, sizeof(T));
   } else {
     constexpr size_t kStep = sizeof(T) % 8 == 0 ? 8 : 4;

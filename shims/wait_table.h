@@ -119,7 +119,7 @@ class Bucket {
     fronts_ = front;
   }
 
-  SpinLock lock_;
+  solo::Lock lock_;
   std::atomic<bool> busy_{false};
   bool watched_ = false;
   uint32_t misses_ = 0;
