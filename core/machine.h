@@ -19,7 +19,7 @@ enum class Role : uint8_t {
 enum class Fate : uint8_t { park, yield, preempted, submit, go_home, exit };
 
 struct MachineCounters {
-  Counter fibers_started, steals, preemptions, netpoll_waits, traps;
+  Counter fibers_started, steals, preemptions, netpoll_waits, traps, contentions;
 };
 
 struct MachineHeader {

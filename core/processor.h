@@ -36,6 +36,7 @@ struct alignas(64) Processor : Link<Processor> {
   // The last time that work was split between this P and `partner`; see search.cpp.
   std::atomic<Nanos> pays_off_at{0};
   std::atomic<Processor*> partner{nullptr};
+  std::atomic<uint64_t> contentions_at_split{0};
   std::atomic<uint64_t> switches_when_searched{0};  // any searcher's
 
   Timers timers;

@@ -15,6 +15,14 @@ constexpr uint32_t kBatch = 128;  // half of a local queue
 // Hogs run for a tick at least once they are picked, so they keep about a third of a busy P.
 constexpr Nanos kHogsWait = 2 * kMillisecond;
 
+// Every stack's top has the same offset in its page, so a few hundred of them overflow the caches.
+void prefetch(const Fiber& fiber) {
+  constexpr size_t kLine = 64;
+  const auto* context = static_cast<const std::byte*>(fiber.context);
+#pragma GCC unroll 8
+  for (size_t line = 0; line < 8; ++line) __builtin_prefetch(context + line * kLine);
+}
+
 void poll_into(Machine& machine) {
   List<Fiber> woken;
   netpoll::poll(machine, false, woken);
@@ -117,6 +125,7 @@ bool any_work_queued() {
 
 void make_runnable(Fiber& fiber) {
   if (Processor* processor = this_machine().processor) [[likely]] {
+    prefetch(fiber);
     enqueue_next(*processor, fiber);
     idle::work_queued();
     return;

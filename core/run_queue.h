@@ -2,6 +2,7 @@
 // Invariant: tail_ - head_ <= Slots, in wrapping arithmetic.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -43,15 +44,15 @@ class RunQueue {
   }
 
   // Owner only, and only while this queue is empty. Moves the older half of the victim's items,
-  // rounded up, into it, and returns their number.
-  uint32_t steal_half(RunQueue& victim) {
+  // rounded up but no more than `most`, into it, and returns their number.
+  uint32_t steal_half(RunQueue& victim, uint32_t most = Slots) {
     const uint32_t tail = tail_.load(relaxed);
     for (;;) {
       uint32_t head = victim.head_.load(acquire);
       const uint32_t available = victim.tail_.load(acquire) - head;
       if (available == 0) return 0;
       if (available > Slots) continue;  // head and tail were read at different moments
-      const uint32_t count = available - available / 2;
+      const uint32_t count = std::min(available - available / 2, most);
       for (uint32_t i = 0; i < count; ++i) {
         slots_[(tail + i) % Slots].store(victim.slots_[(head + i) % Slots].load(relaxed), relaxed);
       }

@@ -44,7 +44,11 @@ FiberCache* spare_fibers(const Machine& machine) {
       if (machine.processor != nullptr) hold_hogs_back(*machine.processor);
       return idle::global_work_queued();
     case Fate::go_home: return deliver_home(fiber);
-    case Fate::exit: hooks.fiber_ended(fiber); return discard_fiber(fiber);
+    case Fate::exit:
+      hooks.fiber_ended(fiber);
+      // A joiner that runs after the rest of the queue has ended too need not wait for each.
+      if (machine.processor != nullptr) machine.processor->streak = kLongestStreak;
+      return discard_fiber(fiber);
     default: return make_runnable(fiber);
   }
 }

@@ -1,7 +1,8 @@
 // A steal moves fibers and their data to another core. That pays only if thief and victim then
 // both stay busy for a while; fibers that hand a lock or a token to each other are faster on one P.
 // So whichever of the two runs dry first judges the steal, and each one that did not pay doubles
-// the time for which the next searcher leaves queued work alone.
+// the time for which the next searcher leaves queued work alone. Fibers behind a P that has stopped
+// switching wait only so long, and are then taken one at a time.
 #include "core/search.h"
 
 #include <algorithm>
@@ -18,8 +19,11 @@ namespace {
 constexpr Nanos kLookInterval = 2 * kMicrosecond;  // each look costs the victim a cache miss
 constexpr Nanos kLongestSpin = 12 * kMicrosecond;  // about what a sleep and a wake-up cost
 constexpr Nanos kLongestNap = 150 * kMicrosecond;  // so the most that queued work is left alone
+// A P that switches quickly gets to its own queue anyway, so nothing waits for the thief.
+constexpr Nanos kMostPatience = 2 * kMillisecond;
 constexpr Nanos kStealCost = 6 * kMicrosecond;
-constexpr Nanos kMigrationCost = 300;  // per fiber
+constexpr Nanos kMigrationCost = 300;                // per fiber
+constexpr Nanos kContentionCost = 4 * kMicrosecond;  // with the cache misses that lead up to one
 // A P that switches more often than this would spend its time waking a sleeper.
 constexpr Nanos kQuickSwitch = 8 * kMicrosecond;
 
@@ -32,12 +36,24 @@ struct Survey {
   bool queued = false;
 };
 
-Fiber* steal(Machine& machine, Processor& victim, bool also_run_next) {
+uint64_t contentions_on(const Processor& processor) {
+  const Machine* machine = processor.machine.load(relaxed);
+  return machine != nullptr ? machine->counters.contentions.get() : 0;
+}
+
+// Zero if the P has changed hands.
+Nanos cost_of_contention(const Processor& processor) {
+  const auto count =
+      static_cast<Nanos>(contentions_on(processor) - processor.contentions_at_split.load(relaxed));
+  return std::max<Nanos>(count, 0) * kContentionCost;
+}
+
+Fiber* steal(Machine& machine, Processor& victim, bool also_run_next, uint32_t most) {
   if (!idle::acquire_processor(machine)) return nullptr;
   Processor& thief = *machine.processor;
   uint32_t count = 0;
   if (!thief.has_work()) {  // a P that was handed off brings its own
-    count = thief.queue.steal_half(victim.queue);
+    count = thief.queue.steal_half(victim.queue, most);
     if (Fiber* next = count == 0 && also_run_next ? take_run_next(victim) : nullptr) {
       enqueue(thief, *next);
       count = 1;
@@ -51,7 +67,8 @@ Fiber* steal(Machine& machine, Processor& victim, bool also_run_next) {
     const Nanos pays_off_at = now() + kStealCost + count * kMigrationCost;
     for (auto [one, other] : {std::pair(&thief, &victim), std::pair(&victim, &thief)}) {
       one->partner.store(other, relaxed);
-      one->pays_off_at.store(pays_off_at, relaxed);
+      one->contentions_at_split.store(contentions_on(*one), relaxed);
+      one->pays_off_at.store(pays_off_at, release);
     }
   }
   return fiber;
@@ -59,7 +76,8 @@ Fiber* steal(Machine& machine, Processor& victim, bool also_run_next) {
 
 // A fiber in run_next is stolen only from a P that has not switched since a look just before, as
 // its waker usually parks at once.
-Survey look_around(Machine& machine, bool looked_just_now, bool patient) {
+Survey look_around(Machine& machine, bool looked_just_now, Nanos waited) {
+  const Nanos owed = patience.load(relaxed);
   Survey survey;
   const size_t first = machine.random_below(processors.size());
   for (size_t i = 0; i < processors.size() && survey.loot == nullptr; ++i) {
@@ -73,8 +91,9 @@ Survey look_around(Machine& machine, bool looked_just_now, bool patient) {
     if (!victim.has_work()) continue;
     survey.queued = true;
     const bool stuck = !held || (looked_just_now && progress == 0);
-    if ((!patient || !held) && (stuck || victim.queue.size() != 0)) {
-      survey.loot = steal(machine, victim, stuck);
+    const bool patient = held && waited < (stuck ? std::min(owed, kLongestNap) : owed);
+    if (!patient && (stuck || victim.queue.size() != 0)) {
+      survey.loot = steal(machine, victim, stuck, held && waited < owed ? 1 : UINT32_MAX);
     }
   }
   return survey;
@@ -111,12 +130,14 @@ Fiber* start_on(Machine& machine, List<Fiber>& woken) {
 }
 
 void note_running_dry(Processor& processor) {
-  const Nanos pays_off_at = processor.pays_off_at.exchange(0, relaxed);
+  Nanos pays_off_at = processor.pays_off_at.exchange(0);
   if (pays_off_at == 0) return;
-  if (Processor* partner = processor.partner.load(relaxed)) partner->pays_off_at.store(0, relaxed);
+  Processor& partner = *processor.partner.load(relaxed);
+  partner.pays_off_at.store(0, relaxed);
+  pays_off_at += cost_of_contention(processor) + cost_of_contention(partner);
   const Nanos before = patience.load(relaxed);
   const bool paid = now() >= pays_off_at || settings.chaos >= 0;
-  const Nanos after = paid ? before / 4 : std::min(2 * before + kLookInterval, kLongestNap);
+  const Nanos after = paid ? before / 3 : std::min(2 * before + kLookInterval, kMostPatience);
   if (after != before) patience.store(after, relaxed);
 }
 
@@ -131,7 +152,7 @@ Fiber* search(Machine& machine) {
   bool looked_just_now = false;
   for (Nanos time = started; idle::processor_count() != 0; time = now()) {
     if (Fiber* fiber = take_shared_work(machine)) return fiber;
-    const Survey survey = look_around(machine, looked_just_now, time < patient_until);
+    const Survey survey = look_around(machine, looked_just_now, time - started);
     if (survey.loot != nullptr) return survey.loot;
     if (!survey.busy && !survey.queued) break;
     if (time != started) switches += survey.switches;
@@ -145,7 +166,7 @@ Fiber* search(Machine& machine) {
     if (!quick && !survey.queued) break;
     if (Fiber* fiber = poll_if_neglected(machine, polls_seen)) return fiber;
     nap_length = std::min(2 * nap_length + kLongestSpin, kLongestNap);
-    const Nanos wake_at = time < patient_until ? patient_until : time + nap_length;
+    const Nanos wake_at = time + std::clamp(patient_until - time, nap_length, kLongestNap);
     if (!idle::nap(machine, std::min(wake_at, std::max(netpoll::alarm_time(), time)))) break;
     if (Fiber* fiber = poll_if_neglected(machine, polls_seen)) return fiber;
     counted_since = time;

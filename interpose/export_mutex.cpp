@@ -1,27 +1,13 @@
+#include "core/search.h"
 #include "interpose/mutex.h"
+#include "interpose/word.h"
 
 namespace weft {
-namespace {
-
-[[gnu::noinline]] void wake_successor(PlainMutex mutex) {
-  Fiber& fiber = this_fiber();
-  enter_weft(fiber);
-  mutex.wake_one();
-  leave_weft(fiber);
-}
-
-}  // namespace
 
 [[gnu::noinline]] void PlainMutex::lock_contended() const {
   while (solo::exchange(*futex().word, kContended) != kFree) {
-    Fiber* fiber = calling_fiber();
-    if (fiber == nullptr) {  // a signal handler has forked
-      sys::call(SYS_futex, futex().word, FUTEX_WAIT_PRIVATE, kContended, nullptr);
-      continue;
-    }
-    enter_weft(*fiber);
-    futex::wait(futex(), kContended);
-    leave_weft(*fiber);
+    note_contention();
+    wait_on_word(futex().word, kContended);
   }
 }
 
@@ -39,7 +25,7 @@ WEFT_EXPORT(int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
     return forward_for(mutex, libc.pthread_mutex_unlock, mutex);
   }
   --mutex->__data.__nusers;
-  if (PlainMutex(mutex).unlock()) wake_successor(PlainMutex(mutex));
+  if (PlainMutex(mutex).unlock()) wake_word(PlainMutex(mutex).futex().word, 1);
   return 0;
 }
 

@@ -2,8 +2,7 @@
 #include <climits>
 
 #include "interpose/cancel.h"
-#include "interpose/exported.h"
-#include "shims/futex.h"
+#include "interpose/word.h"
 
 namespace weft {
 namespace {
@@ -77,11 +76,7 @@ WEFT_EXPORT(int, sem_post, (sem_t * address)) {
   do {
     if (static_cast<uint32_t>(seen) == SEM_VALUE_MAX) return fail_with(EOVERFLOW);
   } while (!semaphore.state.compare_exchange_strong(seen, seen + 1));
-  if (seen < kOneWaiter) return 0;
-  Fiber& fiber = this_fiber();
-  enter_weft(fiber);
-  wait_table::wake(semaphore.futex().key(), 1);
-  leave_weft(fiber);
+  if (seen >= kOneWaiter) wake_word(semaphore.futex().word, 1);
   return 0;
 }
 

@@ -23,6 +23,23 @@ int creating_thread(Create create) {
   return result;
 }
 
+// glibc copies its defaults under a lock for each thread that names no attributes. Until the
+// program changes them they are only a stack size and a guard, so one copy will do.
+enum class Defaults : uint8_t { unread, being_read, copied, changed };
+constinit std::atomic<Defaults> defaults{Defaults::unread};
+constinit pthread_attr_t default_attributes{};
+
+const pthread_attr_t* or_defaults(const pthread_attr_t* attributes) {
+  if (attributes != nullptr) return attributes;
+  Defaults seen = defaults.load(weft::acquire);
+  if (seen == Defaults::unread && defaults.compare_exchange_strong(seen, Defaults::being_read) &&
+      pthread_getattr_default_np(&default_attributes) == 0) {
+    seen = Defaults::being_read;
+    defaults.compare_exchange_strong(seen, Defaults::copied);
+  }
+  return seen == Defaults::copied ? &default_attributes : nullptr;
+}
+
 void notified_by(const sigevent* event) {
   if (event != nullptr && event->sigev_notify == SIGEV_THREAD) weft::thread_is_coming();
 }
@@ -32,7 +49,13 @@ void notified_by(const sigevent* event) {
 WEFT_EXPORT(int, pthread_create,
             (pthread_t * thread, const pthread_attr_t* attributes, void* (*run)(void*),
              void* arg)) {
-  return creating_thread([&] { return libc.pthread_create(thread, attributes, run, arg); });
+  return creating_thread(
+      [&] { return libc.pthread_create(thread, or_defaults(attributes), run, arg); });
+}
+
+WEFT_EXPORT(int, pthread_setattr_default_np, (const pthread_attr_t* attributes)) {
+  defaults.store(Defaults::changed);
+  return libc.pthread_setattr_default_np(attributes);
 }
 
 WEFT_EXPORT(int, thrd_create, (thrd_t * thread, thrd_start_t run, void* arg)) {

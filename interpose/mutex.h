@@ -34,14 +34,14 @@ class PlainMutex {
   // Runs inside weft.
   void wake_one() const { wait_table::wake(futex().key(), 1); }
 
+  [[nodiscard]] futex::Futex futex() const {
+    return {reinterpret_cast<uint32_t*>(&mutex_->__data.__lock), false};
+  }
+
  private:
   static constexpr uint32_t kFree = 0;
   static constexpr uint32_t kHeld = 1;
   static constexpr uint32_t kContended = 2;
-
-  [[nodiscard]] futex::Futex futex() const {
-    return {reinterpret_cast<uint32_t*>(&mutex_->__data.__lock), false};
-  }
 
   void lock_contended() const;
 

@@ -69,6 +69,7 @@ template <class T>
 }
 
 // Stores `desired` if the word holds `expected`; either way `expected` becomes what it held.
+// NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes it
 [[nodiscard]] inline bool compare_exchange_user(uint32_t* word, uint32_t& expected,
                                                 uint32_t desired) {
   asm volatile goto("1: lock cmpxchg %2, (%1)\n" WEFT_MAY_FAULT

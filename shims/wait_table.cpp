@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/search.h"
+
 namespace weft::wait_table {
 namespace {
 
@@ -32,7 +34,7 @@ bool reset() {
 long join(Waiter& waiter, const uint32_t* word, uint32_t expected) {
   const LockedBucket bucket(bucket_of(waiter.key.load(relaxed)));
   const long error = compare(word, expected);
-  if (error == 0) bucket->add(waiter);
+  error == 0 ? bucket->add(waiter) : note_contention();
   return error;
 }
 

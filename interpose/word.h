@@ -1,0 +1,32 @@
+// Waiting on a private futex word, and waking it, from an exported function outside weft.
+#pragma once
+
+#include "interpose/exported.h"
+#include "shims/futex.h"
+
+namespace weft {
+
+// May return early. There is no fiber if a signal handler has forked meanwhile.
+inline void wait_on_word(uint32_t* word, uint32_t expected) {
+  Fiber* fiber = calling_fiber();
+  if (fiber == nullptr) [[unlikely]] {
+    sys::call(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, nullptr);
+    return;
+  }
+  enter_weft(*fiber);
+  futex::wait({word, false}, expected);
+  leave_weft(*fiber);
+}
+
+[[gnu::noinline]] inline void wake_word(uint32_t* word, int limit) {
+  Fiber* fiber = calling_fiber();
+  if (fiber == nullptr) [[unlikely]] {
+    sys::call(SYS_futex, word, FUTEX_WAKE_PRIVATE, limit);
+    return;
+  }
+  enter_weft(*fiber);
+  wait_table::wake(futex::Futex{word, false}.key(), limit);
+  leave_weft(*fiber);
+}
+
+}  // namespace weft
