@@ -140,6 +140,14 @@ void stand_aside(const char* reason, bool asked_to) {
 
 }  // namespace
 
+bool can_decide_now() {
+  constexpr size_t kRoom = 8 << 20;  // about what activation maps, and a default stack
+  if (report::state != report::State::dormant) return true;
+  void* room = sys::map(kRoom);
+  if (room != nullptr) sys::unmap(room, kRoom);
+  return room != nullptr;
+}
+
 void thread_is_coming() {
   if (report::state != report::State::dormant) return;
   ensure_configured();

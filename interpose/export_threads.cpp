@@ -12,6 +12,11 @@ template <class Create>
 int creating_thread(Create create) {
   weft::Fiber* fiber = weft::calling_fiber();
   if (fiber == nullptr) [[unlikely]] {
+    if (!weft::can_decide_now()) {
+      const int result = create();
+      if (result == 0) weft::thread_is_coming();  // finds that thread, and stands aside
+      return result;
+    }
     weft::thread_is_coming();
     if (fiber = weft::calling_fiber(); fiber == nullptr) return create();
   }

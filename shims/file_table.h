@@ -57,6 +57,7 @@ struct FileState {
   std::atomic<uint32_t> direct_wakes{0};     // see readiness.h
   std::atomic<uint32_t> unheeded{0};         // events since it last had a waiter; only a hint
   std::atomic<uint64_t> drained_at{0};       // see Transfer::is_drained()
+  std::atomic<long> last_write{0};           // its size, if it came from this process
   std::atomic<uint64_t> pipe_inode{0};       // for finding the peer
   long (*emulation)(Call&, long) = nullptr;  // published by `kind`, as is the cookie
   long cookie = 0;

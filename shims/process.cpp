@@ -145,7 +145,7 @@ long shim_exec(Call& call) {
 }
 
 long shim_exit_group(Call& call) {
-  report::write_stats();
+  report::at_end((call.arg(0) & 0xff) != 0);
   return sys::call(SYS_exit_group, call.arg(0));
 }
 

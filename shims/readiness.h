@@ -62,7 +62,7 @@ int ready_now(FileUse& use, Direction direction);
 class FileWait {
  public:
   FileWait(FileUse& use, Direction direction, WaitReason reason)
-      : use_(use), direction_(direction), reason_(reason), seen_(count()) {}
+      : use_(use), direction_(direction), reason_(reason), seen_(count()), seen_at_first_(seen_) {}
   ~FileWait() {
     if (has_baton_) announce(*use_, direction_);
   }
@@ -83,6 +83,7 @@ class FileWait {
   [[nodiscard]] bool is_last_attempt() const { return verdict_ != 0; }
   // The count of events from before the latest attempt.
   [[nodiscard]] uint64_t seen() const { return seen_; }
+  [[nodiscard]] uint64_t seen_at_first() const { return seen_at_first_; }
 
  private:
   [[nodiscard]] uint64_t count() const { return use_->events[direction_].load(acquire); }
@@ -97,6 +98,7 @@ class FileWait {
   bool knows_mode_ = false;
   int verdict_ = 0;
   uint64_t seen_;
+  uint64_t seen_at_first_;
   Nanos started_ = 0;
   Nanos limit_ = kNever;
 };

@@ -76,4 +76,9 @@ void write_stats() {
   complaint.write_to(2);
 }
 
+void at_end(bool failed) {
+  write_stats();
+  if (failed && settings.hold) sys::call(SYS_tkill, sys::call(SYS_gettid), SIGSTOP);
+}
+
 }  // namespace weft::report

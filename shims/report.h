@@ -18,4 +18,7 @@ void begin(const char* program);
 // Writes the file if it is wanted and not yet written. Runs anywhere, also as the process dies.
 void write_stats();
 
+// An active process is about to end. Writes the stats; after a failure, WEFT_HOLD then stops it.
+void at_end(bool failed);
+
 }  // namespace weft::report

@@ -13,7 +13,7 @@ namespace {
 
 // The kernel takes the signal with the program's own registers, so the core dump shows those.
 [[noreturn]] void die(Fiber& fiber, const Frame& frame, const SignalInfo& info) {
-  report::write_stats();
+  report::at_end(true);
   set_kernel_mask(SIG_SETMASK, ~0UL);
   lock.lock();  // for good: nobody may install a handler now
   set_kernel_action(info.signal, {});

@@ -150,10 +150,17 @@ bool has_signalfd() {
   return false;
 }
 
+// Signals that the kernel may hold for this very thread, and so cannot be told from the process's.
+SignalSet maybe_for_this_thread() {
+  Fiber* fiber = current_fiber();
+  return fiber != nullptr && this_machine().role == Role::home ? task_of(*fiber).directed.load()
+                                                               : 0;
+}
+
 // Needs the lock.
 void route_pending() {
   for (SignalInfo info; process.inbox.take(info);) std::ignore = process.pending.push(info);
-  SignalSet waiting = pending_in_kernel() | process.pending.set();
+  SignalSet waiting = (pending_in_kernel() & ~maybe_for_this_thread()) | process.pending.set();
   for (waiting &= ~process.unwatched.load(relaxed); waiting != 0; waiting &= waiting - 1) {
     route_one(std::countr_zero(waiting) + 1);
   }
@@ -199,6 +206,7 @@ void adopt_pending(Fiber& main) {
 }
 
 void route() {
+  if (maybe_for_this_thread() != 0) return sysmon::run([](void*) { route(); }, nullptr);
   const Locked locked(lock);
   route_pending();
 }

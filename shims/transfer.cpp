@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
+#include <utility>
+
 #include "shims/file_traits.h"
 #include "shims/open_file.h"
 #include "shims/readiness.h"
@@ -87,11 +89,15 @@ class Transfer {
         kind_(kind) {}
 
   long run() {
-    long result = is_drained() ? -EAGAIN : attempt();
-    for (;; result = attempt()) {
+    bool skipped = is_drained();
+    for (long result = skipped ? -EAGAIN : attempt();; result = attempt()) {
       if (result == -EAGAIN) {
+        // Only a blocking receive sees the end of a datagram socket that has been shut down.
+        if (kind_ == Kind::datagram && use_->eventful.load(relaxed)) {
+          return files::pass_on(use_, call_.system_call());
+        }
         result = wait_.as_file_allows();
-        if (result == 0) continue;
+        if (std::exchange(skipped, false) || result == 0) continue;
       }
       if (result <= 0) return done_ != 0 ? done_ : result;
       record_progress(result);
@@ -103,11 +109,18 @@ class Transfer {
   [[nodiscard]] bool is_input() const { return request_.direction == kInput; }
 
   // A short read empties a TCP socket, unless it stopped at a FIN, an error, urgent data or a TLS
-  // record. Until the next event another would be in vain.
+  // record. Until the next event another would be in vain. For a pipe that is woken directly it is
+  // a guess, which is safe while the pipe is out of epoll: a nap or a registration looks again.
   [[nodiscard]] bool is_drained() const {
-    return is_input() && use_->drained_at.load(relaxed) == wait_.seen() &&
-           use_->checked_at.load(relaxed) != 0 && !use_->eventful.load(relaxed) &&
+    if (!is_input() || use_->drained_at.load(relaxed) != wait_.seen()) return false;
+    if (kind_ != Kind::tcp) return use_->watched.load(relaxed) == 0;
+    return use_->checked_at.load(relaxed) != 0 && !use_->eventful.load(relaxed) &&
            files::is_private(*use_);
+  }
+
+  [[nodiscard]] bool seems_all(long size) const {
+    if (kind_ == Kind::tcp) return request_.buffers.left() != 0;
+    return size == use_->last_write.load(relaxed) && wait_.seen() == wait_.seen_at_first() + 1;
   }
 
   void record_progress(long size) {
@@ -115,9 +128,12 @@ class Transfer {
     request_.buffers.advance(size);
     files::unwatch_idle_peer(use_);
     if (!is_input()) {
-      if (files::OpenFile* peer = files::peer_of(*use_)) files::wake_directly(*peer);
+      if (files::OpenFile* peer = files::peer_of(*use_)) {
+        peer->last_write.store(size, relaxed);
+        files::wake_directly(*peer);
+      }
       if (kind_ == Kind::unix_stream) wait_.renew();  // its timeout is for each piece
-    } else if (kind_ == Kind::tcp && request_.buffers.left() != 0 && request_.flags == 0 &&
+    } else if (seems_all(size) && request_.flags == 0 &&
                wait_.has_waited()) {  // a program that polls first never waits here
       use_->drained_at.store(wait_.seen(), relaxed);
     }

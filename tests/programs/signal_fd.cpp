@@ -80,10 +80,10 @@ THREAD_CASE(one_read_takes_many_in_order) {
 
 THREAD_CASE(mask_can_be_changed) {
   const int fd = open_for({SIGUSR1});
-  const sigset_t others = block({SIGURG});
+  const sigset_t others = block({SIGWINCH});
   CHECK_EQUAL(signalfd(fd, &others, 0), fd);
   kill(getpid(), SIGUSR1);
-  kill(getpid(), SIGURG);
-  CHECK_EQUAL(next_from(fd).ssi_signo, SIGURG);
+  kill(getpid(), SIGWINCH);
+  CHECK_EQUAL(next_from(fd).ssi_signo, SIGWINCH);
   CHECK(is_pending(SIGUSR1));
 }
