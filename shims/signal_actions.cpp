@@ -51,9 +51,11 @@ Effect effect_of(int signal) {
   return (kStopping & bit_of(signal)) != 0 ? Effect::stop : Effect::death;
 }
 
-void set_action(int signal, const Action& action) {
-  actions[signal] = action;
-  install(signal);
+// Installing a harmless default would make the kernel discard what is pending, which SA_RESETHAND
+// does not. So there weft's handler stays.
+void reset_handler(int signal) {
+  actions[signal].handler = Action::kDefault;
+  if ((kHarmless & bit_of(signal)) == 0) install(signal);
 }
 
 void adopt_actions(void (*handler)(int, siginfo_t*, void*), void (*restorer)()) {
@@ -70,7 +72,9 @@ void adopt_actions(void (*handler)(int, siginfo_t*, void*), void (*restorer)()) 
 void restore_actions(const Actions& copy, bool only_ignored) {
   for (int signal = 1; signal <= kLastSignal; ++signal) {
     const Action& action = copy[signal];
-    if (needs_our_handler(signal, action) && (!only_ignored || action.handler == Action::kIgnore)) {
+    const bool was_reset = (action.flags & SA_RESETHAND) != 0;
+    if ((needs_our_handler(signal, action) || was_reset) &&
+        (!only_ignored || action.handler == Action::kIgnore)) {
       set_kernel_action(signal, action);
     }
   }
@@ -111,7 +115,8 @@ long shim_sigaction(Call& call) {
     if (wanted != nullptr) {
       action.flags &= kKnownFlags;
       action.mask &= ~kUnblockable;
-      set_action(signal, action);
+      actions[signal] = action;
+      install(signal);
       if (effect_of(signal) == Effect::nothing) discard_pending(signal);
     }
   }

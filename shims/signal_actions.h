@@ -29,7 +29,7 @@ enum class Effect : uint8_t { nothing, handler, stop, death };
 
 // These need the lock.
 Effect effect_of(int signal);
-void set_action(int signal, const Action& action);
+void reset_handler(int signal);  // for SA_RESETHAND
 
 // Reads the program's dispositions and puts weft's in their place.
 void adopt_actions(void (*handler)(int, siginfo_t*, void*), void (*restorer)());

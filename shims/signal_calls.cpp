@@ -70,7 +70,7 @@ long signals::mask_during_call(const SignalSet* set, size_t size) {
   fiber.attend_to(kFullExit);
   // A signal is not taken yet, as the call may find something ready and end without it. But a
   // needless kSignal would restart the call for ever.
-  const bool may_be_due = ((task.pending.set() | task.offered.load()) & ~mask) != 0;
+  const bool may_be_due = ((task.pending.set() | task.offered.load() | task.spilled) & ~mask) != 0;
   if (fiber.needs(kSignal) && !may_be_due) due(fiber);
   return 0;
 }

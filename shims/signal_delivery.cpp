@@ -65,7 +65,7 @@ void act(Fiber& fiber, Frame& frame, const Fault& signal, bool forced) {
     action = actions[number];
     effect = effect_of(number);
     if (effect == Effect::handler && (action.flags & SA_RESETHAND) != 0) {
-      set_action(number, {Action::kDefault, action.flags, action.restorer, action.mask});
+      reset_handler(number);
     }
     if (effect == Effect::stop) {
       queue_in_kernel(signal.info);
@@ -98,7 +98,6 @@ void deliver(Fiber& fiber, Frame& frame) {
       act(fiber, frame, {area.taken}, false);
     } else if (const SignalSet owed = owed_to_signalfd(fiber); bind(fiber, "signalfd") != nullptr) {
       files::stop_watching_epolls();
-      task.directed.fetch_or(owed);
       sync_home_mask(fiber);
       spill(fiber, owed);
     } else {

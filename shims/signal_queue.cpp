@@ -22,6 +22,11 @@ int lowest_in(SignalSet set) { return std::countr_zero(set) + 1; }
 
 }  // namespace
 
+int first_due(SignalSet set) {
+  const SignalSet synchronous = set & (kFaults | bit_of(SIGSYS));
+  return lowest_in(synchronous != 0 ? synchronous : set);
+}
+
 void SignalQueue::reset_pool() {
   nodes = {};
   real_time_queued = 0;
@@ -45,8 +50,7 @@ bool SignalQueue::push(const SignalInfo& info) {
 bool SignalQueue::pop(SignalSet wanted, SignalInfo& info) {
   wanted &= set();
   if (wanted == 0) return false;
-  const SignalSet synchronous = wanted & (kFaults | bit_of(SIGSYS));
-  info = {.signal = lowest_in(synchronous != 0 ? synchronous : wanted)};
+  info = {.signal = first_due(wanted)};
   const auto first_from = [&](Node* node) {
     while (node != nullptr && node->info.signal != info.signal) node = nodes_.after(*node);
     return node;

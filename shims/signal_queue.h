@@ -21,6 +21,9 @@ inline constexpr SignalSet kUnblockable = bit_of(SIGKILL) | bit_of(SIGSTOP);
 inline constexpr SignalSet kFaults =
     bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) | bit_of(SIGTRAP);
 
+// The signal of a set, which is not empty, that the kernel would deliver first.
+int first_due(SignalSet set);
+
 // The part of siginfo_t that the kernel stores.
 struct SignalInfo {
   int signal = 0;

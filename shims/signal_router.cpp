@@ -41,6 +41,19 @@ SignalSet pending_in_kernel() {
   return set & ~kCaught;
 }
 
+// Only /proc tells a thread's own pending signals from the process's.
+SignalSet pending_for_this_thread() {
+  SignalSet set = 0;
+  for_each_line("/proc/thread-self/status", [&](std::string_view line) {
+    if (!take_prefix(line, "SigPnd:\t")) return;
+    for (; !line.empty(); line.remove_prefix(1)) {
+      std::string_view digit(line.data(), 1);
+      set = set << 4 | take_number(digit, 16);
+    }
+  });
+  return set;
+}
+
 bool take_from_kernel(SignalSet wanted, SignalInfo& info) {
   const timespec at_once{};
   FullSignalInfo full;
@@ -121,11 +134,13 @@ void route_one(int signal) {
   Task& task = task_of(*taker);
   const Effect effect = (task.awaited.load() & bit) != 0 ? Effect::handler : effect_of(signal);
   const bool in_kernel = (process.pending.set() & bit) == 0;
-  if (in_kernel && effect != Effect::handler) {
+  if (effect == Effect::nothing) {
+    process.pending.drop(bit);
+    SignalInfo dropped;
+    take_from_kernel(bit & ~kCaught, dropped);
+  } else if (in_kernel && effect != Effect::handler) {
     if (effect == Effect::death) report::write_stats();
     let_kernel_act(signal);
-  } else if (effect == Effect::nothing) {
-    process.pending.drop(bit);
   } else if (in_kernel && (process.missed & bit) != 0 && this_machine().role == Role::monitor) {
     process.missed &= ~bit;
     claim_for_main(bit);
@@ -153,8 +168,8 @@ bool has_signalfd() {
 // Signals that the kernel may hold for this very thread, and so cannot be told from the process's.
 SignalSet maybe_for_this_thread() {
   Fiber* fiber = current_fiber();
-  return fiber != nullptr && this_machine().role == Role::home ? task_of(*fiber).directed.load()
-                                                               : 0;
+  if (fiber == nullptr || this_machine().role != Role::home) return 0;
+  return task_of(*fiber).directed.load() | task_of(*fiber).spilled;
 }
 
 // Needs the lock.
@@ -184,24 +199,12 @@ void start_routing() {
 }
 
 void adopt_pending(Fiber& main) {
-  const auto own_set = [] {
-    SignalSet set = 0;
-    for_each_line("/proc/self/status", [&](std::string_view line) {
-      if (!take_prefix(line, "SigPnd:\t")) return;
-      for (; !line.empty(); line.remove_prefix(1)) {
-        std::string_view digit(line.data(), 1);
-        set = set << 4 | take_number(digit, 16);
-      }
-    });
-    return set;
-  };
   Task& task = task_of(main);
   // Any of the blocked signals may be read by a signalfd that weft did not see being made.
   process.read_by_signalfd = has_signalfd() ? task.mask.load() & ~kCaught : 0;
   SignalSet pending = 0;
   sys::call(SYS_rt_sigpending, &pending, sizeof pending);
-  SignalInfo info;
-  while (pending != 0 && take_from_kernel(own_set(), info)) std::ignore = task.pending.push(info);
+  if (pending != 0) unspill(main, pending);
   main.attend_to(kSignal);
 }
 
@@ -246,12 +249,17 @@ void receive(Machine& machine, const SignalInfo& info, SignalSet& mask) {
 bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked) {
   Task& task = task_of(fiber);
   empty_inbox(fiber);
+  if ((task.spilled & wanted) != 0) unspill(fiber, task.spilled & wanted);
   if (((task.pending.set() & wanted) | task.offered.load()) == 0 && !unasked) return false;
   const Locked locked(lock);
   if (task.pending.pop(wanted, info)) return true;
   const SignalSet offered = task.offered.load();
   const SignalSet sought = unasked ? wanted : offered & wanted;
-  const bool found = process.pending.pop(sought, info) || take_from_kernel(sought & ~kCaught, info);
+  // The process's signals lie in two queues, and are due in one order.
+  const bool in_both = (process.pending.set() & sought) != 0;
+  const SignalSet first =
+      in_both ? bit_of(first_due(sought & (process.pending.set() | pending_in_kernel()))) : sought;
+  const bool found = process.pending.pop(first, info) || take_from_kernel(first & ~kCaught, info);
   if (!found) process.missed |= offered & wanted;
   const SignalSet more = found ? pending_in_kernel() | process.pending.set() : 0;
   const SignalSet acceptable = ~task.mask.load(relaxed) | task.awaited.load(relaxed);
@@ -312,13 +320,17 @@ SignalSet spill(Fiber& fiber, SignalSet set) {
     queue_in_kernel(info);
     moved |= bit_of(info.signal);
   }
+  task_of(fiber).spilled |= moved;
   return moved;
 }
 
 void unspill(Fiber& fiber, SignalSet set) {
+  Task& task = task_of(fiber);
   const Locked locked(lock);
-  for (SignalInfo info; take_from_kernel(set, info);)
-    std::ignore = task_of(fiber).pending.push(info);
+  task.spilled &= ~set;
+  for (SignalInfo info; set != 0 && take_from_kernel(pending_for_this_thread() & set, info);) {
+    std::ignore = task.pending.push(info);
+  }
 }
 
 void note_signalfd(SignalSet set) {

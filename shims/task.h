@@ -22,6 +22,7 @@ struct Task {
   SignalQueue pending;                 // under the signal lock
   SignalSet saved_mask = 0;            // the mask that a call such as ppoll has replaced
   std::atomic<SignalSet> directed{0};  // signals that the kernel may send to its home
+  SignalSet spilled = 0;  // pending signals that it has moved to its home, for a signalfd
   stack_t signal_stack{nullptr, SS_DISABLE, 0};
   long restart = 0;  // the restart code of the call that is leaving weft
 
@@ -36,6 +37,7 @@ struct Task {
 
   uint32_t handlers_run = 0;           // counts the signal handlers that it has entered
   bool last_handler_restarts = false;  // the latest one has SA_RESTART
+  uint8_t writes = 0;                  // since it last let its readers run
   bool has_saved_mask = false;
   bool runs_cold = false;  // the shim now running may assume what a COLD one does
   bool has_fault = false;  // see SignalArea::fault

@@ -8,6 +8,7 @@
 
 #include <utility>
 
+#include "core/scheduler.h"
 #include "shims/file_traits.h"
 #include "shims/open_file.h"
 #include "shims/readiness.h"
@@ -210,11 +211,25 @@ bool can_park(const Request& request, const FileUse& use, Kind kind) {
   return (request.flags & (MSG_PEEK | MSG_WAITALL)) != (MSG_PEEK | MSG_WAITALL);
 }
 
+// A fiber that writes to readers in this process would go on until the buffers are full, and by
+// then what it wrote first has left the cache.
+void let_readers_catch_up() {
+  constexpr uint8_t kWritesPerTurn = 32;
+  if (++this_task().writes % kWritesPerTurn == 0) yield();
+}
+
 long transfer(Call& call, Request request) {
   FileUse use(call.arg<int>(0));
   if (use.hidden()) return -EBADF;
   const Kind kind = use.kind();
-  if (can_park(request, use, kind)) return Transfer(call, request, use, kind).run();
+  if (can_park(request, use, kind)) {
+    const long result = Transfer(call, request, use, kind).run();
+    if (request.direction == kOutput && files::peer_of(*use) != nullptr) {
+      use.drop();
+      let_readers_catch_up();
+    }
+    return result;
+  }
 
   const bool writes = use && request.direction == kOutput;
   if (writes && request.flags_argument == 0 && use->kind.load(acquire) == Kind::emulated) {
