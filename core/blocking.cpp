@@ -8,6 +8,7 @@
 #include "core/park.h"
 #include "core/scheduler.h"
 #include "core/stats.h"
+#include "core/trace.h"
 
 extern "C" {
 long weft_call(const weft::SystemCall* call, const weft::Fiber* fiber);
@@ -47,6 +48,7 @@ long make_call(Machine& machine, const SystemCall& call, uint64_t unblocked, boo
 
 void hand_off(Processor& processor, long call_number) {
   stats::count_handoff(call_number);
+  trace::handed_off(processor);
   idle::release_processor(processor);
   idle::cover();
 }
@@ -65,8 +67,9 @@ void give_up_processor(long call_number) {
 
 void regain_processor() {
   Machine& machine = this_machine();
-  if (machine.role == Role::worker && !idle::acquire_processor(machine))
-    leave_machine(Fate::submit);
+  if (machine.role != Role::worker) return;
+  if (!idle::acquire_processor(machine)) return leave_machine(Fate::submit);
+  trace::fiber_arrives(machine, this_fiber());
 }
 
 long call_blocking(const SystemCall& call, Pace pace, uint64_t unblocked) {

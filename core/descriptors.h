@@ -11,7 +11,7 @@ namespace weft {
 // Returns the number, or minus an errno.
 long duplicate_high(int fd);
 
-enum class Own : uint8_t { epoll, bell, alarm, signals, monitor_bell, clock_steps, count };
+enum class Own : uint8_t { epoll, bell, alarm, signals, monitor_bell, clock_steps, trace, count };
 
 namespace own {
 

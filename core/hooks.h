@@ -16,6 +16,9 @@ struct Hooks {
   void (*signals_arrived)() = [] {};
   // About once a second, and until it returns false: give spare memory back.
   bool (*trim)() = [] { return false; };
+  // For the trace. Both are plain look-ups, which may run anywhere.
+  std::string_view (*name_of)(Fiber&) = nullptr;
+  const char* (*describe_error)(int) = nullptr;
   void (*libc_gate)() = nullptr;
   void (*inline_gate)() = nullptr;
 };

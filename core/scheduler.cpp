@@ -13,8 +13,10 @@
 #include "core/netpoll.h"
 #include "core/park.h"
 #include "core/queues.h"
+#include "core/schedtrace.h"
 #include "core/stats.h"
 #include "core/sysmon.h"
+#include "core/trace.h"
 
 namespace weft {
 namespace {
@@ -92,6 +94,7 @@ FiberCache* spare_fibers(const Machine& machine) {
 void take_over(Machine& machine, void* from) {
   Fiber& fiber = *machine.departed;
   fiber.context = from;
+  trace::fiber_departed(machine);
   const Processor* processor = machine.processor;
   const bool tick_passed = processor == nullptr || processor->epoch != global.epoch.load(relaxed);
   if (tick_passed) charge_cpu_time(machine, &fiber);
@@ -170,6 +173,8 @@ const char* prepare_scheduler(uint32_t procs) {
 }
 
 void start_scheduler() {
+  trace::start();
+  schedtrace::start();
   Machine& machine = this_machine();
   ++machine.counters.fibers_started;
   machine.fiber.store(fibers.main(), relaxed);
@@ -191,6 +196,7 @@ void run_machine(Machine& machine) {
 
 void run_fiber(Machine& machine, Fiber& fiber) {
   machine.departed = nullptr;
+  trace::fiber_arrives(machine, fiber);
   take_over(machine, jump_to(enter(machine, fiber)));
 }
 

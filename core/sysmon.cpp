@@ -14,6 +14,7 @@
 #include "core/park.h"
 #include "core/patrol.h"
 #include "core/queues.h"
+#include "core/schedtrace.h"
 
 namespace weft::sysmon {
 namespace {
@@ -137,8 +138,10 @@ void run_until_vacated(Machine& machine) {
     const Nanos time = now();
     const Patrol::Report report = patrol.make_round(time);
     trim_when_due(time);
+    const Nanos next_line = schedtrace::print_when_due(time);
     const bool asleep = !report.active && !short_of_workers && fall_asleep();
-    wait_for_events(machine, asleep ? state.trim_at : report.next_round, report.long_runner);
+    const Nanos next_round = asleep ? state.trim_at : report.next_round;
+    wait_for_events(machine, std::min(next_round, next_line), report.long_runner);
     if (asleep) state.asleep.store(false);
   }
 }

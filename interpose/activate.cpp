@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 #include "core/context.h"
 #include "core/hooks.h"
@@ -78,6 +79,8 @@ void connect_layers() {
            .fiber_ended = announce_exit,
            .signals_arrived = signals::route,
            .trim = stacks::trim,
+           .name_of = [](Fiber& fiber) { return std::string_view(task_of(fiber).name.data()); },
+           .describe_error = strerrordesc_np,
            .libc_gate = weft_libc_gate,
            .inline_gate = weft_inline_gate};
   process_hooks = {&bypass, patch::pause, after_fork};
