@@ -96,6 +96,7 @@ struct alignas(64) Fiber : FiberHeader, Link<Fiber> {
 
   alignas(8) std::array<std::byte, 192> guest{};  // for the layer above; opaque to core
   Timer timer;
+  std::atomic<uint8_t> bindings{0};  // how often it was bound, counted no further than two
 
   [[nodiscard]] SideArea& side() const {
     return *reinterpret_cast<SideArea*>(reinterpret_cast<std::byte*>(side_frame) -

@@ -80,6 +80,7 @@ Fiber* FiberTable::allocate(FiberCache* cache) {
   }
   fiber->attention.store(0, relaxed);
   fiber->hog = false;
+  fiber->bindings.store(0, relaxed);
   fiber->exact_bursts = 0;
   fiber->cpu_time.store(0, relaxed);
   int32_t id = make_id(fiber->index, fiber->generation++);

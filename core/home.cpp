@@ -43,6 +43,7 @@ bool bind_to_copy_of_caller(Fiber& fiber) {
   Machine* home = roster::start(Role::home);
   if (home == nullptr) return false;
   fiber.home.store(home);
+  fiber.bindings.store(1);
   fiber.bound.store(true);
   stats::count_binding("inherited");
   return true;
@@ -51,6 +52,7 @@ bool bind_to_copy_of_caller(Fiber& fiber) {
 Machine* bind(Fiber& fiber, const char* why) {
   Machine* home = ensure_home(fiber);
   if (home == nullptr) return nullptr;
+  if (fiber.bindings.load(relaxed) < 2) ++fiber.bindings;
   if (!fiber.bound.exchange(true)) {
     stats::count_binding(why);
     interrupt(fiber, kGoHome);

@@ -16,6 +16,7 @@ namespace {
 // With two, the one that leaves with work need not wake a successor.
 constexpr uint32_t kMostPollers = 2;
 constexpr Nanos kSpareLifetime = 2 * kSecond;
+constexpr uint32_t kReserve = 64;  // so many fibers can block in the kernel while every P runs
 
 struct alignas(64) State {
   SpinLock lock;  // guards every write here, and to `demand`
@@ -77,7 +78,7 @@ void sleep_on_doorbell(Machine& machine, bool spare) {
     const bool rung = machine.sleep(spare ? now() + kSpareLifetime : kNever);
     const Locked locked(state.lock);
     if (!machine.linked()) return;
-    spare = state.workers > processors.size() && !machine.has_children;
+    spare = state.workers > processors.size() && !machine.has_children && !roster::is_closed();
     if (!rung && spare) {
       state.sleepers.remove(machine);
       --state.workers;
@@ -212,6 +213,18 @@ bool start_worker() {
   if (roster::start(Role::worker) != nullptr) return true;
   count(-1);
   return false;
+}
+
+void start_last_workers() {
+  const auto start_and_close = [](void*) {
+    for (size_t left = processors.size() + kReserve; left != 0 && start_worker();) --left;
+    roster::close();
+  };
+  sysmon::run(start_and_close, nullptr);
+  spin_until([] {
+    const Locked locked(state.lock);
+    return state.starting == 0;
+  });
 }
 
 }  // namespace weft::idle

@@ -57,4 +57,8 @@ void pass_bell_on();
 bool worker_wanted();
 bool start_worker();
 
+// Starts a reserve of workers that never end, and closes the roster. Runs on a fiber, and returns
+// once each of them has set itself up.
+void start_last_workers();
+
 }  // namespace weft::idle

@@ -2,7 +2,6 @@
 
 #include <linux/futex.h>
 #include <linux/membarrier.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -19,7 +18,20 @@ namespace weft {
 
 namespace {
 enum Doorbell : uint32_t { kQuiet, kRung, kAsleep };
+
+// fence_all_threads() counts itself and then reads the flag; forbid_membarrier() does the opposite.
+constinit std::atomic<uint32_t> membarriers_under_way{0};
+constinit std::atomic<bool> membarrier_forbidden{false};
+
+// A core's buffered stores reach the others within microseconds, and at once if it is interrupted.
+void outwait_store_buffers() {
+  const timespec until = to_timespec(now() + kMillisecond);
+  const uint32_t unchanging = 0;
+  while (sys::call(SYS_futex, &unchanging, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, nullptr, -1) ==
+         -EINTR) {
+  }
 }
+}  // namespace
 
 bool Machine::sleep(Nanos deadline) {
   const timespec until = to_timespec(deadline);
@@ -36,7 +48,18 @@ void Machine::ring() {
   if (doorbell.exchange(kRung) == kAsleep) sys::call(SYS_futex, &doorbell, FUTEX_WAKE_PRIVATE, 1);
 }
 
-void fence_all_threads() { sys::call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0); }
+void fence_all_threads() {
+  ++membarriers_under_way;
+  const bool fenced = !membarrier_forbidden.load() &&
+                      sys::call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
+  --membarriers_under_way;
+  if (!fenced) outwait_store_buffers();
+}
+
+void forbid_membarrier() {
+  membarrier_forbidden.store(true);
+  spin_until([] { return membarriers_under_way.load() == 0; });
+}
 
 namespace roster {
 namespace {
@@ -48,6 +71,7 @@ struct Roster {
   SpinLock lock;  // held while a thread starts or ends, so that run_everywhere() misses none
   std::atomic<Machine*> first{nullptr};
   List<Machine> retired;
+  std::atomic<bool> closed{false};
   std::atomic<uint32_t> count{0};
   std::atomic<uint32_t> peak{0};
   std::atomic<void (*)()> errand{nullptr};
@@ -111,7 +135,10 @@ void thread_main(Machine* machine) {
 
 }  // namespace
 
-void reset() { std::construct_at(&state); }
+void reset() {
+  std::construct_at(&state);
+  membarriers_under_way = 0;
+}
 
 Machine* adopt_caller(Role role) {
   Machine* machine = make_record();
@@ -124,15 +151,13 @@ Machine* adopt_caller(Role role) {
 }
 
 Machine* start(Role role) {
-  constexpr long kFlags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
-                          CLONE_SYSVSEM | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
   const RosterLocked locked;
-  Machine* machine = reuse_record();
+  Machine* machine = is_closed() ? nullptr : reuse_record();
   if (machine == nullptr) return nullptr;
   machine->role = role;
   std::byte* stack = prepare_stack(std::to_address(machine->stack.end()), thread_main, machine);
   const sys::SignalsBlocked until_it_has_a_signal_stack;
-  if (weft_clone(SYS_clone, kFlags, sys::word(stack), sys::word(&machine->tid),
+  if (weft_clone(SYS_clone, kCloneFlags, sys::word(stack), sys::word(&machine->tid),
                  sys::word(&machine->tid), 0) < 0) {
     state.retired.push_front(*machine);
     return nullptr;
@@ -141,12 +166,20 @@ Machine* start(Role role) {
   return machine;
 }
 
+void close() {
+  const RosterLocked locked;
+  state.closed.store(true);
+}
+
+bool is_closed() { return state.closed.load(); }
+
 void retire(Machine& machine) {
   {
     const RosterLocked locked;
     machine.alive.store(false, relaxed);
     --state.count;
-    state.retired.push_back(machine);
+    // The kernel never clears the first thread's `tid`, so its record would hold up all the others.
+    if (machine.tid.load(relaxed) != fibers.pid()) state.retired.push_back(machine);
   }
   const sys::SignalsBlocked for_good;
   sys::call(SYS_exit, 0);

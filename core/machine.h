@@ -2,6 +2,8 @@
 // A fiber may resume on another M, so `this_machine()` must be read again after every switch.
 #pragma once
 
+#include <sched.h>
+
 #include <sys/epoll.h>
 
 #include "core/fiber.h"
@@ -110,8 +112,15 @@ inline void set_machine_base(const MachineHeader* header) {
 // protocol do without one.
 void fence_all_threads();
 
+// From its return on, fence_all_threads() makes no membarrier call, and takes a millisecond.
+void forbid_membarrier();
+
 // All the Ms of the process.
 namespace roster {
+
+inline constexpr long kCloneFlags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND |
+                                    CLONE_THREAD | CLONE_SYSVSEM | CLONE_PARENT_SETTID |
+                                    CLONE_CHILD_CLEARTID;
 
 void reset();
 
@@ -120,6 +129,10 @@ Machine* adopt_caller(Role role);
 
 // Starts a kernel thread that inherits the caller's kernel state. Null if the kernel refuses.
 Machine* start(Role role);
+
+// From its return on, start() fails without asking the kernel.
+void close();
+bool is_closed();
 
 // Ends the calling kernel thread.
 [[noreturn]] void retire(Machine& machine);

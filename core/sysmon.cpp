@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/blocking.h"
 #include "core/descriptors.h"
 #include "core/hooks.h"
 #include "core/idle.h"
@@ -31,6 +32,7 @@ struct Request {
 struct State {
   alignas(64) std::atomic<bool> asleep{false};
   alignas(64) std::atomic<bool> signals_due{false};
+  std::atomic<bool> polls_for_signals{false};
   std::atomic<bool> garbage{false};
   std::atomic<Request*> request{nullptr};
   Machine* first_thread = nullptr;
@@ -52,11 +54,11 @@ void watch_clock_steps(int fd) {
 }
 
 void serve_request() {
-  Request* request = state.request.load(acquire);
+  // Taken first: the function may start the next sysmon, which must not find it too.
+  Request* request = state.request.exchange(nullptr);
   if (request == nullptr) return;
   request->function(request->argument);
   Machine& from = *request->from;
-  state.request.store(nullptr, release);
   request->done.store(true, release);
   from.ring();
 }
@@ -83,15 +85,18 @@ bool fall_asleep() {
 }
 
 void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
-  // While a P is idle, its poller sees the alarm.
-  const bool watch_alarm = !idle::someone_polls() && idle::demand.searching.load(relaxed) == 0;
+  // While a P is idle, its poller sees the alarm, unless the kernel has refused that thread.
+  const bool watch_alarm = idle::worker_wanted() ||
+                           (!idle::someone_polls() && idle::demand.searching.load(relaxed) == 0);
+  const bool polls = state.polls_for_signals.load();
+  if (polls) until = std::min(until, now() + Patrol::kTick);
   List<Fiber> woken;
   std::array<pollfd, 5> set{};
   auto& [bell, signals, clock_steps, alarm, network] = set;
   {
     const own::Pinned fds;
     bell = {fds[Own::monitor_bell], POLLIN, 0};
-    signals = {fds[Own::signals], POLLIN, 0};
+    signals = {polls ? -1 : fds[Own::signals], POLLIN, 0};
     clock_steps = {fds[Own::clock_steps], POLLIN, 0};
     alarm = {watch_alarm ? fds[Own::alarm] : -1, POLLIN, 0};
     network = {watch_alarm && watch_network ? fds[Own::epoll] : -1, POLLIN, 0};
@@ -111,7 +116,7 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
   if (alarm.revents != 0) fire_timers(woken);
   if (network.revents != 0) netpoll::poll(machine, false, woken);
   submit(woken);
-  if (state.signals_due.exchange(false) || signals.revents != 0) hooks.signals_arrived();
+  if (state.signals_due.exchange(false) || signals.revents != 0 || polls) hooks.signals_arrived();
 }
 
 }  // namespace
@@ -135,6 +140,7 @@ void run_until_vacated(Machine& machine) {
     serve_request();
     if (state.vacating && &machine == state.first_thread) return;
     const bool short_of_workers = idle::worker_wanted() && !idle::start_worker();
+    if (short_of_workers) borrow_blocked_machine();
     const Nanos time = now();
     const Patrol::Report report = patrol.make_round(time);
     trim_when_due(time);
@@ -153,6 +159,11 @@ void wake() {
 
 void look_for_signals() {
   state.signals_due.store(true);
+  wake();
+}
+
+void poll_for_signals() {
+  state.polls_for_signals.store(true);
   wake();
 }
 

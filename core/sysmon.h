@@ -19,6 +19,9 @@ void run_until_vacated(Machine& machine);
 void wake();
 void look_for_signals();
 
+// From now on sysmon does so at every tick, and ignores the signalfd, whose mask may go stale.
+void poll_for_signals();
+
 // A P has become busy.
 void notice_activity();
 // There is memory to give back in a while.

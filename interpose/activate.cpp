@@ -20,6 +20,7 @@
 #include "interpose/patch.h"
 #include "interpose/trap.h"
 #include "shims/credentials.h"
+#include "shims/filters.h"
 #include "shims/futex.h"
 #include "shims/open_file.h"
 #include "shims/process.h"
@@ -58,12 +59,15 @@ void use_vdso_clock() {
 }
 
 // The kernel's area belongs to a kernel thread. Once it is gone, glibc registers no more of them.
-bool unregister_rseq() {
-  if (&rseq_size == nullptr || rseq_size == 0) return true;
+rseq* registered_rseq() {
+  if (&rseq_size == nullptr || rseq_size == 0) return nullptr;
   auto* area = reinterpret_cast<rseq*>(thread_pointer() + rseq_offset);
-  if (static_cast<int32_t>(area->cpu_id) < 0) return true;
-  const unsigned size = std::max(rseq_size, 32U);
-  return sys::call(SYS_rseq, area, size, RSEQ_FLAG_UNREGISTER, RSEQ_SIG) == 0;
+  return static_cast<int32_t>(area->cpu_id) < 0 ? nullptr : area;
+}
+
+bool change_rseq(rseq* area, int flags) {
+  return area == nullptr ||
+         sys::call(SYS_rseq, area, std::max(rseq_size, 32U), flags, RSEQ_SIG) == 0;
 }
 
 void after_fork(bool in_child) {
@@ -84,7 +88,10 @@ void connect_layers() {
            .libc_gate = weft_libc_gate,
            .inline_gate = weft_inline_gate};
   process_hooks = {&bypass, patch::pause, after_fork};
-  filter_installed = patch::forbid;
+  forbid_patching = patch::forbid;
+  warn_of_filter = [] {
+    say("a seccomp filter on all threads may forbid system calls that weft cannot do without");
+  };
   syscall_function = reinterpret_cast<uintptr_t>(dlvsym(RTLD_NEXT, "syscall", "GLIBC_2.2.5"));
   is_libc_wrapper = [](uintptr_t address) {
     constexpr uintptr_t kSizeOfSyscallFunction = 64;
@@ -103,7 +110,8 @@ const char* prepare(SignalSet& mask) {
   set_machine_base(&bypass);
   gs_is_valid = true;
   if (const char* problem = prepare_exports()) return problem;
-  if (!unregister_rseq()) return "the kernel refuses to unregister rseq";
+  rseq* const area = registered_rseq();
+  if (!change_rseq(area, RSEQ_FLAG_UNREGISTER)) return "the kernel refuses to unregister rseq";
   use_vdso_clock();
   connect_layers();
   const SignalSet all = ~0UL;
@@ -111,6 +119,7 @@ const char* prepare(SignalSet& mask) {
   const char* problem = prepare_scheduler(choose_procs());
   if (problem != nullptr) {
     set_machine_base(&bypass);
+    change_rseq(area, 0);
     signals::set_kernel_mask(SIG_SETMASK, mask);
   }
   return problem;
@@ -152,6 +161,8 @@ void thread_is_coming() {
   SignalSet mask = 0;
   if (!executable_is_selected()) {
     stand_aside("WEFT_ONLY does not name this executable", true);
+  } else if (const char* forbidden = filters::so_far().reason) {
+    stand_aside(forbidden, false);  // before any system call
   } else if (!settings.children && first_pid != 0 && first_pid != sys::call(SYS_getpid)) {
     stand_aside("this is a child process, and WEFT_CHILDREN is off", true);
   } else if (const char* reason = prepare(mask)) {

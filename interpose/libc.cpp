@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <array>
+#include <cstdarg>
+
 #include "core/check.h"
 #include "interpose/cond.h"
 #include "interpose/exported.h"
@@ -19,6 +22,18 @@ template <auto Member, class Result, class... Args>
 Result load_and_call(Args... args) noexcept {
   ensure_loaded();
   return (libc.*Member)(args...);
+}
+
+// For prctl and syscall, which take up to six more words.
+template <auto Member, class Result, class First>
+Result load_and_call(First first, ...) noexcept {  // NOLINT(cert-dcl50-cpp)
+  std::array<long, 6> rest{};
+  va_list words;
+  va_start(words, first);
+  for (long& word : rest) word = va_arg(words, long);
+  va_end(words);
+  ensure_loaded();
+  return (libc.*Member)(first, rest[0], rest[1], rest[2], rest[3], rest[4], rest[5]);
 }
 
 void* object_of(void* function) {

@@ -6,7 +6,9 @@
 #include <netdb.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/prctl.h>
 #include <threads.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <cstdint>

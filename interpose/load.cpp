@@ -15,6 +15,7 @@ namespace weft {
 namespace {
 
 constinit bool loaded = false;
+constinit bool selected = true;  // settled at load, before a seccomp filter can forbid readlink
 constinit std::array<char, 256> executable{};
 
 std::string_view file_name(std::string_view path) {
@@ -45,6 +46,16 @@ void read_settings() {
   }
 }
 
+bool only_names_executable() {
+  std::array<char, 1024> target{};
+  sys::call(SYS_readlink, "/proc/self/exe", target.data(), target.size() - 1);
+  for (std::string_view names = settings.only.data(); !names.empty();) {
+    const std::string_view name = trimmed(take_until(names, ','));
+    if (name == executable.data() || name == file_name(target.data())) return true;
+  }
+  return false;
+}
+
 void configure() {
   ensure_loaded();
   read_settings();
@@ -54,6 +65,7 @@ void configure() {
   for (char** entry = environ; !settings.children && *entry != nullptr; ++entry) {
     remove_from_preload(*entry);
   }
+  selected = settings.only[0] == '\0' || only_names_executable();
   note_starting_conditions();
   report::begin(executable.data());
 }
@@ -92,15 +104,6 @@ void stop_with(std::string_view what, std::string_view detail) {
   __builtin_unreachable();
 }
 
-bool executable_is_selected() {
-  if (settings.only[0] == '\0') return true;
-  std::array<char, 1024> target{};
-  sys::call(SYS_readlink, "/proc/self/exe", target.data(), target.size() - 1);
-  for (std::string_view names = settings.only.data(); !names.empty();) {
-    const std::string_view name = trimmed(take_until(names, ','));
-    if (name == executable.data() || name == file_name(target.data())) return true;
-  }
-  return false;
-}
+bool executable_is_selected() { return selected; }
 
 }  // namespace weft

@@ -11,6 +11,7 @@
 #include "core/lines.h"
 #include "interpose/exported.h"
 #include "interpose/libc.h"
+#include "shims/filters.h"
 
 namespace weft {
 
@@ -93,9 +94,10 @@ const char* find_obstacle() {
   if (reason != nullptr) return reason;
   const Status status = read_status();
   if (!status.readable) return "/proc/self/status cannot be read";
-  if (status.seccomp_filters > inherited_filters) {
-    return "the program has a seccomp filter, which may forbid weft's own system calls";
+  if (status.seccomp_filters > inherited_filters + filters::count()) {
+    return "the program has a seccomp filter that weft did not see being installed";
   }
+  if (const char* refused = inherited_filters != 0 ? filters::probe() : nullptr) return refused;
   if (status.threads != 1) return "a kernel thread was started before weft could activate";
   if (status.shadow_stack) return "the program uses a shadow stack";
   if ((getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) == 0) return "the FSGSBASE instructions are off";

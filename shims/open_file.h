@@ -7,7 +7,7 @@
 
 namespace weft::files {
 
-// A seccomp filter covers the whole process, so only the program's own calls are safe to make.
+// A seccomp filter on the whole process may forbid weft's calls on files, so it makes none.
 inline constinit std::atomic<bool> filtered{false};
 
 // Forgets every file: at activation, and in a forked child, where locks may be held.

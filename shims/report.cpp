@@ -8,6 +8,7 @@
 #include "core/clock.h"
 #include "core/settings.h"
 #include "core/stats.h"
+#include "shims/filters.h"
 
 namespace weft::report {
 namespace {
@@ -59,6 +60,7 @@ void begin(const char* program) {
 }
 
 void write_stats() {
+  if (filters::so_far().forbids(filters::kReporting)) return;
   if (settings.stats[0] == '\0' || written.exchange(true)) return;
   TextWriter path(path_buffer);
   expand_path(settings.stats, path);

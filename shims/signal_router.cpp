@@ -3,6 +3,7 @@
 //   router:  set the bit in `unwatched`    fence all threads    look for a taker again
 //   fiber:   unblock the signal                                 read `unwatched`
 #include "shims/signal_router.h"
+#include "shims/filters.h"
 
 #include <bit>
 #include <cerrno>
@@ -52,6 +53,7 @@ bool take_from_kernel(SignalSet wanted, SignalInfo& info) {
 }
 
 void update_watch() {
+  if (filters::so_far().forbids(filters::kWatchingSignals)) return;
   const SignalSet wanted = ~(process.unwatched.load(relaxed) | kCaught);
   if (wanted != process.watched_by_kernel) netpoll::watch_signals(wanted);
   process.watched_by_kernel = wanted;

@@ -9,6 +9,8 @@
 #include "core/global_queue.h"
 #include "core/pool.h"
 #include "core/sysmon.h"
+#include "shims/filters.h"
+#include "shims/numbers.h"
 #include "shims/shared_memory.h"
 
 namespace weft {
@@ -34,7 +36,6 @@ namespace stacks {
 namespace {
 
 constexpr int kWritable = PROT_READ | PROT_WRITE;
-constexpr int kGuardInstall = 102;  // MADV_GUARD_INSTALL, Linux 6.13
 constexpr uint32_t kMostPooled = 4096;
 // Up to this many stacks look in /proc/self/maps exactly as glibc's do. Each takes two mappings of
 // the 65,530 that Linux allows; later ones merge into one, with guard markers in the page tables.
@@ -95,7 +96,8 @@ long install_guard(PooledStack& stack, size_t guard) {
   if (!stack.mapped_writable) {
     return sys::call(SYS_mprotect, stack.base + guard, stack.size - guard, kWritable);
   }
-  if (sys::call(SYS_madvise, stack.base, guard, kGuardInstall) == 0) return 0;
+  const bool allowed = !filters::so_far().forbids(filters::kGuarding);
+  if (allowed && sys::call(SYS_madvise, stack.base, guard, kGuardInstall) == 0) return 0;
   return sys::call(SYS_mprotect, stack.base, guard, PROT_NONE);
 }
 

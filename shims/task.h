@@ -41,12 +41,15 @@ struct Task {
   bool has_fault = false;  // see SignalArea::fault
   bool trapped = false;    // the call to be redone came through the third door
   std::atomic<bool> takes_signals{false};
-  bool has_taken_signal = false;                // see SignalArea::taken
-  std::atomic<bool> has_inbox_mail{false};      // see SignalArea::inbox
-  std::atomic<bool> exiting{false};             // it has called exit
-  std::atomic<bool> cancel_requested{false};    // pthread_cancel has named it
-  bool has_own_files = false;                   // it has unshared the descriptor table
-  bool kernel_has_robust_list = false;          // see robust_list.h
+  bool has_taken_signal = false;              // see SignalArea::taken
+  std::atomic<bool> has_inbox_mail{false};    // see SignalArea::inbox
+  std::atomic<bool> exiting{false};           // it has called exit
+  std::atomic<bool> cancel_requested{false};  // pthread_cancel has named it
+  bool has_own_files = false;                 // it has unshared the descriptor table
+  bool bound_by_no_new_privs = false;
+  uint8_t moot_bindings = 0;            // of Fiber::bindings: every M has the same state by now
+  bool may_not_spawn = false;           // its seccomp filter rules out a new kernel thread
+  bool kernel_has_robust_list = false;  // see robust_list.h
   std::atomic<bool> has_released_locks{false};  // see futex_pi.cpp
 };
 static_assert(sizeof(Task) <= sizeof(Fiber::guest));

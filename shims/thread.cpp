@@ -55,7 +55,8 @@ long start_thread(const Call& call, const clone_args& args) {
   if (fiber == nullptr) return -EAGAIN;
   Task& task = task_of(*fiber);
   inherit(task, task_of(creator));
-  if (creator.bound.load(relaxed) && !bind_to_copy_of_caller(*fiber)) {
+  const bool passes_state_on = creator.bindings.load(relaxed) > task_of(creator).moot_bindings;
+  if (passes_state_on && (task_of(creator).may_not_spawn || !bind_to_copy_of_caller(*fiber))) {
     discard_fiber(*fiber);
     return -EAGAIN;
   }

@@ -9,9 +9,13 @@
 #include <sys/prctl.h>
 
 #include "core/home.h"
+#include "core/idle.h"
+#include "core/sysmon.h"
+#include "shims/filters.h"
 #include "shims/identity.h"
 #include "shims/open_file.h"
 #include "shims/signal.h"
+#include "shims/signal_actions.h"
 
 namespace weft {
 namespace {
@@ -41,18 +45,41 @@ long set_option(const Call& call, int getter) {
   return change_unless(sys::call(SYS_prctl, getter) == call.arg(1), call);
 }
 
-long install_filter(const Call& call, bool strict, long flags, const void* program) {
-  // Libraries probe for features with calls that cannot succeed.
-  if (strict ? flags != 0 || program != nullptr : program == nullptr) {
-    return pass_quick(call.system_call());
+long set_no_new_privs(const Call& call) {
+  const bool was_bound = this_fiber().bound.load();
+  const long result = set_option(call, PR_GET_NO_NEW_PRIVS);
+  if (!was_bound) this_task().bound_by_no_new_privs = result == 0 && this_fiber().bound.load();
+  return result;
+}
+
+// Comes before the filter, and so holds even if the kernel then rejects that.
+void do_without(const filters::Judgement& judgement, bool on_every_thread) {
+  {
+    const Locked no_signalfd_call_is_under_way(signals::lock);
+    filters::remember(judgement);
   }
-  filter_installed();
-  if ((flags & SECCOMP_FILTER_FLAG_TSYNC) != 0) {
-    files::filtered = true;
-    return pass_quick(call.system_call());  // every M gets it, or none
-  }
+  if (judgement.forbids(filters::kPatching)) forbid_patching();
+  if (judgement.forbids(filters::kFencing)) forbid_membarrier();
+  if (judgement.forbids(filters::kWatchingSignals)) sysmon::poll_for_signals();
+  if (judgement.forbids(filters::kSpawning)) this_task().may_not_spawn = true;
+  if (!on_every_thread) return;  // a bound fiber leaves files to the kernel anyway
+  if (judgement.forbids(filters::kSpawning)) idle::start_last_workers();
+  if (judgement.forbids(filters::kFiles | filters::kScheduling)) files::filtered = true;
+  if (judgement.forbids(filters::kScheduling)) warn_of_filter();
+}
+
+long install_filter(const Call& call, bool on_every_thread) {
+  const std::optional<filters::Judgement> judgement =
+      filters::judge(call.number(), call.system_call().args);
+  if (!judgement) return pass_quick(call.system_call());
   // Binding comes first, since it makes calls that the filter may forbid.
-  return bind(this_fiber(), "seccomp") != nullptr ? pass_quick(call.system_call()) : -ENOMEM;
+  if (!on_every_thread && bind(this_fiber(), "seccomp") == nullptr) return -ENOMEM;
+  do_without(*judgement, on_every_thread);
+  const long result = pass_quick(call.system_call());
+  // Along with the filter, every M has got no_new_privs.
+  Task& task = this_task();
+  if (on_every_thread && result == 0 && task.bound_by_no_new_privs) task.moot_bindings = 1;
+  return result;
 }
 
 }  // namespace
@@ -93,16 +120,13 @@ long shim_prctl(Call& call) {
     case PR_GET_TID_ADDRESS:
       return write_user(call.arg<uint32_t**>(1), this_task().clear_tid) ? 0 : -EFAULT;
     case PR_SET_SYSCALL_USER_DISPATCH: return -EINVAL;  // a thread has one, and it is weft's
-    case PR_SET_SECCOMP:
-      return call.arg(1) == SECCOMP_MODE_STRICT
-                 ? install_filter(call, true, 0, nullptr)
-                 : install_filter(call, false, 0, call.arg<const void*>(2));
+    case PR_SET_SECCOMP: return install_filter(call, false);
     case kDenyWriteExecute:
-      if (call.arg(1) != 0) filter_installed();
+      if (call.arg(1) != 0) forbid_patching();
       return pass(call);
     case PR_SET_KEEPCAPS: return set_option(call, PR_GET_KEEPCAPS);
     case PR_SET_SECUREBITS: return set_option(call, PR_GET_SECUREBITS);
-    case PR_SET_NO_NEW_PRIVS: return set_option(call, PR_GET_NO_NEW_PRIVS);
+    case PR_SET_NO_NEW_PRIVS: return set_no_new_privs(call);
     case PR_SET_IO_FLUSHER: return set_option(call, PR_GET_IO_FLUSHER);
     case PR_CAP_AMBIENT: return change_unless(call.arg(1) == PR_CAP_AMBIENT_IS_SET, call);
     case PR_SCHED_CORE: {
@@ -140,10 +164,7 @@ long shim_arch_prctl(Call& call) {
 }
 
 long shim_seccomp(Call& call) {
-  const auto operation = call.arg<unsigned>(0);
-  if (operation > SECCOMP_SET_MODE_FILTER) return pass_quick(call.system_call());
-  return install_filter(call, operation == SECCOMP_SET_MODE_STRICT, call.arg<unsigned>(1),
-                        call.arg<const void*>(2));
+  return install_filter(call, (call.arg(1) & SECCOMP_FILTER_FLAG_TSYNC) != 0);
 }
 
 long shim_unshare(Call& call) {

@@ -10,8 +10,11 @@
 
 namespace weft {
 
-// Called before a seccomp filter, or a ban on writable code, is installed.
-inline void (*filter_installed)() = [] {};
+// Called before the program installs a policy that may punish the patcher's system calls.
+inline void (*forbid_patching)() = [] {};
+
+// Called before it gives every thread a seccomp filter that the scheduler may not survive.
+inline void (*warn_of_filter)() = [] {};
 
 // Makes a call that changes the calling thread.
 long change_this_thread(const SystemCall& call);

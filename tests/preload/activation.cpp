@@ -76,6 +76,20 @@ Test(standing_aside, for_a_kernel_thread_that_got_there_first) {
   check_stands_aside(subject("activation", "raw_clone_first"), "thread", "before\n");
 }
 
+Test(standing_aside, for_a_filter_that_allows_little_but_threads) {
+  check_stands_aside(subject("sandboxes", "little_but_threads"), "may forbid prctl", "");
+}
+
+Test(standing_aside, for_a_filter_that_it_did_not_see) {
+  check_stands_aside(subject("sandboxes", "installed_unseen"), "did not see", "");
+}
+
+Test(standing_aside, without_opening_a_file_if_a_filter_kills_for_that) {
+  const PreloadedOutcome outcome =
+      run_preloaded(subject("sandboxes", "only_threads"), {.strict = false});
+  EXPECT_THAT(outcome, outcome.ok());
+}
+
 Test(standing_aside, for_a_policy_that_forbids_patching) {
   check_stands_aside(subject("activation", "deny_write_execute"), "", "before\n");
 }

@@ -10,6 +10,7 @@ namespace weft::test {
 namespace {
 
 constexpr int kSkipped = 77;
+constexpr const Feature& kUserDispatch = kFeatures[0];
 
 // Standing aside is a way to survive, if weft says why.
 bool survived(const PreloadedOutcome& outcome) {
@@ -34,6 +35,7 @@ void survives_refusals(const std::string& role, bool kills) {
   for (long index = 0; const Feature& feature : kFeatures) {
     const Trial trial{"faults", role, {assignment("FEATURE", index), assignment("KILL", kills)}};
     const int procs = kProcCounts[index++ % kProcCounts.size()];
+    if (role == "filter_after_first_thread" && &feature == &kUserDispatch) continue;  // see below
     if (feature.libc_may_die && !trial.natively().ok()) continue;
     const PreloadedOutcome ours = trial.preloaded({.procs = procs, .strict = false});
     cr_expect(survived(ours), "without %s: %s", feature.name, ours.report().c_str());
@@ -77,6 +79,11 @@ Test(faults, late_filter_refuses) { survives_refusals("filter_after_first_thread
 Test(faults, late_filter_kills) { survives_refusals("filter_after_first_thread", true); }
 Test(faults, filter_on_all_threads_refuses) { survives_refusals("filter_on_all_threads", false); }
 Test(faults, filter_on_all_threads_kills) { survives_refusals("filter_on_all_threads", true); }
+
+Test(faults, late_filter_against_user_dispatch_gives_an_error) {
+  const Trial trial{"faults", "thread_is_refused_without_user_dispatch", {"FEATURE=0", "KILL=1"}};
+  expect_unharmed(trial.preloaded({}));
+}
 
 Test(faults, output_device_is_full) {
   // Through a link, so that a writer that renames its file into place cannot replace the device.
