@@ -2,8 +2,8 @@
 #   make docs    rewrites docs/settings.md, after a change to core/settings.def
 COMMAND := $(BUILD)/weft
 COMMAND_FLAGS := $(COMMON_FLAGS) -O1
-COMMAND_LIBRARIES := -lfmt -lelf
-BUILD_PACKAGES += libelf-dev libfmt-dev nlohmann-json3-dev
+COMMAND_LIBRARIES := -lfmt -lelf -ldw -lunwind-x86_64
+BUILD_PACKAGES += libdw-dev libelf-dev libfmt-dev libunwind-dev nlohmann-json3-dev
 
 # The command checks settings with the library's own parser, built again as ordinary C++.
 COMMAND_SOURCES := $(wildcard scripts/command/*.cpp scripts/command/*/*.cpp) \
@@ -24,6 +24,8 @@ $(COMMAND) $(GENERATOR):
 $(COMMAND_OBJECTS): $(BUILD)/command/%.o: % Makefile scripts/command.mk
 	@mkdir -p $(@D)
 	$(CXX) $(COMMAND_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/command/scripts/command/dump/fibers.cpp.o: $(CALL_NAMES)
 
 $(GENERATED): $(GENERATOR)
 	$(GENERATOR) $(@F) >$@

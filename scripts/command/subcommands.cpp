@@ -1,6 +1,7 @@
 #include "scripts/command/subcommands.h"
 
 #include "scripts/command/compare/compare.h"
+#include "scripts/command/dump/dump.h"
 #include "scripts/command/run.h"
 #include "scripts/command/stress.h"
 
@@ -11,6 +12,7 @@ std::span<const Subcommand> subcommands() {
       {kRunUsage, run_command},
       {kCompareUsage, compare_command},
       {kStressUsage, stress_command},
+      {kDumpUsage, dump_command},
   };
   return kTable;
 }

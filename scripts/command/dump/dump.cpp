@@ -1,0 +1,58 @@
+#include "scripts/command/dump/dump.h"
+
+#include <iostream>
+
+#include "core/text.h"
+#include "scripts/command/arguments.h"
+#include "scripts/command/dump/descriptor.h"
+#include "scripts/command/dump/listing.h"
+#include "scripts/command/dump/waits.h"
+#include "scripts/command/failure.h"
+
+namespace weft::command {
+
+const Usage kDumpUsage{
+    .name = "dump",
+    .operands = "PID",
+    .summary = "Show what every fiber of a running process is doing.",
+    .description =
+        "Prints each fiber's id, name, state and backtrace, and who holds the mutex that it waits "
+        "for. Fibers with the same stack are grouped, and lock cycles come first. The process "
+        "pauses while it is read, and then goes on unharmed. This needs the right to trace it, as "
+        "a debugger does, and no setting made beforehand.",
+    .example = "weft dump \"$(pidof mariadbd)\"",
+};
+
+namespace {
+
+pid_t pid_in(const Words& operands) {
+  if (operands.size() != 1) throw Failure("one process id is needed; usage: weft dump PID");
+  std::string_view rest = operands[0];
+  const int64_t pid = take_number(rest);
+  if (!rest.empty() || pid < 1 || pid > INT32_MAX) {
+    throw Failure(quote(operands[0]) + " is not a process id");
+  }
+  return static_cast<pid_t>(pid);
+}
+
+// Symbols and output come later, so that neither keeps the process waiting.
+std::vector<FiberView> take_snapshot(Tracee& tracee, const Modules& modules) {
+  const DebugDescriptor layout = read_descriptor(tracee, modules);
+  const Pause pause(tracee, layout.call_return);
+  tracee.forget_pages();
+  std::vector<FiberView> fibers = read_fibers(tracee, layout, pause, Unwinder(tracee, modules));
+  find_blockers(tracee, fibers);
+  if (fibers.empty()) throw tracee.failure("has ended");
+  return fibers;
+}
+
+}  // namespace
+
+int dump_command(std::span<char*> words) {
+  Tracee tracee(pid_in(Arguments(kDumpUsage, words).operands()));
+  const Modules modules(tracee);
+  write_listing(std::cout, tracee.pid(), take_snapshot(tracee, modules), modules);
+  return 0;
+}
+
+}  // namespace weft::command

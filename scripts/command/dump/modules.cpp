@@ -1,0 +1,77 @@
+#include "scripts/command/dump/modules.h"
+
+#include <fcntl.h>
+
+namespace weft::command {
+
+namespace {
+
+// A path is the process's own, which may be in a container. libdwfl reads the vDSO, and files that
+// have been deleted or replaced, from the process's memory.
+int find_elf(Dwfl_Module* module, void** root, const char* name, Dwarf_Addr base, char** file_name,
+             Elf** elf) {
+  const fs::path path = static_cast<const fs::path*>(*root)->string() + name;
+  std::error_code unreadable;
+  if (name[0] == '/' && fs::is_regular_file(path, unreadable)) {
+    return open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  }
+  return dwfl_linux_proc_find_elf(module, root, name, base, file_name, elf);
+}
+
+// By build id alone: the standard search may also ask a debuginfod server.
+const Dwfl_Callbacks kCallbacks{find_elf, dwfl_build_id_find_debuginfo, nullptr, nullptr};
+
+}  // namespace
+
+std::string file_name_of(Dwfl_Module* module) {
+  const std::string path =
+      dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  return path.substr(path.rfind('/') + 1);
+}
+
+Modules::Modules(const Tracee& tracee)
+    : root_(tracee.proc_file(tracee.live_thread(), "root")),
+      session_(dwfl_begin(&kCallbacks), dwfl_end) {
+  if (dwfl_linux_proc_report(session_.get(), tracee.live_thread()) != 0) throw tracee.refusal();
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+  const auto add = [](Dwfl_Module* module, void** root, const char*, Dwarf_Addr, void* argument) {
+    auto& self = *static_cast<Modules*>(argument);
+    *root = &self.root_;
+    self.modules_.push_back(module);
+    return int{DWARF_CB_OK};
+  };
+  dwfl_getmodules(session_.get(), add, this, 0);
+  dwfl_linux_proc_attach(session_.get(), tracee.live_thread(), true);  // true: it stops nothing
+}
+
+Dwfl_Module* Modules::named(std::string_view prefix) const {
+  for (Dwfl_Module* module : modules_) {
+    if (file_name_of(module).starts_with(prefix)) return module;
+  }
+  return nullptr;
+}
+
+Dwfl_Module* Modules::holding(uint64_t code) const { return dwfl_addrmodule(session_.get(), code); }
+
+uint64_t Modules::symbol_in(Dwfl_Module* module, std::string_view name) {
+  for (int index = dwfl_module_getsymtab(module) - 1; index > 0; --index) {
+    GElf_Sym symbol{};
+    GElf_Addr address = 0;
+    const char* found =
+        dwfl_module_getsym_info(module, index, &symbol, &address, nullptr, nullptr, nullptr);
+    if (found != nullptr && found == name) return address;
+  }
+  return 0;
+}
+
+uint64_t Modules::unwind_table_for(uint64_t code) const {
+  Dwarf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(holding(code), &bias);
+  GElf_Phdr segment{};
+  for (int index = 0; gelf_getphdr(elf, index, &segment) != nullptr; ++index) {
+    if (segment.p_type == PT_GNU_EH_FRAME) return segment.p_vaddr + bias;
+  }
+  return 0;
+}
+
+}  // namespace weft::command

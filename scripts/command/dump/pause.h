@@ -1,0 +1,40 @@
+// Holds a process still for a scope, in a way that it cannot notice.
+//
+// A stop interrupts a system call, and could cut a write short or restart a timeout. So a thread
+// that is asleep in one of the program's calls is left alone; its fiber's registers are in memory
+// anyway. If it wakes meanwhile, the dump is less exact, and the program is none the worse.
+#pragma once
+
+#include <sys/user.h>
+
+#include <map>
+#include <optional>
+
+#include "scripts/command/dump/tracee.h"
+
+namespace weft::command {
+
+class Pause {
+ public:
+  // `call_return` is the rip of the threads to leave alone.
+  Pause(const Tracee& tracee, uint64_t call_return);
+  ~Pause();
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+
+  // Those of the kernel thread whose GS is this M, if it has stopped.
+  [[nodiscard]] std::optional<user_regs_struct> registers_of(uint64_t machine) const;
+
+ private:
+  struct Stopped {
+    user_regs_struct registers{};
+    int signal = 0;  // that it was about to receive
+  };
+
+  // False if it has neither stopped nor ended yet.
+  bool collect(pid_t thread);
+
+  std::map<pid_t, Stopped> stopped_;
+};
+
+}  // namespace weft::command
