@@ -52,6 +52,16 @@ void forward_seccomp_trap(Fiber& fiber, siginfo_t& info, const signals::Context&
   signals::force(fiber, describe_fault(reinterpret_cast<SignalInfo&>(info), context));
 }
 
+// Any SIGURG counts as the kick that is due, since the kernel drops one that finds another pending.
+// True if this one was weft's own: the program's tgkill never reaches the kernel, and a signal that
+// exceeds RLIMIT_SIGPENDING arrives with no sender.
+bool accept_kick(Machine& machine, const SignalInfo& info) {
+  const bool due = (machine.status.fetch_and(~kKicked) & kKicked) != 0;
+  roster::run_due_errand(machine);
+  return info.code == SI_TKILL ? info.pid == fibers.pid()
+                               : due && info.code == SI_USER && info.pid == 0;
+}
+
 void divert_to_slow_exit(Machine& machine, Fiber& fiber, Frame& at) {
   if (at.rip >= sys::word(weft_exit_begin) && at.rip < sys::word(weft_exit_end)) {
     at.rsp = sys::word(machine.exit_frame);
@@ -100,14 +110,10 @@ void on_signal(int signal, siginfo_t* info, void* raw_context) {
   Frame& at = context.registers;
   Fiber* fiber = machine.fiber.load(relaxed);
   const bool in_weft = machine.in_weft.exchange(true);
-  // The program's own tgkill never reaches the kernel.
-  const bool kicked = signal == SIGURG && details.code == SI_TKILL && details.pid == fibers.pid();
-  if (kicked) machine.status.fetch_and(~kKicked);
+  const bool only_a_kick = signal == SIGURG && accept_kick(machine, details);
   renew_lease(machine);
 
-  if (kicked) {
-    roster::run_due_errand(machine);
-  } else if (signal == SIGSYS && details.code == kDispatchTrap) {
+  if (signal == SIGSYS && details.code == kDispatchTrap) {
     if (info->si_arch != AUDIT_ARCH_X86_64) {
       run_32_bit_call(at);
     } else if (in_weft) {  // the vDSO has fallen back on a system call
@@ -122,12 +128,12 @@ void on_signal(int signal, siginfo_t* info, void* raw_context) {
   } else if ((kFaults & bit_of(signal)) != 0 && details.code > 0) {
     if (in_weft) return recover_from_fault(signal, at);
     signals::force(*fiber, describe_fault(details, context));
-  } else {
+  } else if (!only_a_kick) {
     signals::receive(machine, details, context.mask);
   }
 
   if (in_weft) return abandon_call(at);
-  if (fiber->needs(~0U)) return divert_to_slow_exit(machine, *fiber, at);
+  if (this_fiber().needs(~0U)) return divert_to_slow_exit(machine, this_fiber(), at);
   machine.in_weft.store(false, release);
 }
 

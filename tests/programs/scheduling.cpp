@@ -2,6 +2,7 @@
 // parts run them too, and read the counters.
 #include <semaphore.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 
 #include "tests/programs/support/descriptors.h"
 #include "tests/programs/support/futex.h"
@@ -47,6 +48,16 @@ void beside_a_busy_pair(const Meanwhile& meanwhile) {
 
 CASE(spin_in_a_loop) {
   spin_beside_a_neighbour([] { spin_until(released); });
+}
+
+// With no room to queue it, the kernel delivers a signal without saying who sent it.
+CASE(spin_while_no_signal_can_be_queued) {
+  const rlimit none{};
+  CHECK_EQUAL(setrlimit(RLIMIT_SIGPENDING, &none), 0);
+  for (int round = 0; round < 3; ++round) {
+    released = false;
+    spin_beside_a_neighbour([] { spin_until(released); });
+  }
 }
 
 CASE(spin_in_one_instruction) {
