@@ -79,7 +79,7 @@ Patrol::Report Patrol::make_round(Nanos time) {
     next_tick_ = time + (settings.chaos >= 0 ? kTick / 4 : kTick);
     ++global.epoch;
   }
-  starved_ = idle::processor_count() == 0 && any_work_queued();
+  starved_ = (idle::processor_count() == 0 || idle::worker_wanted()) && any_work_queued();
   look_again_ = made_room_ = false;
   Report report;
   const size_t first = this_machine().random_below(processors.size());

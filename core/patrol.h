@@ -27,7 +27,7 @@ class Patrol {
   long blocks_read_ = 0;
   // Of the current round.
   bool on_tick_ = false;
-  bool starved_ = false;  // fibers wait, and no P is idle
+  bool starved_ = false;  // fibers wait, and no P is idle or no M can be had for it
   bool look_again_ = false;
   bool made_room_ = false;  // for a fiber that was woken from outside
 };
