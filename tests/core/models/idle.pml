@@ -1,0 +1,163 @@
+// Waking idle Ms: idle.cpp, with the global queue as the only source of work. Each atomic block is
+// one hold of the idle lock. Fibers end, run for ever, or block for ever and hand their P off.
+// sysmon's tick, which would hide a lost wake-up, is left out.
+// Once nothing moves, no P may be idle unless the queue is empty and an M is in the netpoller.
+#include "planted.pml"
+
+#define PROCS 2
+#define FIBERS 2
+#define WORKERS 3
+#define MOST_POLLERS 2
+
+byte queued, idle_processors = PROCS, searchers, pollers, workers, starting;
+bool summons, bell, monitor_bell;
+bool searching[WORKERS], sleeper[WORKERS];
+
+inline wake_searcher() {
+  if
+  :: atomic {
+       idle_processors != 0 && searchers == 0 -> searchers++;
+       if
+       :: sleeper[0] -> sleeper[0] = false; searching[0] = true; goto woken
+       :: sleeper[1] -> sleeper[1] = false; searching[1] = true; goto woken
+       :: sleeper[2] -> sleeper[2] = false; searching[2] = true; goto woken
+       :: else -> summons = true
+       fi
+     };
+     if
+     :: pollers != 0 -> bell = true
+     :: else -> monitor_bell = true
+     fi
+  :: else
+  fi;
+woken:
+  skip
+}
+
+inline cover() {
+  if
+  :: idle_processors != 0 && searchers == 0 ->
+     if
+     :: pollers == 0 || queued != 0 -> wake_searcher()
+     :: else
+     fi
+  :: else
+  fi
+}
+
+inline stop_searching() {
+  searchers = searchers - searching[me];
+  searching[me] = false
+}
+
+inline answer_summons() {
+  if
+  :: summons -> summons = false; stop_searching(); searching[me] = true
+  :: else
+  fi
+}
+
+proctype worker(byte me) {
+  bool polls;
+  atomic { starting--; answer_summons() };
+
+search:
+  if
+  :: searching[me] && queued != 0 ->
+     if
+     :: atomic { idle_processors != 0 -> idle_processors-- };
+        if
+        :: atomic { queued != 0 -> queued-- }; goto leave_with
+        :: else -> idle_processors++; goto search
+        fi
+     :: else
+     fi
+  :: else
+  fi;
+
+rest:
+  atomic {
+    if
+    :: summons -> answer_summons(); goto search
+    :: else
+    fi;
+    stop_searching();
+    polls = pollers < MOST_POLLERS && pollers < idle_processors;
+    pollers = pollers + polls;
+    sleeper[me] = !polls
+  };
+  UNLESS(no_last_look, cover());
+  if
+  :: polls ->
+end_polling:
+     atomic { bell -> bell = false; polls = false };
+     atomic { pollers--; answer_summons() }
+  :: else ->
+end_sleeping:
+     !sleeper[me]
+  fi;
+  goto search;
+
+leave_with:
+  atomic { stop_searching() };
+  UNLESS(searcher_wakes_no_successor, cover());
+
+running:
+  if
+  :: goto end_busy
+  :: idle_processors++;  // hand_off()
+     UNLESS(hand_off_wakes_nobody, cover());
+     goto end_busy
+  :: skip  // the fiber ends, and take_next() follows
+  fi;
+  if
+  :: atomic { queued != 0 -> queued-- }; goto running
+  :: else
+  fi;
+  if  // its non-blocking poll
+  :: atomic { bell -> bell = false };
+     if
+     :: summons && pollers != 0 -> UNLESS(bell_is_swallowed, bell = true)
+     :: else
+     fi;
+     if
+     :: goto running  // it has woken a fiber
+     :: skip
+     fi
+  :: else
+  fi;
+  atomic {
+    idle_processors++;
+    searching[me] = 2 * searchers <= PROCS - idle_processors;
+    searchers = searchers + searching[me]
+  };
+  goto search;
+
+end_busy:
+  false
+}
+
+active proctype submitter() {
+  byte count;
+  for (count : 1 .. FIBERS) {
+    queued++;
+    wake_searcher()
+  }
+}
+
+active proctype sysmon() {
+end:
+  do
+  :: atomic { monitor_bell -> monitor_bell = false };
+     atomic {
+       if
+       :: summons && pollers == 0 && starting == 0 && workers < WORKERS ->
+          starting++; run worker(workers); workers++
+       :: else
+       fi
+     }
+  :: timeout ->
+     assert(searchers == 0 && (idle_processors == 0 || (queued == 0 && pollers != 0)));
+     break
+  od
+}

@@ -1,0 +1,76 @@
+// The intrusive list, and the pool that is built on it.
+#include "core/list.h"
+
+#include <criterion/criterion.h>
+
+#include <array>
+#include <set>
+#include <string>
+
+#include "core/pool.h"
+
+namespace weft::test {
+namespace {
+
+struct Letter : Link<Letter> {
+  char name = 0;
+};
+
+std::string spelling(const List<Letter>& list) {
+  std::string word;
+  for (const Letter* each = list.front(); each != nullptr; each = list.after(*each)) {
+    word += each->name;
+  }
+  return word;
+}
+
+std::array<Letter, 3> abc() { return {{{{}, 'a'}, {{}, 'b'}, {{}, 'c'}}}; }
+
+}  // namespace
+
+TestSuite(list, .timeout = 30);
+
+Test(list, grows_at_both_ends_and_drains_from_the_front) {
+  auto [a, b, c] = abc();
+  List<Letter> list;
+  list.push_front(b);
+  list.push_back(c);
+  list.push_front(a);
+  cr_expect(spelling(list) == "abc");
+  for (const Letter* expected : {&a, &b, &c}) cr_expect(list.pop_front() == expected);
+  cr_expect(list.empty() && list.pop_front() == nullptr);
+}
+
+Test(list, removes_from_any_place) {
+  for (size_t place = 0; place < 3; ++place) {
+    auto letters = abc();
+    List<Letter> list;
+    for (Letter& letter : letters) list.push_back(letter);
+    cr_expect(letters[place].linked());
+    list.remove(letters[place]);
+    cr_expect(!letters[place].linked());
+    const std::string rest = std::string("abc").erase(place, 1);
+    cr_expect(spelling(list) == rest);
+    list.push_back(letters[place]);
+    cr_expect(spelling(list) == rest + letters[place].name);
+  }
+}
+
+TestSuite(pool, .timeout = 30);
+
+Test(pool, makes_distinct_records_over_many_slabs) {
+  Pool<Letter> pool;
+  std::set<Letter*> made;
+  for (int i = 0; i < 10'000; ++i) made.insert(pool.make());
+  cr_expect(made.size() == 10'000 && !made.contains(nullptr));
+}
+
+Test(pool, reuses_a_record_as_new) {
+  Pool<Letter> pool;
+  Letter* first = pool.make();
+  first->name = 'a';
+  pool.recycle(*first);
+  cr_expect(pool.make() == first && first->name == 0);
+}
+
+}  // namespace weft::test
