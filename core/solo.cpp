@@ -15,15 +15,10 @@ namespace {
 struct alignas(64) State {
   std::atomic<uint32_t> players{0};
   std::atomic<bool> claimed{false};  // set before `on`, and cleared once no sequence can be running
+  std::atomic<bool> ruled_out{false};
   SpinLock lock;
 };
 constinit State state;
-
-// Two players who never leave.
-void rule_out() {
-  join();
-  join();
-}
 
 long register_area(Machine& machine, int flags) {
   return sys::call(SYS_rseq, &machine.sequences, sizeof machine.sequences, flags, kSignature);
@@ -41,13 +36,20 @@ void reset() {
 
 void enrol(Machine& machine) {
   machine.sequences = {};
-  if (register_area(machine, 0) != 0) rule_out();
+  if (!state.ruled_out.load() && register_area(machine, 0) != 0) rule_out();
 }
 
 void withdraw(Machine& machine) {
   constexpr int kUnregister = 1;
   on = false;
-  register_area(machine, kUnregister);
+  if (!state.ruled_out.load()) register_area(machine, kUnregister);
+}
+
+// Two players who never leave.
+void rule_out() {
+  state.ruled_out.store(true);
+  join();
+  join();
 }
 
 void begin_if_alone() {

@@ -36,6 +36,9 @@ void withdraw(Machine& machine);
 // those who have seen a single P stay busy for a while.
 void begin_if_alone();
 
+// Ends the mode for good, as a seccomp filter may forbid its system calls.
+void rule_out();
+
 void join();
 void leave();
 

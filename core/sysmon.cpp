@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/blocking.h"
 #include "core/descriptors.h"
 #include "core/hooks.h"
 #include "core/idle.h"
@@ -14,6 +15,7 @@
 #include "core/park.h"
 #include "core/patrol.h"
 #include "core/queues.h"
+#include "core/schedtrace.h"
 
 namespace weft::sysmon {
 namespace {
@@ -30,6 +32,7 @@ struct Request {
 struct State {
   alignas(64) std::atomic<bool> asleep{false};
   alignas(64) std::atomic<bool> signals_due{false};
+  std::atomic<bool> polls_for_signals{false};
   std::atomic<bool> garbage{false};
   std::atomic<Request*> request{nullptr};
   Machine* first_thread = nullptr;
@@ -51,12 +54,12 @@ void watch_clock_steps(int fd) {
 }
 
 void serve_request() {
-  Request* request = state.request.load(acquire);
+  // Taken first: the function may start the next sysmon, which must not find it too.
+  Request* request = state.request.exchange(nullptr);
   if (request == nullptr) return;
   const solo::Player player;
   request->function(request->argument);
   Machine& from = *request->from;
-  state.request.store(nullptr, release);
   request->done.store(true, release);
   from.ring();
 }
@@ -84,15 +87,18 @@ bool fall_asleep() {
 }
 
 void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
-  // While a P is idle, its poller sees the alarm.
-  const bool watch_alarm = !idle::someone_polls() && idle::demand.searching.load(relaxed) == 0;
+  // While a P is idle, its poller sees the alarm, unless the kernel has refused that thread.
+  const bool watch_alarm = idle::worker_wanted() ||
+                           (!idle::someone_polls() && idle::demand.searching.load(relaxed) == 0);
+  const bool polls = state.polls_for_signals.load();
+  if (polls) until = std::min(until, now() + Patrol::kTick);
   List<Fiber> woken;
   std::array<pollfd, 5> set{};
   auto& [bell, signals, clock_steps, alarm, network] = set;
   {
     const own::Pinned fds;
     bell = {fds[Own::monitor_bell], POLLIN, 0};
-    signals = {fds[Own::signals], POLLIN, 0};
+    signals = {polls ? -1 : fds[Own::signals], POLLIN, 0};
     clock_steps = {fds[Own::clock_steps], POLLIN, 0};
     alarm = {watch_alarm ? fds[Own::alarm] : -1, POLLIN, 0};
     network = {watch_alarm && watch_network ? fds[Own::epoll] : -1, POLLIN, 0};
@@ -103,7 +109,7 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
     }
     if (clock_steps.revents != 0) watch_clock_steps(clock_steps.fd);
   }
-  const bool signalled = state.signals_due.exchange(false) || signals.revents != 0;
+  const bool signalled = state.signals_due.exchange(false) || signals.revents != 0 || polls;
   if (!signalled && (clock_steps.revents | alarm.revents | network.revents) == 0) return;
   const solo::Player player;
   if (clock_steps.revents != 0) {
@@ -139,11 +145,14 @@ void run_until_vacated(Machine& machine) {
     serve_request();
     if (state.vacating && &machine == state.first_thread) return;
     const bool short_of_workers = idle::worker_wanted() && !idle::start_worker();
+    if (short_of_workers) borrow_blocked_machine();
     const Nanos time = now();
     const Patrol::Report report = patrol.make_round(time);
     trim_when_due(time);
+    const Nanos next_line = schedtrace::print_when_due(time);
     const bool asleep = !report.active && !short_of_workers && fall_asleep();
-    wait_for_events(machine, asleep ? state.trim_at : report.next_round, report.long_runner);
+    const Nanos next_round = asleep ? state.trim_at : report.next_round;
+    wait_for_events(machine, std::min(next_round, next_line), report.long_runner);
     if (asleep) state.asleep.store(false);
   }
 }
@@ -155,6 +164,11 @@ void wake() {
 
 void look_for_signals() {
   state.signals_due.store(true);
+  wake();
+}
+
+void poll_for_signals() {
+  state.polls_for_signals.store(true);
   wake();
 }
 
