@@ -146,6 +146,19 @@ bool retake(Machine& machine, Processor& processor, uint64_t status) {
   return true;
 }
 
+void borrow_blocked_machine() {
+  Machine* chosen = nullptr;
+  uint32_t candidates = 0;
+  for (Machine* each = roster::first(); each != nullptr; each = each->next_in_roster) {
+    const bool blocked = each->role == Role::worker && (each->status.load() & kInCall) != 0;
+    if (blocked && this_machine().random_below(++candidates) == 0) chosen = each;
+  }
+  if (Fiber* fiber = chosen != nullptr ? chosen->fiber.load() : nullptr) {
+    fiber->attend_to(kPreempt);
+    kick(*chosen, *fiber, true);
+  }
+}
+
 // Once the signal is pending and the fence has passed, an M in the program's code reaches the
 // handler before any other instruction, and so renews its lease before it touches the P.
 bool revoke(Machine& machine, Processor& processor) {

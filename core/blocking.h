@@ -68,6 +68,10 @@ void interrupt(Fiber& fiber, uint32_t bits);
 // For sysmon: takes the P from an M that is still in the call that `status` was read in.
 bool retake(Machine& machine, Processor& processor, uint64_t status);
 
+// For sysmon, when the kernel refuses another thread: breaks off one blocked call, so that its M
+// runs the waiting fibers before the call is restarted.
+void borrow_blocked_machine();
+
 // For sysmon: takes the P from an M that is asleep in a page fault in the program's code.
 bool revoke(Machine& machine, Processor& processor);
 
