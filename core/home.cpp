@@ -19,6 +19,14 @@ Machine* start_clean_home() {
   return home;
 }
 
+// Needs the lock.
+void end_home(Fiber& fiber) {
+  if (Machine* home = fiber.home.exchange(nullptr)) {
+    home->dismissed.store(true, release);
+    home->ring();
+  }
+}
+
 }  // namespace
 
 void reset_homes() { building.unlock(); }
@@ -34,7 +42,7 @@ Machine* ensure_home(Fiber& fiber) {
   // An ending fiber clears its id and then reads `home`; we do the opposite, and fence for both.
   fence_all_threads();
   if (fiber.id.load() == id) return home;
-  dismiss_home(fiber);
+  end_home(fiber);
   return nullptr;
 }
 
@@ -52,8 +60,15 @@ bool bind_to_copy_of_caller(Fiber& fiber) {
 Machine* bind(Fiber& fiber, const char* why) {
   Machine* home = ensure_home(fiber);
   if (home == nullptr) return nullptr;
-  if (fiber.bindings.load(relaxed) < 2) ++fiber.bindings;
-  if (!fiber.bound.exchange(true)) {
+  bool was_bound = false;
+  {
+    const Locked locked(
+        building);  // another fiber may be ending, and its record about to be reused
+    if (fiber.home.load() != home) return nullptr;
+    if (fiber.bindings.load(relaxed) < 2) ++fiber.bindings;
+    was_bound = fiber.bound.exchange(true);
+  }
+  if (!was_bound) {
     stats::count_binding(why);
     interrupt(fiber, kGoHome);
   }
@@ -80,10 +95,8 @@ void dismiss_home(Fiber& fiber) {
   if (fiber.home.load(relaxed) == nullptr) [[likely]] {
     return;
   }
-  if (Machine* home = fiber.home.exchange(nullptr)) {
-    home->dismissed.store(true, release);
-    home->ring();
-  }
+  const Locked locked(building);
+  end_home(fiber);
 }
 
 void run_home(Machine& machine) {

@@ -44,7 +44,9 @@ Fiber* take_ready(Processor& processor) {
   List<Fiber> taken = global.ready.take(std::min(fair_share, room));
   global.woken_outside.store(false, relaxed);
   Fiber* first = taken.pop_front();
+  if (taken.empty()) return first;
   enqueue(processor, taken);
+  idle::work_queued();
   return first;
 }
 

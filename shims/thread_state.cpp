@@ -59,6 +59,7 @@ void do_without(const filters::Judgement& judgement, bool on_every_thread) {
     filters::remember(judgement);
   }
   if (judgement.forbids(filters::kPatching)) forbid_patching();
+  if (judgement.forbids(filters::kFencing | filters::kStarting)) solo::rule_out();
   if (judgement.forbids(filters::kFencing)) forbid_membarrier();
   if (judgement.forbids(filters::kWatchingSignals)) sysmon::poll_for_signals();
   if (judgement.forbids(filters::kSpawning)) this_task().may_not_spawn = true;
