@@ -9,6 +9,8 @@
 
 namespace weft::command {
 
+inline constexpr std::string_view kLibraryName = "libweft.so";  // a suffix may follow
+
 std::string file_name_of(Dwfl_Module* module);
 
 class Modules {

@@ -63,8 +63,9 @@ Words frames_in(Dwfl_Module* module, uint64_t code) {
   Words frames;
   Dwarf_Die* unit = dwfl_linecu(line);
   dwfl_module_getdwarf(module, &bias);
+  const bool is_weft = file_name_of(module).starts_with(kLibraryName);
   for (Dwarf_Die& call : inlined_calls(unit, code - bias)) {
-    frames.push_back(readable(dwarf_diename(&call)) + where + " (inlined)");
+    if (!is_weft) frames.push_back(readable(dwarf_diename(&call)) + where + " (inlined)");
     where = place_of_call(unit, &call);
   }
   frames.push_back(fmt::format("{}{} ({})", function, where, file_name_of(module)));

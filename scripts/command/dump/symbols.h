@@ -11,7 +11,7 @@ class Symbols {
   explicit Symbols(const Modules& modules) : modules_(modules) {}
 
   // A line for each function that is inlined at the address, innermost first, and then one for the
-  // function that holds it. Safe on a terminal.
+  // function that holds it. weft's own inlined calls are left out. Safe on a terminal.
   const Words& frames_at(uint64_t code);
 
  private:

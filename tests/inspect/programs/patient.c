@@ -1,0 +1,226 @@
+// A threaded program to be looked at. Its first argument says what it does. These print "ready"
+// once they are, and then go on until they are killed:
+//   alone        starts no thread
+//   stuck        has a lock cycle, and a thread in each other kind of wait
+//   crowd N      has N threads that wait on a condition variable
+//   spin         has two threads that compute
+//   orphans      has a thread that outlives the main one
+// These end, with "ok" if all is well:
+//   sensitive    until the file "stop" appears, checks that no call is cut short or signal lost
+//   switch N     two threads yield N times each, and block in the kernel now and then
+//   crash        the same, and then a thread faults
+//   fork         the same in a child too, and in its parent again
+//   close        the same before and after it takes over every descriptor
+//   nap          sleeps for a second, after starting a thread
+#define _GNU_SOURCE
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/sem.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char* const kAwkwardName = "a\"b\\\n\033[1m";
+
+static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t second = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t abandoned = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t both_locked;
+static atomic_long arrived;
+static atomic_bool stopping;
+static long rounds = 100;
+
+// A thread inherits its creator's name, and so has it from the start.
+static pthread_t start(const char* name, void* (*body)(void*)) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 64 << 10);
+  pthread_t thread;
+  prctl(PR_SET_NAME, name);
+  errno = pthread_create(&thread, &attributes, body, NULL);
+  if (errno != 0) err(2, "pthread_create");
+  prctl(PR_SET_NAME, "main");
+  return thread;
+}
+
+static void say(const char* word) { dprintf(STDOUT_FILENO, "%s\n", word); }
+
+static void await_arrivals(long count) {
+  while (arrived < count) usleep(1000);
+}
+
+static void* lock_both(pthread_mutex_t* mine, pthread_mutex_t* theirs) {
+  pthread_mutex_lock(mine);
+  pthread_barrier_wait(&both_locked);
+  pthread_mutex_lock(theirs);
+  return NULL;
+}
+
+static void* go_left(void*) { return lock_both(&first, &second); }
+static void* go_right(void*) { return lock_both(&second, &first); }
+static void* take_abandoned(void*) { return (void*)(long)pthread_mutex_lock(&abandoned); }
+static void* doze(void*) { return (void*)(long)sleep(1000); }
+
+static void* read_pipe(void*) {
+  int ends[2];
+  return pipe(ends) == 0 ? (void*)read(ends[0], ends, 1) : NULL;
+}
+
+static void* lock_file(void*) {
+  flock(open(".", O_RDONLY), LOCK_EX);
+  return (void*)(long)flock(open(".", O_RDONLY), LOCK_EX);
+}
+
+static void* wait_for_good(void*) {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+  pthread_mutex_lock(&mutex);
+  ++arrived;
+  while (!stopping) pthread_cond_wait(&never, &mutex);
+  return NULL;
+}
+
+static void* compute(void*) {
+  for (++arrived; !stopping;) {
+  }
+  return NULL;
+}
+
+static void get_stuck(void) {
+  pthread_barrier_init(&both_locked, NULL, 2);
+  pthread_join(start("gone", take_abandoned), NULL);
+  const pthread_t left = start("left", go_left);
+  start("right", go_right);
+  start("heir", take_abandoned);
+  start("reader", read_pipe);
+  start("locker", lock_file);
+  start(kAwkwardName, doze);
+  say("ready");
+  pthread_join(left, NULL);
+}
+
+static atomic_long signals_received;
+static int semaphores;
+
+// semtimedop is one of the calls that any stop makes fail with EINTR.
+static void* time_out_in_kernel(void* microseconds) {
+  struct sembuf take = {.sem_op = -1};
+  const struct timespec limit = {0, microseconds ? (long)microseconds * 1000 : 100000000};
+  while (!stopping) {
+    if (semtimedop(semaphores, &take, 1, &limit) == 0 || errno != EAGAIN) warn("semtimedop");
+  }
+  return NULL;
+}
+
+static void* time_out_often(void*) { return time_out_in_kernel((void*)1); }
+
+static void count_signal(int) { ++signals_received; }
+
+static void* send_signals(void*) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  pthread_sigmask(SIG_SETMASK, &signals, NULL);
+  for (long sent = 0; !stopping; stopping = access("stop", F_OK) == 0) {
+    sent += kill(getpid(), SIGRTMIN) == 0;
+    while (signals_received < sent) usleep(100);
+  }
+  return NULL;
+}
+
+static void be_sensitive(void) {
+  sigset_t signals;
+  sigfillset(&signals);
+  pthread_sigmask(SIG_SETMASK, &signals, NULL);
+  signal(SIGRTMIN, count_signal);
+  semaphores = semget(IPC_PRIVATE, 1, 0600);
+  const pthread_t threads[] = {start("slow", time_out_in_kernel), start("quick", time_out_often),
+                               start("sender", send_signals)};
+  say("ready");
+  for (int i = 0; i < 3; ++i) pthread_join(threads[i], NULL);
+  semctl(semaphores, 0, IPC_RMID);
+}
+
+static void* take_turns(void*) {
+  for (long i = 0; i < rounds; ++i) sched_yield();
+  usleep(1000);
+  if (system("sleep 0.01") != 0) errx(2, "system");
+  return NULL;
+}
+
+static void switch_about(const char* name) {
+  const pthread_t one = start(name, take_turns);
+  pthread_join(start(kAwkwardName, take_turns), NULL);
+  pthread_join(one, NULL);
+}
+
+static void* fault(void* null) { return *(void* volatile*)null; }
+
+static void switch_in_child_too(void) {
+  switch_about("parent");
+  if (fork() == 0) {
+    switch_about("child");
+    exit(0);
+  }
+  wait(NULL);
+  switch_about("parent");
+}
+
+static void take_over_descriptors(void) {
+  switch_about("before");
+  closefrom(3);
+  const int own = open("own", O_WRONLY | O_CREAT, 0600);
+  for (int fd = 1000; fd < 1040; ++fd) dup2(own, fd);
+  switch_about("after");
+}
+
+static void stay(const char* mode, long count) {
+  if (strcmp(mode, "crowd") == 0) {
+    for (long i = 0; i < count; ++i) start("one of many", wait_for_good);
+    await_arrivals(count);
+  } else if (strcmp(mode, "spin") == 0) {
+    start("spinner", compute);
+    start("spinner", compute);
+    await_arrivals(2);
+  } else if (strcmp(mode, "orphans") == 0) {
+    start("orphan", wait_for_good);
+    say("ready");
+    pthread_exit(NULL);
+  }
+  say("ready");
+  pause();
+}
+
+int main(int argc, char** argv) {
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // for machines with Yama
+  const char* mode = argv[1];
+  if (argc > 2) rounds = atol(argv[2]);
+  if (strcmp(mode, "stuck") == 0) {
+    get_stuck();
+  } else if (strcmp(mode, "sensitive") == 0) {
+    be_sensitive();
+  } else if (strcmp(mode, "switch") == 0) {
+    switch_about("worker");
+  } else if (strcmp(mode, "crash") == 0) {
+    switch_about("worker");
+    pthread_join(start("culprit", fault), NULL);
+  } else if (strcmp(mode, "fork") == 0) {
+    switch_in_child_too();
+  } else if (strcmp(mode, "close") == 0) {
+    take_over_descriptors();
+  } else if (strcmp(mode, "nap") == 0) {
+    start("dozer", doze);
+    sleep(1);
+  } else {
+    stay(mode, rounds);
+  }
+  say("ok");
+}
