@@ -3,9 +3,10 @@
 LINT_PACKAGES := clang-format-14 clang-tidy-14 flake8 git mypy shellcheck
 
 # A folder whose files need more flags to compile appends them.
-export LINT_FLAGS += -I. -D_GNU_SOURCE $(filter -D%,$(TEST_FLAGS)) $(PROGRAM_LIST)
+export LINT_FLAGS += -I. -I$(BUILD)/generated -D_GNU_SOURCE $(filter -D%,$(TEST_FLAGS)) $(PROGRAM_LIST)
 
 .PHONY: lint
 lint:
 	@scripts/install-packages $(sort $(LINT_PACKAGES) $(BUILD_PACKAGES) $(TEST_PACKAGES))
+	@$(MAKE) --silent $(CALL_NAMES)
 	@scripts/lint $(FILES)
