@@ -1,5 +1,7 @@
 #include "core/blocking.h"
 
+#include <sys/resource.h>
+
 #include <cerrno>
 #include <csignal>
 #include <utility>
@@ -20,10 +22,18 @@ namespace {
 
 enum Lease : uint32_t { kHeld, kContested, kRevoked };
 
-// A call that sysmon had to retake hands off at once, until it has been quick this many times.
+// A call that sysmon had to retake hands off at once the next time. If it really sleeps, it goes on
+// doing so until it has been quick this many times.
 constexpr uint8_t kDistrust = 3;
 constexpr Nanos kQuickCall = 25 * kMicrosecond;
 constinit std::array<std::atomic<uint8_t>, stats::kCallNumbers> distrust{};
+
+// A call may also last because the kernel has descheduled its M, and then a hand-off is no help.
+long times_slept() {
+  rusage usage{};
+  sys::call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
 
 long make_call(Machine& machine, const SystemCall& call, uint64_t unblocked, bool& retaken) {
   const auto change_mask = [&](int how) {
@@ -85,16 +95,18 @@ long call_blocking(const SystemCall& call, Pace pace, uint64_t unblocked) {
       return result;
     }
     machine.processor = nullptr;
-    doubt.store(kDistrust, relaxed);
+    doubt.store(1, relaxed);
     regain_processor();
     return result;
   }
 
   give_up_processor(call.number);
+  const long sleeps = pace == Pace::unknown ? times_slept() : 0;
   const Nanos started = now();
   const long result = make_call(machine, call, unblocked, retaken);
   if (pace == Pace::unknown) {
-    doubt.store(now() - started < kQuickCall ? doubts - 1 : kDistrust, relaxed);
+    doubt.store(now() - started < kQuickCall || times_slept() == sleeps ? doubts - 1 : kDistrust,
+                relaxed);
   }
   regain_processor();
   return result;

@@ -66,7 +66,7 @@ struct FiberHeader {
   std::atomic<uint32_t> attention{0};  // set by anyone, cleared by the fiber
   LiveVectors live_vectors = LiveVectors::none;
   WaitReason wait_reason = WaitReason::none;
-  bool hog = false;                // it was preempted, and has not waited since
+  uint8_t strikes = 0;             // preemptions since it last waited; see is_hog()
   std::atomic<bool> bound{false};  // it runs on `home` alone, with no P
   // The gate stays on the program's stack while rsp is in [floor, ceiling).
   uintptr_t stack_floor = 0;
@@ -96,12 +96,15 @@ struct alignas(64) Fiber : FiberHeader, Link<Fiber> {
 
   alignas(8) std::array<std::byte, 192> guest{};  // for the layer above; opaque to core
   Timer timer;
-  std::atomic<uint8_t> bindings{0};  // how often it was bound, counted no further than two
+  std::atomic<uint8_t> bindings{0};  // those that it passes on, counted no further than two
 
   [[nodiscard]] SideArea& side() const {
     return *reinterpret_cast<SideArea*>(reinterpret_cast<std::byte*>(side_frame) -
                                         offsetof(SideArea, frame));
   }
+
+  // One preemption may only mean that the kernel had descheduled its M.
+  [[nodiscard]] bool is_hog() const { return strikes >= 2; }
 
   [[nodiscard]] bool needs(uint32_t bits) const { return (attention.load(relaxed) & bits) != 0; }
   void attend_to(uint32_t bits) { attention.fetch_or(bits); }

@@ -10,8 +10,44 @@ namespace {
 
 constinit SpinLock building;
 
+constinit List<Machine> spares;  // under that lock
+
+Machine* take_spare() {
+  Machine* home = spares.pop_front();
+  if (home == nullptr) return nullptr;
+  home->dismissed.store(false);
+  home->only_pinned = false;
+  std::array<uint64_t, 128> cpus;
+  const long size = sys::call(SYS_sched_getaffinity, sysmon::tid(), sizeof cpus, cpus.data());
+  if (size > 0 && sys::call(SYS_sched_setaffinity, home->tid.load(), size, cpus.data()) == 0) {
+    return home;
+  }
+  home->dismissed.store(true);
+  home->ring();
+  return nullptr;
+}
+
+// True if the home has been given to another fiber.
+bool wait_as_spare(Machine& machine) {
+  const Nanos until = now() + kSpareLifetime;
+  {
+    const Locked locked(building);
+    if (!machine.only_pinned || machine.has_children || machine.tid == fibers.pid()) return false;
+    spares.push_front(machine);
+  }
+  for (;;) {
+    const bool rung = machine.sleep(until);
+    const Locked locked(building);
+    if (!machine.linked()) return true;
+    if (rung) continue;
+    spares.remove(machine);
+    return false;
+  }
+}
+
 // A bound caller has state of its own, which the new thread must not inherit.
 Machine* start_clean_home() {
+  if (Machine* spare = take_spare()) return spare;
   if (this_machine().role != Role::home) return roster::start(Role::home);
   Machine* home = nullptr;
   sysmon::run([](void* result) { *static_cast<Machine**>(result) = roster::start(Role::home); },
@@ -29,7 +65,10 @@ void end_home(Fiber& fiber) {
 
 }  // namespace
 
-void reset_homes() { building.unlock(); }
+void reset_homes() {
+  building.unlock();
+  spares = {};
+}
 
 Machine* ensure_home(Fiber& fiber) {
   if (Machine* home = fiber.home.load(acquire)) return home;
@@ -57,7 +96,7 @@ bool bind_to_copy_of_caller(Fiber& fiber) {
   return true;
 }
 
-Machine* bind(Fiber& fiber, const char* why) {
+Machine* bind(Fiber& fiber, const char* why, Heredity heredity) {
   Machine* home = ensure_home(fiber);
   if (home == nullptr) return nullptr;
   bool was_bound = false;
@@ -65,8 +104,9 @@ Machine* bind(Fiber& fiber, const char* why) {
     const Locked locked(
         building);  // another fiber may be ending, and its record about to be reused
     if (fiber.home.load() != home) return nullptr;
-    if (fiber.bindings.load(relaxed) < 2) ++fiber.bindings;
+    if (heredity != Heredity::own && fiber.bindings.load(relaxed) < 2) ++fiber.bindings;
     was_bound = fiber.bound.exchange(true);
+    home->only_pinned = heredity == Heredity::pinning && (home->only_pinned || !was_bound);
   }
   if (!was_bound) {
     stats::count_binding(why);
@@ -100,7 +140,7 @@ void dismiss_home(Fiber& fiber) {
 }
 
 void run_home(Machine& machine) {
-  while (!machine.dismissed.load(acquire)) {
+  while (!machine.dismissed.load(acquire) || wait_as_spare(machine)) {
     if (Fiber* fiber = machine.arrived.exchange(nullptr)) {
       const solo::Player player;
       run_fiber(machine, *fiber);

@@ -17,9 +17,16 @@ Machine* ensure_home(Fiber& fiber);
 // it there.
 bool bind_to_copy_of_caller(Fiber& fiber);
 
+// Whether the threads that a bound fiber creates need its kernel state too.
+enum class Heredity : uint8_t {
+  passed_on,
+  pinning,  // passed on too, but an affinity is easily undone, so the home can serve again
+  own,
+};
+
 // Binds a fiber for the rest of its life, and returns its home; null as ensure_home(). This fiber
 // returns there; another moves before it next runs the program's code. `why` is for the stats.
-Machine* bind(Fiber& fiber, const char* why);
+Machine* bind(Fiber& fiber, const char* why, Heredity heredity = Heredity::passed_on);
 
 // Moves this fiber to its home, and back among the workers unless it is bound.
 void go_home();

@@ -15,7 +15,6 @@ namespace {
 
 // With two, the one that leaves with work need not wake a successor.
 constexpr uint32_t kMostPollers = 2;
-constexpr Nanos kSpareLifetime = 2 * kSecond;
 constexpr uint32_t kReserve = 64;  // so many fibers can block in the kernel while every P runs
 
 struct alignas(64) State {

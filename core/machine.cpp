@@ -117,7 +117,7 @@ Machine* reuse_record() {
   machine->dismissed.store(false, relaxed);
   machine->cpu_time_charged = 0;
   machine->x87_status = 0;
-  machine->has_reported = false;
+  machine->has_reported = machine->has_children = machine->only_pinned = false;
   machine->unblocked_signals = 0;
   return machine;
 }

@@ -11,6 +11,9 @@
 
 namespace weft {
 
+// How long an M that is not needed waits before it ends.
+inline constexpr Nanos kSpareLifetime = 2 * kSecond;
+
 enum class Role : uint8_t {
   worker,   // runs any fiber, while it holds a P
   home,     // belongs to one fiber
@@ -66,6 +69,7 @@ struct alignas(64) Machine : MachineHeader, Link<Machine> {
   // A home's mailbox.
   std::atomic<Fiber*> arrived{nullptr};
   std::atomic<bool> dismissed{false};
+  bool only_pinned = false;  // under the homes' lock: an affinity is all that it has of its own
   std::atomic<uint64_t> unblocked_signals{0};  // for the layer above
 
   std::array<epoll_event, 256> events;

@@ -60,12 +60,12 @@ void Patrol::check_runner(Processor& processor, Machine& machine, Nanos time) {
   if (settings.chaos >= 0) {
     allowed = this_machine().random_below(3) * kGlance;
   } else if (urgent) {
-    allowed = kGlance;
-  } else if (fiber->hog && local_work_waits()) {
+    allowed = fiber->strikes != 0 ? kGlance : kTick;
+  } else if (fiber->is_hog() && local_work_waits()) {
     allowed = kTick;
   }
   if (ran < allowed) {
-    look_again_ |= urgent && on_tick_;
+    look_again_ |= urgent && on_tick_ && fiber->strikes != 0;
     return;
   }
   made_room_ = true;

@@ -41,7 +41,11 @@ FiberCache* spare_fibers(const Machine& machine) {
 [[gnu::noinline]] void carry_out_rare_fate(Machine& machine, Fiber& fiber) {
   switch (machine.fate) {
     case Fate::preempted:
-      fiber.hog = true;
+      if (!fiber.is_hog()) ++fiber.strikes;
+      if (!fiber.is_hog() && machine.processor != nullptr) {
+        enqueue(*machine.processor, fiber);
+        return idle::work_queued();
+      }
       global.hogs.push(fiber);
       if (machine.processor != nullptr) hold_hogs_back(*machine.processor);
       return idle::global_work_queued();
@@ -233,7 +237,7 @@ void park(WaitReason reason, const void* object, Deadline deadline) {
   Fiber& fiber = this_fiber();
   fiber.wait_reason = reason;
   fiber.wait_object = object;
-  fiber.hog = false;
+  fiber.strikes = 0;
   if (Processor* processor = machine.processor) [[likely]] {
     Timers* timers = deadline.never() ? nullptr : start_timer(*processor, fiber, deadline);
     switch_out(machine, fiber, Fate::park, take_quickly(*processor));

@@ -36,6 +36,7 @@ struct State {
   std::atomic<bool> garbage{false};
   std::atomic<Request*> request{nullptr};
   Machine* first_thread = nullptr;
+  std::atomic<Machine*> machine{nullptr};
   // The rest is sysmon's own.
   bool vacating = false;
   Nanos trim_at = kNever;
@@ -128,7 +129,7 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
 
 bool prepare(Machine& first_thread) {
   std::construct_at(&state);
-  state.first_thread = &first_thread;
+  state.machine = state.first_thread = &first_thread;
   constexpr int kFlags = EFD_CLOEXEC | EFD_NONBLOCK;
   if (!own::adopt(Own::monitor_bell, sys::call(SYS_eventfd2, 0, kFlags)) ||
       !own::adopt(Own::clock_steps, sys::call(SYS_timerfd_create, CLOCK_REALTIME, kFlags))) {
@@ -140,6 +141,7 @@ bool prepare(Machine& first_thread) {
 
 void run_until_vacated(Machine& machine) {
   Patrol patrol;
+
   for (;;) {
     roster::run_due_errand(machine);
     serve_request();
@@ -156,6 +158,8 @@ void run_until_vacated(Machine& machine) {
     if (asleep) state.asleep.store(false);
   }
 }
+
+int32_t tid() { return state.machine.load()->tid.load(); }
 
 void wake() {
   const uint64_t one = 1;
@@ -191,8 +195,13 @@ void run(void (*function)(void*), void* argument) {
 }
 
 Machine* vacate_first_thread() {
-  run([](void*) { state.vacating = state.vacating || roster::start(Role::monitor) != nullptr; },
-      nullptr);
+  const auto start_successor = [](void*) {
+    Machine* successor = state.vacating ? nullptr : roster::start(Role::monitor);
+    if (successor == nullptr) return;
+    state.machine.store(successor);
+    state.vacating = true;
+  };
+  run(start_successor, nullptr);
   return state.vacating ? state.first_thread : nullptr;
 }
 

@@ -15,6 +15,9 @@ bool prepare(Machine& first_thread);
 // Returns only on the first thread, when it has to become a home.
 void run_until_vacated(Machine& machine);
 
+// Its thread always has the process's original kernel state.
+int32_t tid();
+
 // Safe in a signal handler.
 void wake();
 void look_for_signals();

@@ -21,7 +21,7 @@ int forward_rwlock(bool writes, Function function, pthread_rwlock_t* lock, Args.
 RealTid::RealTid(HomeNeeds needs) {
   Fiber& fiber = this_fiber();
   enter_weft(fiber);
-  if (needs.bound && !fiber.bound.load(relaxed)) bind(fiber, "shared_lock");
+  if (needs.bound && !fiber.bound.load(relaxed)) bind(fiber, "shared_lock", Heredity::own);
   if (needs.robust) robust::show_to_kernel(fiber);
   const Machine* home = fiber.home.load(acquire);
   if (home == nullptr && needs.exists) home = ensure_home(fiber);

@@ -137,7 +137,7 @@ long change_and_wake(const Request& request) {
 
 // The kernel takes the calling kernel thread for the owner.
 long pass_from_home(const Call& call) {
-  return bind(this_fiber(), "shared_lock") == nullptr ? -ENOMEM : pass(call);
+  return bind(this_fiber(), "shared_lock", Heredity::own) == nullptr ? -ENOMEM : pass(call);
 }
 
 long requeue_pi(const Request& request) {

@@ -97,7 +97,7 @@ long start_process(Call& call, const clone_args& args, unsigned exit_signal) {
     shared_memory::add(args.child_tid, sizeof(uint32_t));  // the kernel will wake this futex
   }
   if ((&fiber != fibers.main() || fiber.bound.load()) && ensure_home(fiber) != nullptr) go_home();
-  this_machine().has_children |= this_machine().role == Role::worker;
+  this_machine().has_children = true;
   give_up_processor(call.number());
   files::before_fork();
   if (copies_memory) process_hooks.before_fork();

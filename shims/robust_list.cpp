@@ -78,7 +78,7 @@ void walk(const Fiber& fiber, const robust_list_head* address) {
 void robust::show_to_kernel(Fiber& fiber) {
   Task& task = task_of(fiber);
   if (task.kernel_has_robust_list || is_main(fiber)) return;
-  if (bind(fiber, "shared_lock") == nullptr) return;
+  if (bind(fiber, "shared_lock", Heredity::own) == nullptr) return;
   register_at_home(task.robust_list);
   task.kernel_has_robust_list = true;
 }

@@ -77,7 +77,7 @@ long signals::mask_during_call(const SignalSet* set, size_t size) {
 
 long signals::expect_from_kernel(Fiber& fiber, int signal) {
   if (signal >= 1 && signal <= kLastSignal) task_of(fiber).directed.fetch_or(bit_of(signal));
-  const Machine* home = bind(fiber, "directed_signal");
+  const Machine* home = bind(fiber, "directed_signal", Heredity::own);
   if (home == nullptr) return -EAGAIN;
   if (&fiber == current_fiber()) {
     sync_home_mask(fiber);

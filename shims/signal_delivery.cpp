@@ -96,7 +96,8 @@ void deliver(Fiber& fiber, Frame& frame) {
       act(fiber, frame, Fault(area.fault), true);
     } else if (std::exchange(task.has_taken_signal, false)) {
       act(fiber, frame, {area.taken}, false);
-    } else if (const SignalSet owed = owed_to_signalfd(fiber); bind(fiber, "signalfd") != nullptr) {
+    } else if (const SignalSet owed = owed_to_signalfd(fiber);
+               bind(fiber, "signalfd", Heredity::own) != nullptr) {
       files::stop_watching_epolls();
       sync_home_mask(fiber);
       spill(fiber, owed);

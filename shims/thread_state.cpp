@@ -69,6 +69,14 @@ void do_without(const filters::Judgement& judgement, bool on_every_thread) {
   if (judgement.forbids(filters::kScheduling)) warn_of_filter();
 }
 
+// A ring's requests and a tracer's tracees belong to one thread, and not to those that it creates.
+Heredity heredity_of(long number) {
+  const bool own =
+      number == SYS_io_uring_setup || number == SYS_io_uring_register || number == SYS_ptrace;
+  if (own) return Heredity::own;
+  return number == SYS_sched_setaffinity ? Heredity::pinning : Heredity::passed_on;
+}
+
 long install_filter(const Call& call, bool on_every_thread) {
   const std::optional<filters::Judgement> judgement =
       filters::judge(call.number(), call.system_call().args);
@@ -90,7 +98,7 @@ long change_this_thread(const SystemCall& call) {
   if (ensure_home(fiber) == nullptr) return -ENOMEM;
   go_home();
   const long result = call_blocking(call);
-  if (!sys::failed(result)) bind(fiber, name_of_call(call.number));
+  if (!sys::failed(result)) bind(fiber, name_of_call(call.number), heredity_of(call.number));
   leave_home();
   return result;
 }
@@ -105,7 +113,7 @@ long change_named_thread(SystemCall call, size_t tid_index, bool (*matters)(int3
   call.args[tid_index] = home_tid;
   const long result = pass_quick(call);
   if (!sys::failed(result) && (matters == nullptr || matters(home_tid))) {
-    bind(*fiber, name_of_call(call.number));
+    bind(*fiber, name_of_call(call.number), heredity_of(call.number));
   }
   return result;
 }
@@ -193,7 +201,7 @@ long shim_perf_event_open(Call& call) {
 
 // A request belongs to the kernel thread that submitted it, and is cancelled when that ends.
 long shim_io_uring_enter(Call& call) {
-  if (bind(this_fiber(), "io_uring_enter") == nullptr) return -EAGAIN;
+  if (bind(this_fiber(), "io_uring_enter", Heredity::own) == nullptr) return -EAGAIN;
   const auto flags = call.arg<unsigned>(3);
   if ((flags & IORING_ENTER_GETEVENTS) == 0) return pass(call);
 

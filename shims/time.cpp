@@ -23,7 +23,7 @@ long aim_at_home_clock(SystemCall& call, const char* why) {
   const auto clock = static_cast<clockid_t>(call.args[0]);
   Fiber* owner = owner_of(clock);
   if (owner == nullptr) return -EINVAL;
-  const Machine* home = bind(*owner, why);
+  const Machine* home = bind(*owner, why, Heredity::own);
   if (home == nullptr) return -EAGAIN;
   if (clock < 0) {
     call.args[0] = ~home->tid.load(relaxed) * (1 << kClockKindBits) + (clock & kClockKindMask);
