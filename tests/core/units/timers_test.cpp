@@ -22,7 +22,7 @@ void set_up() {
     return 0;
   };
   processors = two_processors;
-  for (Fiber& fiber : sleepers) fiber.park_state = ParkState::parked;
+  for (Fiber& fiber : sleepers) fiber.park_state.store(ParkState::parked);
 }
 
 List<Fiber> fire_at(Nanos time) {
@@ -66,9 +66,9 @@ Test(timers, may_be_removed_before_or_after_they_fire) {
 }
 
 Test(timers, fiber_that_has_yet_to_park_is_only_notified) {
-  sleepers[0].park_state = ParkState::awake;
+  sleepers[0].park_state.store(ParkState::awake);
   processors[0].timers.add(sleepers[0], kSecond);
-  cr_expect(fire_at(kSecond).empty() && sleepers[0].park_state == ParkState::notified);
+  cr_expect(fire_at(kSecond).empty() && sleepers[0].park_state.load() == ParkState::notified);
 }
 
 TestSuite(deadlines, .init = set_up, .timeout = 30);
