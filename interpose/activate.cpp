@@ -143,8 +143,8 @@ void take_over(SignalSet mask) {
 void stand_aside(const char* reason, bool asked_to) {
   report::state = report::State::aside;
   report::reason = reason;
+  report::write_stats();  // now, as Go ends a process without running its destructors
   if (settings.strict && !asked_to) {
-    report::write_stats();
     stop_with("WEFT_STRICT is set, and weft would stand aside: ", reason);
   }
   if (settings.verbose) say("standing aside: ", reason);
