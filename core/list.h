@@ -20,6 +20,7 @@ class List {
   [[nodiscard]] T* front() const { return first_; }
   // Null after the last node.
   [[nodiscard]] T* after(const T& node) const { return node.next == first_ ? nullptr : node.next; }
+  [[nodiscard]] bool has_one() const { return first_ != nullptr && first_->next == first_; }
 
   void push_back(T& node) {
     if (first_ == nullptr) {

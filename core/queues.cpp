@@ -139,7 +139,7 @@ void make_runnable(Fiber& fiber) {
 
 void make_runnable(List<Fiber>& woken) {
   if (woken.empty()) return;
-  if (woken.after(*woken.front()) == nullptr) return make_runnable(*woken.pop_front());
+  if (woken.has_one()) return make_runnable(*woken.pop_front());
   Processor* processor = this_machine().processor;
   if (processor == nullptr) return submit(woken);
   enqueue(*processor, woken);

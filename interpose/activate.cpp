@@ -25,7 +25,7 @@
 #include "shims/open_file.h"
 #include "shims/process.h"
 #include "shims/report.h"
-#include "shims/signal_router.h"
+#include "shims/signal_spill.h"
 #include "shims/stacks.h"
 #include "shims/thread.h"
 #include "shims/thread_state.h"

@@ -11,6 +11,7 @@
 #include "shims/report.h"
 #include "shims/shared_memory.h"
 #include "shims/signal_frame.h"
+#include "shims/signal_spill.h"
 
 namespace weft {
 namespace {

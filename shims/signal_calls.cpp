@@ -3,6 +3,7 @@
 #include "shims/call.h"
 #include "shims/signal_delivery.h"
 #include "shims/signal_frame.h"
+#include "shims/signal_spill.h"
 #include "shims/wait.h"
 
 namespace weft {
@@ -183,7 +184,7 @@ long shim_may_raise_signals(Call& call) {
 
 long shim_signal_process(Call& call) {
   SystemCall edited = call.system_call();
-  const int32_t target = call.arg<int32_t>(0);
+  const auto target = call.arg<int32_t>(0);
   const int signal = call.arg<int>(1);
   if (target == fibers.pid() || find_thread(target) != nullptr) {
     const bool queued = call.number() == SYS_rt_sigqueueinfo;

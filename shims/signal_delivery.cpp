@@ -7,6 +7,7 @@
 #include "shims/open_file.h"
 #include "shims/report.h"
 #include "shims/signal_frame.h"
+#include "shims/signal_spill.h"
 
 namespace weft::signals {
 namespace {

@@ -10,60 +10,18 @@
 #include <memory>
 #include <tuple>
 
-#include "core/descriptors.h"
-#include "core/lines.h"
 #include "core/netpoll.h"
 #include "core/park.h"
 #include "core/sysmon.h"
 #include "shims/report.h"
+#include "shims/signal_pending.h"
+#include "shims/signal_spill.h"
 
 namespace weft::signals {
 namespace {
 
 // The kernel sends these to the thread that is using the CPU.
 constexpr SignalSet kForRunning = bit_of(SIGPROF) | bit_of(SIGVTALRM) | bit_of(SIGXCPU);
-
-// Written under the lock, but for the inbox.
-struct Process {
-  std::atomic<SignalSet> unwatched{0};
-  std::atomic<SignalSet> read_by_signalfd{0};
-  SignalSet watched_by_kernel = 0;
-  SignalSet missed = 0;  // offered, and not found
-  SignalQueue pending;
-  SignalInbox inbox;
-  Fiber* last_taker = nullptr;
-  size_t next_processor = 0;
-};
-constinit Process process;
-
-SignalSet pending_in_kernel() {
-  SignalSet set = 0;
-  sys::call(SYS_rt_sigpending, &set, sizeof set);
-  return set & ~kCaught;
-}
-
-// Only /proc tells a thread's own pending signals from the process's.
-SignalSet pending_for_this_thread() {
-  SignalSet set = 0;
-  for_each_line("/proc/thread-self/status", [&](std::string_view line) {
-    if (!take_prefix(line, "SigPnd:\t")) return;
-    for (; !line.empty(); line.remove_prefix(1)) {
-      std::string_view digit(line.data(), 1);
-      set = set << 4 | take_number(digit, 16);
-    }
-  });
-  return set;
-}
-
-bool take_from_kernel(SignalSet wanted, SignalInfo& info) {
-  const timespec at_once{};
-  FullSignalInfo full;
-  if (wanted == 0 || sys::call(SYS_rt_sigtimedwait, &wanted, &full, &at_once, sizeof wanted) < 0) {
-    return false;
-  }
-  info = full;
-  return true;
-}
 
 void update_watch() {
   if (filters::so_far().forbids(filters::kWatchingSignals)) return;
@@ -153,20 +111,6 @@ void route_one(int signal) {
   process.unwatched.fetch_and(~bit);
 }
 
-// One that is made before the first thread has a low number.
-bool has_signalfd() {
-  constexpr int kDescriptorsToTry = 64;
-  for (int fd = 0; fd < kDescriptorsToTry; ++fd) {
-    if (sys::call(SYS_fcntl, fd, F_GETFD) < 0 || own::contains(fd)) continue;
-    Text<32> path;
-    path << "/proc/self/fd/" << fd;
-    std::array<char, 32> target{};
-    sys::call(SYS_readlink, path.c_str(), target.data(), target.size() - 1);
-    if (std::string_view(target.data()) == "anon_inode:[signalfd]") return true;
-  }
-  return false;
-}
-
 // Signals that the kernel may hold for this very thread, and so cannot be told from the process's.
 SignalSet maybe_for_this_thread() {
   Fiber* fiber = current_fiber();
@@ -184,13 +128,6 @@ void route_pending() {
   update_watch();
 }
 
-void empty_inbox(Fiber& fiber) {
-  Task& task = task_of(fiber);
-  if (!task.has_inbox_mail.load(relaxed) || !task.has_inbox_mail.exchange(false)) return;
-  const Locked locked(lock);
-  for (SignalInfo info; area_of(fiber).inbox.take(info);) std::ignore = task.pending.push(info);
-}
-
 }  // namespace
 
 void start_routing() {
@@ -198,16 +135,6 @@ void start_routing() {
   std::construct_at(&process);
   SignalQueue::reset_pool();
   update_watch();
-}
-
-void adopt_pending(Fiber& main) {
-  Task& task = task_of(main);
-  // Any of the blocked signals may be read by a signalfd that weft did not see being made.
-  process.read_by_signalfd = has_signalfd() ? task.mask.load() & ~kCaught : 0;
-  SignalSet pending = 0;
-  sys::call(SYS_rt_sigpending, &pending, sizeof pending);
-  if (pending != 0) unspill(main, pending);
-  main.attend_to(kSignal);
 }
 
 void route() {
@@ -307,67 +234,6 @@ SignalSet pending_for(Fiber& fiber) {
   route();
   empty_inbox(fiber);
   return task_of(fiber).pending.set() | process.pending.set() | pending_in_kernel();
-}
-
-void queue_in_kernel(const SignalInfo& info) {
-  const FullSignalInfo full{info};
-  sys::call(SYS_rt_tgsigqueueinfo, fibers.pid(), this_machine().tid.load(), info.signal, &full);
-}
-
-SignalSet spill(Fiber& fiber, SignalSet set) {
-  empty_inbox(fiber);
-  SignalSet moved = 0;
-  const Locked locked(lock);
-  for (SignalInfo info; task_of(fiber).pending.pop(set, info) || process.pending.pop(set, info);) {
-    queue_in_kernel(info);
-    moved |= bit_of(info.signal);
-  }
-  task_of(fiber).spilled |= moved;
-  return moved;
-}
-
-void unspill(Fiber& fiber, SignalSet set) {
-  Task& task = task_of(fiber);
-  const Locked locked(lock);
-  task.spilled &= ~set;
-  for (SignalInfo info; set != 0 && take_from_kernel(pending_for_this_thread() & set, info);) {
-    std::ignore = task.pending.push(info);
-  }
-}
-
-void note_signalfd(SignalSet set) {
-  const Locked locked(lock);
-  process.read_by_signalfd.fetch_or(set & ~kCaught);
-  fibers.find_if([](Fiber& fiber) {
-    if (owed_to_signalfd(fiber) != 0) interrupt(fiber, kSignal);
-    return false;
-  });
-}
-
-SignalSet owed_to_signalfd(Fiber& fiber) {
-  const Task& task = task_of(fiber);
-  return task.pending.set() & task.mask.load(relaxed) & ~task.awaited.load(relaxed) &
-         process.read_by_signalfd.load(relaxed);
-}
-
-void sync_home_mask(Fiber& fiber) {
-  Machine& machine = this_machine();
-  if (machine.role != Role::home || !fiber.bound.load(relaxed)) return;
-  const Task& task = task_of(fiber);
-  const SignalSet directed =
-      machine.tid.load(relaxed) == fibers.pid() ? ~0UL : task.directed.load();
-  const SignalSet wanted = directed & ~task.mask.load(relaxed) & ~kCaught;
-  const SignalSet open = machine.unblocked_signals.load();
-  if (const SignalSet closing = open & ~wanted) {
-    set_kernel_mask(SIG_BLOCK, closing);
-    machine.unblocked_signals.fetch_and(~closing);
-  }
-  SignalSet opening = wanted & ~open;
-  if (task.has_inbox_mail.load()) opening &= ~area_of(fiber).inbox.occupied();
-  if (opening != 0) {
-    machine.unblocked_signals.fetch_or(opening);
-    set_kernel_mask(SIG_UNBLOCK, opening);
-  }
 }
 
 void discard_pending(int signal) {

@@ -27,8 +27,6 @@ inline SignalArea& area_of(const Fiber& fiber) {
 
 // At activation.
 void start_routing();
-// Takes over what the kernel holds for the first thread alone, and what signalfds already read.
-void adopt_pending(Fiber& main);
 
 // For the kernel's handler: a signal has arrived on this M. `mask` is the kernel mask to resume
 // with.
@@ -43,25 +41,10 @@ bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked = false
 // All that is pending for the fiber, blocked or not.
 SignalSet pending_for(Fiber& fiber);
 
-// Moves pending signals of the set to the kernel's queue for this thread, where signalfd and exec
-// see them. Returns those that it moved.
-SignalSet spill(Fiber& fiber, SignalSet set);
-void unspill(Fiber& fiber, SignalSet set);
-
-// A signalfd reads this set from now on.
-void note_signalfd(SignalSet set);
-// What the fiber has to spill for a signalfd to see it.
-SignalSet owed_to_signalfd(Fiber& fiber);
-
-// Makes a bound fiber's home block what the fiber does.
-void sync_home_mask(Fiber& fiber);
-
 // Needs the lock.
 void discard_pending(int signal);
 
 // The fiber is exiting.
 void withdraw(Fiber& fiber);
-
-void queue_in_kernel(const SignalInfo& info);
 
 }  // namespace weft::signals

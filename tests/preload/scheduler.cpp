@@ -96,6 +96,11 @@ Test(scheduler, only_the_fibers_with_kernel_state_are_bound) {
   EXPECT_STATS(stats, !stats.bound_because.empty());
 }
 
+Test(scheduler, threads_do_not_inherit_the_binding_of_a_ring) {
+  const Stats stats = stats_of(program("kernel_state", "owner_of_a_ring_starts_threads"), kOneP);
+  EXPECT_STATS(stats, stats["bound_fibers"] <= 1);
+}
+
 TestSuite(doors, .timeout = 240);
 
 // Each game makes 4,000 calls, and every read but the first finds its pipe empty.

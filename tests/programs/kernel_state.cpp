@@ -228,6 +228,29 @@ THREAD_CASE(io_uring_keeps_its_single_issuer) {
   others.join();
 }
 
+THREAD_CASE(threads_after_pinned_ones_have_every_cpu) {
+  const int all = usable_cpus();
+  const cpu_set_t one = one_of_several_cpus();
+  for (int round = 0; round < 20; ++round) {
+    Threads(4, [&](int) {
+      CHECK_EQUAL(sched_setaffinity(0, sizeof one, &one), 0);
+      CHECK_EQUAL(usable_cpus(), 1);
+    }).join();
+    Threads(4, [&](int) {
+      CHECK_EQUAL(setpriority(PRIO_PROCESS, 0, 19), 0);
+      CHECK_EQUAL(usable_cpus(), all);
+    }).join();
+  }
+}
+
+THREAD_CASE(owner_of_a_ring_starts_threads) {
+  io_uring_params parameters{};
+  if (syscall(SYS_io_uring_setup, 4, &parameters) < 0) skip("needs io_uring");
+  std::atomic<int> finished = 0;
+  Threads(50, [&](int) { ++finished; }).join();
+  CHECK_EQUAL(finished, 50);
+}
+
 THREAD_CASE(tracer_stays_the_tracer_of_its_child) {
   const pid_t child = in_child([] { pause(); });
   const bool attached =
