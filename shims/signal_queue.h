@@ -15,7 +15,7 @@ using SignalSet = uint64_t;
 inline constexpr int kLastSignal = 64;
 inline constexpr int kFirstRealTimeSignal = 32;
 
-constexpr SignalSet bit_of(int signal) { return 1UL << (signal - 1); }
+constexpr SignalSet bit_of(int signal) { return 1UL << ((signal - 1) & (kLastSignal - 1)); }
 
 inline constexpr SignalSet kUnblockable = bit_of(SIGKILL) | bit_of(SIGSTOP);
 inline constexpr SignalSet kFaults =
