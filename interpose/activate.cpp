@@ -143,7 +143,8 @@ void take_over(SignalSet mask) {
 void stand_aside(const char* reason, bool asked_to) {
   report::state = report::State::aside;
   report::reason = reason;
-  report::write_stats();  // now, as Go ends a process without running its destructors
+  // Now, as Go ends a process without running its destructors.
+  report::write_stats(report::Chance::not_last);
   if (settings.strict && !asked_to) {
     stop_with("WEFT_STRICT is set, and weft would stand aside: ", reason);
   }

@@ -59,7 +59,7 @@ void begin(const char* program) {
   started_at = now(CLOCK_REALTIME_COARSE);
 }
 
-void write_stats() {
+void write_stats(Chance chance) {
   if (filters::so_far().forbids(filters::kReporting)) return;
   if (settings.stats[0] == '\0' || written.exchange(true)) return;
   TextWriter path(path_buffer);
@@ -72,6 +72,7 @@ void write_stats() {
   const long error = fd < 0 ? fd : json.write_to(static_cast<int>(fd));
   if (fd >= 0) sys::call(SYS_close, fd);
   if (error == 0) return;
+  if (chance == Chance::not_last) return written.store(false);
   TextWriter complaint(json_buffer);
   const char* cause = strerrordesc_np(static_cast<int>(-error));  // a table look-up
   complaint << "weft: cannot write WEFT_STATS to " << Quoted{path.view()} << ": " << cause << '\n';

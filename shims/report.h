@@ -16,7 +16,8 @@ inline constinit const char* reason = nullptr;  // for standing aside
 void begin(const char* program);
 
 // Writes the file if it is wanted and not yet written. Runs anywhere, also as the process dies.
-void write_stats();
+enum class Chance : bool { last, not_last };  // a failure is reported only at the last
+void write_stats(Chance chance = Chance::last);
 
 // An active process is about to end. Writes the stats; after a failure, WEFT_HOLD then stops it.
 void at_end(bool failed);

@@ -3,7 +3,7 @@ INSPECT_TESTS := $(BUILD)/tests/inspect/runner
 INSPECT_TEST_OBJECTS := $(call objects_of,tests/inspect)
 INSPECT_PROGRAMS := $(addprefix $(BUILD)/tests/inspect/,patient libweft.so.future)
 TEST_RUNNERS += $(INSPECT_TESTS)
-TEST_PACKAGES += gdb jq linux-perf strace
+TEST_PACKAGES += gdb jq libc6-dbg linux-perf strace
 
 $(INSPECT_TESTS): $(INSPECT_TEST_OBJECTS) $(BUILD)/tests/command/session.cpp.o $(HARNESS_OBJECTS) \
   | $(INSPECT_PROGRAMS)

@@ -27,6 +27,7 @@
 #include <sys/prctl.h>
 #include <sys/sem.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static const char* const kAwkwardName = "a\"b\\\n\033[1m";
@@ -152,6 +153,8 @@ static void be_sensitive(void) {
 static void* take_turns(void*) {
   for (long i = 0; i < rounds; ++i) sched_yield();
   usleep(1000);
+  const struct timespec brief = {0, 1000000};
+  clock_nanosleep(CLOCK_BOOTTIME, 0, &brief, NULL);  // the kernel's to wait for, so a hand-off
   if (system("sleep 0.01") != 0) errx(2, "system");
   return NULL;
 }

@@ -33,8 +33,9 @@ ROLE(in_socket_read) {
   gather_crowd([fd = make_tcp_pair().in] { take(fd); });
 }
 
+// Unlocked, as exit waits for the lock of every stream since glibc 2.38.
 ROLE(in_stdio_read) {
-  gather_crowd([fd = make_pipe().in] { fgetc(fdopen(fd, "r")); });
+  gather_crowd([fd = make_pipe().in] { fgetc_unlocked(fdopen(fd, "r")); });
 }
 
 ROLE(in_socket_write) {
