@@ -1,7 +1,7 @@
 // The kernel is the oracle: every case of every program passes natively, and then on fibers.
 #include "tests/preload/programs.h"
 
-#include <criterion/logging.h>
+#include <cstdio>
 
 namespace weft::test {
 namespace {
@@ -11,7 +11,8 @@ constexpr int kCaseSeconds = 30;
 void check_case(const Words& arguments) {
   const Outcome native = run({.arguments = arguments, .limit_seconds = kCaseSeconds});
   if (native.status == kSkipped) {
-    cr_log_warn("skipped %s: %s", arguments[1].c_str(), native.output.c_str());
+    // Not as a warning, which fails the run since Criterion 2.4.2.
+    std::fprintf(stderr, "skipped %s: %s", arguments[1].c_str(), native.output.c_str());
     return;
   }
   EXPECT_THAT(native, native.ok());
