@@ -12,7 +12,7 @@ void check_case(const Words& arguments) {
   const Outcome native = run({.arguments = arguments, .limit_seconds = kCaseSeconds});
   if (native.status == kSkipped) {
     // Not as a warning, which fails the run since Criterion 2.4.2.
-    std::fprintf(stderr, "skipped %s: %s", arguments[1].c_str(), native.output.c_str());
+    std::fprintf(stderr, "skipped %s: %s\n", arguments[1].c_str(), native.output.c_str());
     return;
   }
   EXPECT_THAT(native, native.ok());
