@@ -5,10 +5,8 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <iterator>
 #include <map>
 #include <optional>
-#include <sstream>
 #include <thread>
 
 #include "scripts/command/files.h"
@@ -24,8 +22,7 @@ std::optional<Process> read_process(const fs::path& folder) {
   const size_t name_start = stat.find('(') + 1;
   const size_t name_end = stat.rfind(')');
   if (name_end == std::string::npos) return {};
-  std::istringstream rest(stat.substr(name_end + 1));
-  const Words fields(std::istream_iterator<std::string>(rest), {});
+  const Words fields = words_of(stat.substr(name_end + 1));
   const auto field = [&](size_t number) { return std::stol(fields.at(number - 3)); };  // proc(5)
   const char state = fields.at(0)[0];
   // A process whose main thread has left also shows as a zombie.

@@ -4,9 +4,7 @@
 #include <unistd.h>
 
 #include <deque>
-#include <fstream>
 #include <iostream>
-#include <sstream>
 
 #include "scripts/command/failure.h"
 #include "scripts/command/quoting.h"
@@ -20,12 +18,6 @@ Failure unwritable(const fs::path& path) {
 }
 
 }  // namespace
-
-std::string read_file(const fs::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
 
 void write_file(const fs::path& path, std::string_view text) {
   std::ofstream file(path);
@@ -60,18 +52,5 @@ void show_last_lines(const fs::path& path) {
 }
 
 fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
-
-ScratchFolder::ScratchFolder() {
-  const char* chosen = std::getenv("TMPDIR");
-  const fs::path parent = fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
-  std::string name = parent / "weft-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw unwritable(parent);
-  path_ = name;
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
 
 }  // namespace weft::command

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <fstream>
+#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -9,8 +11,12 @@ namespace weft::command {
 
 namespace fs = std::filesystem;
 
-// Empty if the file cannot be read.
-std::string read_file(const fs::path& path);
+// Empty if the file cannot be read. Inline, as the tests use it too.
+inline std::string read_file(const fs::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
 
 void write_file(const fs::path& path, std::string_view text);
 
@@ -21,19 +27,5 @@ void check_writable(const fs::path& path);
 void show_last_lines(const fs::path& path);
 
 fs::path own_executable();
-
-// A new private folder, removed with all that it holds.
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ~ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 }  // namespace weft::command

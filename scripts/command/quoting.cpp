@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <iterator>
+#include <sstream>
+
 #include "core/text.h"
 
 namespace weft::command {
@@ -36,15 +39,6 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-std::string shell_word(std::string_view word) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
-  if (!word.empty() && word.find_first_not_of(kPlain) == std::string_view::npos) {
-    return std::string(word);
-  }
-  return '\'' + replaced(std::string(word), "'", "'\\''") + '\'';
-}
-
 std::string shell_line(const Words& words) {
   std::string line;
   for (const std::string& word : words) {
@@ -63,11 +57,9 @@ std::string escaped(std::string_view text, std::string_view special) {
   return result;
 }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
+Words words_of(const std::string& text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
 }
 
 }  // namespace weft::command

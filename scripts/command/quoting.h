@@ -15,8 +15,22 @@ std::string quote(std::string_view text);
 // The same without the quotes, for text that stands alone.
 std::string printable(std::string_view text);
 
-// One word of a script for any POSIX shell.
-std::string shell_word(std::string_view word);
+inline std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+// One word of a script for any POSIX shell. Inline, as the tests use it too.
+inline std::string shell_word(std::string_view word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string_view::npos) {
+    return std::string(word);
+  }
+  return '\'' + replaced(std::string(word), "'", "'\\''") + '\'';
+}
 
 // A command to show on one line, and to paste into bash.
 std::string shell_line(const Words& words);
@@ -24,6 +38,7 @@ std::string shell_line(const Words& words);
 // Puts a backslash before each character of `text` that is one of `special`.
 std::string escaped(std::string_view text, std::string_view special);
 
-std::string replaced(std::string text, std::string_view from, std::string_view to);
+// Splits at white space.
+Words words_of(const std::string& text);
 
 }  // namespace weft::command

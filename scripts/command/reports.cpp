@@ -48,12 +48,12 @@ ReportFolder::ReportFolder() {
 }
 
 Environment ReportFolder::added_to(Environment environment) const {
-  environment["WEFT_STATS"] = folder_.path() / "%p";
+  environment["WEFT_STATS"] = folder_ / "%p";
   return environment;
 }
 
 bool ReportFolder::has_report_of(pid_t pid) const {
-  return fs::exists(folder_.path() / std::to_string(pid));
+  return fs::exists(folder_ / std::to_string(pid));
 }
 
 Reports ReportFolder::read() const {

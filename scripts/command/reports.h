@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "scripts/command/child.h"
-#include "scripts/command/files.h"
+#include "scripts/command/scratch_folder.h"
 
 namespace weft::command {
 

@@ -58,7 +58,7 @@ class Run {
   }
 
   [[nodiscard]] Reports reports() const { return reports_.read(); }
-  [[nodiscard]] fs::path output() const { return files_.path() / "output.txt"; }
+  [[nodiscard]] fs::path output() const { return files_ / "output.txt"; }
 
   // Copies what the run left to a new folder in `parent`, and returns that folder.
   [[nodiscard]] fs::path save(const fs::path& parent) const {
@@ -95,7 +95,7 @@ class Run {
 
   // For a process without fibers, the subcommand's one-line error goes into the file instead.
   void dump(const Process& process) const {
-    const fs::path file = files_.path() / "fibers.txt";
+    const fs::path file = files_ / "fibers.txt";
     std::ofstream(file, std::ios::app)
         << fmt::format("== process {}, {}\n", process.pid, quote(process.name));
     const Child dumper({{own_executable(), "dump", std::to_string(process.pid)}, {}, file});

@@ -9,11 +9,11 @@
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 #include <map>
 #include <sstream>
 #include <system_error>
 
+#include "scripts/command/quoting.h"
 #include "tests/harness/files.h"
 
 namespace weft::test {
@@ -44,18 +44,10 @@ std::vector<char*> pointers_to(const Words& words) {
   return pointers;
 }
 
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](unsigned char c) { return isalnum(c) || strchr("_-+=/.,:%", c); };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
-}
-
 std::string command_line_of(const Command& command) {
   std::string line = "env";
   for (const Words& words : {command.environment, command.arguments}) {
-    for (const std::string& word : words) line += ' ' + shell_word(word);
+    for (const std::string& word : words) line += ' ' + weft::command::shell_word(word);
   }
   return line;
 }

@@ -10,16 +10,12 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "scripts/command/quoting.h"
+
 namespace weft::test {
 namespace {
 
 constexpr uintptr_t kNear = 512;
-
-std::string shell_word(const std::string& text) {
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return word + "'";
-}
 
 uintptr_t hex_at(std::string_view text) { return std::strtoul(text.data(), nullptr, 16); }
 
@@ -44,9 +40,9 @@ uintptr_t note_references(Listing& listing, std::string_view text) {
 }  // namespace
 
 Listing::Listing(const std::string& path) {
-  FILE* objdump = popen(
-      ("objdump -d -z --dwarf=frames,no-follow-links --insn-width=15 " + shell_word(path)).c_str(),
-      "r");
+  const std::string script =
+      "objdump -d -z --dwarf=frames,no-follow-links --insn-width=15 " + command::shell_word(path);
+  FILE* objdump = popen(script.c_str(), "r");
   if (!objdump) throw std::runtime_error("cannot start objdump");
   std::deque<std::pair<uintptr_t, Line>> recent;
   std::string symbol;

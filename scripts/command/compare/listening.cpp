@@ -1,9 +1,7 @@
 #include "scripts/command/compare/listening.h"
 
 #include <fstream>
-#include <iterator>
 #include <set>
-#include <sstream>
 
 #include "scripts/command/files.h"
 #include "scripts/command/quoting.h"
@@ -41,8 +39,7 @@ bool is_listening(pid_t pid) {
   for (const auto& table : kTables) {
     std::ifstream rows(process / "net" / table.file);
     for (std::string row; std::getline(rows, row);) {
-      std::istringstream text(row);
-      const Words columns(std::istream_iterator<std::string>(text), {});
+      const Words columns = words_of(row);
       if (columns.size() > table.inode_column && columns[table.mark_column] == table.mark &&
           files.contains("socket:[" + columns[table.inode_column] + "]")) {
         return true;

@@ -47,9 +47,9 @@ class Trial {
   }
 
  private:
-  [[nodiscard]] fs::path file(std::string_view name) const { return files_.path() / name; }
+  [[nodiscard]] std::string file(const char* name) const { return files_ / name; }
 
-  [[noreturn]] void fail(std::string_view log, const std::string& what) const {
+  [[noreturn]] void fail(const char* log, const std::string& what) const {
     progress_.clear();
     show_last_lines(file(log));
     throw Failure(fmt::format("on {}, {}", variant_.label, what), kCommandFailed);
@@ -64,11 +64,11 @@ class Trial {
     }
     script += "exec";
     for (const std::string& word : launch.command) script += ' ' + shell_word(word);
-    write_file(file("script"), script + " >" + shell_word(file("output").native()) + " 2>&1\n");
+    write_file(file("script"), script + " >" + shell_word(file("output")) + " 2>&1\n");
 
     const Child hyperfine(
         {{"hyperfine", "--shell=none", "--runs=1", "--ignore-failure", "--export-json",
-          file("timing"), "/bin/sh " + shell_word(file("script").native())},
+          file("timing"), "/bin/sh " + shell_word(file("script"))},
          {},
          file("hyperfine"),
          launch.on_one_core});
