@@ -36,18 +36,20 @@ Arguments::Arguments(const Usage& usage, std::span<char*> words) : usage_(usage)
   const std::vector<option> table = getopt_table(options);
   std::vector<char*> argv{program_invocation_name};
   argv.insert(argv.end(), words.begin(), words.end());
-  for (;;) {
+  while (!has("help")) {
     const int at = optind;
     const int found = getopt_long(argv.size(), argv.data(), "+:h", table.data(), nullptr);
     if (found == -1) break;
-    if (found == 'h') throw HelpWanted{&usage};
+    if (found == 'h') {
+      given_.emplace_back("help", "");
+      break;
+    }
     if (found < kFirstOption) {
       if (optopt >= kFirstOption) throw misused(options[optopt - kFirstOption]);
       throw Failure(
           fmt::format("unknown option {}; see 'weft {} --help'", quote(argv[at]), usage.name));
     }
     const Option& option = options[found - kFirstOption];
-    if (option.name == "help") throw HelpWanted{&usage};
     const std::string value = option.placeholder.empty() ? "" : optarg;
     if (!option.placeholder.empty() && trimmed(value).empty()) throw misused(option);
     given_.emplace_back(option.name, value);

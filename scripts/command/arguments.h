@@ -13,16 +13,12 @@
 
 namespace weft::command {
 
-// Thrown for --help; main() prints it.
-struct HelpWanted {
-  const Usage* usage;
-};
-
 class Arguments {
  public:
   using Given = std::pair<std::string, std::string>;  // name and value; a switch's value is empty
 
-  // `words` are those after the subcommand's name. Options end at "--" or at the first operand.
+  // `words` are those after the subcommand's name. Options end at "--", at the first operand
+  // and after --help.
   Arguments(const Usage& usage, std::span<char*> words);
 
   // Of an option that is given more than once, the last counts.

@@ -44,7 +44,7 @@ std::string listed(std::string_view title, const Options& options) {
 std::string general_help() {
   std::string text = "Usage: weft SUBCOMMAND [OPTION...] ...\n       weft --help | --version\n\n";
   text += filled("", kDescription) + "\nSubcommands:\n";
-  for (const Subcommand& each : subcommands()) {
+  for (const Subcommand& each : kSubcommands) {
     text += filled(fmt::format("  {:<9}", each.usage.name), each.usage.summary);
   }
   return text + "\n'weft SUBCOMMAND --help' lists its options; 'man weft' has them all.\n";

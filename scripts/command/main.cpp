@@ -1,7 +1,6 @@
 // Picks the subcommand, and turns whatever ends it into an exit status.
 #include <iostream>
 
-#include "scripts/command/arguments.h"
 #include "scripts/command/child.h"
 #include "scripts/command/failure.h"
 #include "scripts/command/help.h"
@@ -12,14 +11,14 @@ namespace weft::command {
 namespace {
 
 const Subcommand& subcommand_named(std::string_view name) {
-  for (const Subcommand& each : subcommands()) {
+  for (const Subcommand& each : kSubcommands) {
     if (each.usage.name == name) return each;
   }
   throw Failure(fmt::format("unknown {} {}; see 'weft --help'",
                             name.starts_with('-') ? "option" : "subcommand", quote(name)));
 }
 
-int dispatch(std::span<char*> words) try {
+int dispatch(std::span<char*> words) {
   if (words.empty()) throw Failure("no subcommand given; see 'weft --help'");
   const std::string_view first = words[0];
   if (first == "--version") {
@@ -27,11 +26,11 @@ int dispatch(std::span<char*> words) try {
   } else if (first == "--help" || first == "-h" || first == "help") {
     std::cout << (words.size() > 1 ? help_for(subcommand_named(words[1]).usage) : general_help());
   } else {
-    return subcommand_named(first).run(words.subspan(1));
+    const Subcommand& subcommand = subcommand_named(first);
+    const Arguments arguments(subcommand.usage, words.subspan(1));
+    if (!arguments.has("help")) return subcommand.run(arguments);
+    std::cout << help_for(subcommand.usage);
   }
-  return 0;
-} catch (const HelpWanted& wanted) {
-  std::cout << help_for(*wanted.usage);
   return 0;
 }
 

@@ -1,5 +1,4 @@
-#include "scripts/command/run.h"
-
+// `weft run`: runs a command on fibers.
 #include <algorithm>
 #include <csignal>
 #include <iostream>
@@ -8,6 +7,7 @@
 #include "scripts/command/preload.h"
 #include "scripts/command/reports.h"
 #include "scripts/command/setting_rows.h"
+#include "scripts/command/subcommands.h"
 
 namespace weft::command {
 
@@ -62,8 +62,7 @@ Ending run_and_summarise(const Preload& preload) {
 
 }  // namespace
 
-int run_command(std::span<char*> words) {
-  const Arguments arguments(kRunUsage, words);
+int run_command(const Arguments& arguments) {
   const Preload preload(arguments);
   if (preload.settings.verbose) {
     Words line{"env"};

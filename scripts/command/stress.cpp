@@ -1,5 +1,4 @@
-#include "scripts/command/stress.h"
-
+// `weft stress`: repeats a command under random schedules until it fails.
 #include <csignal>
 #include <fstream>
 #include <iostream>
@@ -11,6 +10,7 @@
 #include "scripts/command/progress.h"
 #include "scripts/command/reports.h"
 #include "scripts/command/setting_rows.h"
+#include "scripts/command/subcommands.h"
 
 namespace weft::command {
 
@@ -136,8 +136,7 @@ void check_can_save_in(const fs::path& folder) {
 
 }  // namespace
 
-int stress_command(std::span<char*> words) {
-  const Arguments arguments(kStressUsage, words);
+int stress_command(const Arguments& arguments) {
   const int64_t runs = arguments.number("runs", 100, 1, 1'000'000'000);
   const std::chrono::seconds limit(arguments.number("limit", 60, 1, 1'000'000));
   const fs::path output = arguments.text("output").value_or(".");

@@ -1,20 +1,32 @@
 // The table of subcommands.
 #pragma once
 
-#include <span>
+#include <array>
 #include <string_view>
 
-#include "scripts/command/usage.h"
+#include "scripts/command/arguments.h"
 
 namespace weft::command {
 
+// Each pair is defined in the file of its name. A function returns the exit status, or throws a
+// Failure.
+extern const Usage kRunUsage, kCompareUsage, kStressUsage, kDumpUsage;
+int run_command(const Arguments& arguments);
+int compare_command(const Arguments& arguments);
+int stress_command(const Arguments& arguments);
+int dump_command(const Arguments& arguments);
+
 struct Subcommand {
   const Usage& usage;
-  // Takes the words after the subcommand's name and returns the exit status, or throws a Failure.
-  int (*run)(std::span<char*> words);
+  int (*run)(const Arguments& arguments);
 };
 
-std::span<const Subcommand> subcommands();
+inline constexpr std::array<Subcommand, 4> kSubcommands{{
+    {kRunUsage, run_command},
+    {kCompareUsage, compare_command},
+    {kStressUsage, stress_command},
+    {kDumpUsage, dump_command},
+}};
 
 inline constexpr std::string_view kSummary = "run a program's threads as fibers";
 

@@ -1,10 +1,10 @@
-#include "scripts/command/compare/compare.h"
-
+// `weft compare`: measures whether fibers help a command.
 #include <iostream>
 
 #include "scripts/command/compare/formats.h"
 #include "scripts/command/compare/trial.h"
 #include "scripts/command/setting_rows.h"
+#include "scripts/command/subcommands.h"
 #include "scripts/command/target.h"
 
 namespace weft::command {
@@ -85,8 +85,7 @@ Results measure(const Plan& plan, int64_t warmups, int64_t runs) {
 
 }  // namespace
 
-int compare_command(std::span<char*> words) {
-  const Arguments arguments(kCompareUsage, words);
+int compare_command(const Arguments& arguments) {
   const int64_t runs = arguments.number("runs", 5, 2, 100'000);
   const int64_t warmups = arguments.number("warmup", 1, 0, 100'000);
   const Plan plan = plan_from(arguments);

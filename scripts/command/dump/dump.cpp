@@ -1,13 +1,12 @@
-#include "scripts/command/dump/dump.h"
-
+// `weft dump`: what every fiber of a running process is doing.
 #include <iostream>
 
 #include "core/text.h"
-#include "scripts/command/arguments.h"
 #include "scripts/command/dump/descriptor.h"
 #include "scripts/command/dump/listing.h"
 #include "scripts/command/dump/waits.h"
 #include "scripts/command/failure.h"
+#include "scripts/command/subcommands.h"
 
 namespace weft::command {
 
@@ -48,8 +47,8 @@ std::vector<FiberView> take_snapshot(Tracee& tracee, const Modules& modules) {
 
 }  // namespace
 
-int dump_command(std::span<char*> words) {
-  Tracee tracee(pid_in(Arguments(kDumpUsage, words).operands()));
+int dump_command(const Arguments& arguments) {
+  Tracee tracee(pid_in(arguments.operands()));
   const Modules modules(tracee);
   write_listing(std::cout, tracee.pid(), take_snapshot(tracee, modules), modules);
   return 0;

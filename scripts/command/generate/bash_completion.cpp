@@ -65,7 +65,7 @@ std::string case_of(const Usage& usage) {
 std::string bash_completion() {
   std::string names;
   std::string cases;
-  for (const Subcommand& each : subcommands()) {
+  for (const Subcommand& each : kSubcommands) {
     names += each.usage.name + ' ';
     cases += case_of(each.usage);
   }

@@ -66,10 +66,10 @@ std::string section_of(const Usage& usage) {
 std::string manual_page() {
   std::string page = ".TH WEFT 1 \"\" \"weft " WEFT_VERSION "\"\n.nh\n.ad l\n";
   page += fmt::format(".SH NAME\nweft \\- {}\n.SH SYNOPSIS\n.nf\n", kSummary);
-  for (const Subcommand& each : subcommands()) page += line(each.usage.synopsis());
+  for (const Subcommand& each : kSubcommands) page += line(each.usage.synopsis());
   page += line("weft [SUBCOMMAND] --help") + line("weft --version");
   page += ".fi\n.SH DESCRIPTION\n" + line(kDescription);
-  for (const Subcommand& each : subcommands()) page += section_of(each.usage);
+  for (const Subcommand& each : kSubcommands) page += section_of(each.usage);
   page += ".SH SETTINGS\n" +
           line(
               "Each is a flag, and the environment variable in brackets that the flag sets. A "
