@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "scripts/command/target.h"
+#include "scripts/command/executable.h"
 
 namespace weft::command {
 
@@ -128,7 +128,8 @@ void exec(const Words& command, const Environment& environment) {
   std::ranges::transform(command, argv.begin(),
                          [](const std::string& word) { return const_cast<char*>(word.c_str()); });
   execvp(argv[0], argv.data());
-  throw cannot_run(command[0]);
+  const int error = errno;
+  throw cannot_run(quote(command[0]), error);
 }
 
 void die_by(int signal) {

@@ -22,8 +22,8 @@ struct Failure : std::runtime_error {
   explicit Failure(const std::string& message, int exit_status = kOwnError)
       : std::runtime_error(message), status(exit_status) {}
 
-  static Failure from_errno(const std::string& action, int status = kOwnError) {
-    return Failure(action + ": " + std::strerror(errno), status);
+  static Failure from_errno(const std::string& action) {
+    return Failure(action + ": " + std::strerror(errno));
   }
 
   int status;

@@ -4,8 +4,9 @@
 
 #include <sstream>
 
+#include "scripts/command/executable.h"
+#include "scripts/command/obstacle.h"
 #include "scripts/command/setting_rows.h"
-#include "scripts/command/target.h"
 
 namespace weft::command {
 
@@ -79,7 +80,7 @@ Preload::Preload(const Arguments& arguments) : command(arguments.command()) {
 
   const std::string library = find_library();
   check_loadable(library);
-  const std::optional<Obstacle> found = obstacle_in(find_program(command[0]));
+  const std::optional<Obstacle> found = obstacle_in(find_executable(command[0]));
   if (!found || found->effect != Obstacle::Effect::breaks_loading) {
     environment["LD_PRELOAD"] = other_preloads() + library;
   }

@@ -78,6 +78,8 @@ Test(usage, mistakes_get_one_line_that_names_them) {
     user.expect_error(weft + " ./missing", "No such file", 127);
     user.expect_error("touch plain; " + weft + " ./plain", "Permission denied", 126);
     user.expect_error(weft + " /", "Is a directory", 126);
+    user.expect_error(R"(printf '#!/bin/sh\r\n' >dos; chmod +x dos; )" + weft + " ./dos",
+                      R"(its interpreter "/bin/sh\u000d" (a Windows line end): No such)", 127);
   }
 }
 

@@ -3,9 +3,9 @@
 
 #include "scripts/command/compare/formats.h"
 #include "scripts/command/compare/trial.h"
+#include "scripts/command/executable.h"
 #include "scripts/command/setting_rows.h"
 #include "scripts/command/subcommands.h"
-#include "scripts/command/target.h"
 
 namespace weft::command {
 
@@ -61,8 +61,12 @@ Plan plan_from(const Arguments& arguments) {
           .limit = std::chrono::seconds(arguments.number("limit", 600, 1, 1'000'000))};
 }
 
-void check_hyperfine() try { find_program("hyperfine"); } catch (const Failure&) {
-  throw Failure("compare needs hyperfine, which is not in PATH (apt-get install hyperfine)");
+void check_hyperfine() {
+  try {
+    find_executable("hyperfine");
+  } catch (const Failure&) {
+    throw Failure("compare needs hyperfine, which is not in PATH (apt-get install hyperfine)");
+  }
 }
 
 // The variants take turns, so that a machine that speeds up or slows down favours none of them.

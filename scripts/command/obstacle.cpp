@@ -1,4 +1,4 @@
-#include "scripts/command/target.h"
+#include "scripts/command/obstacle.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -7,9 +7,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <memory>
-#include <sstream>
 
 #include "scripts/command/failure.h"
 #include "scripts/command/quoting.h"
@@ -21,25 +19,6 @@ namespace {
 using Effect = Obstacle::Effect;
 
 constexpr std::string_view kGlibcLoader = "ld-linux-x86-64.so.2";
-
-// 0, or the errno that exec would give.
-int exec_error(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return EISDIR;
-  return access(path.c_str(), X_OK) == 0 ? 0 : errno;
-}
-
-fs::path behind_scripts(fs::path program) {
-  constexpr int kKernelsLimit = 4;
-  for (int depth = 0; depth < kKernelsLimit && fs::is_regular_file(program); ++depth) {
-    std::string head(256, '\0');
-    std::ifstream(program).getline(head.data(), head.size());
-    std::string interpreter;
-    if (!head.starts_with("#!") || !(std::istringstream(head.c_str() + 2) >> interpreter)) break;
-    program = interpreter;
-  }
-  return program;
-}
 
 // Empty for a static program.
 fs::path loader_of(Elf* elf) {
@@ -122,38 +101,11 @@ std::optional<Obstacle> obstacle_in_privileges(const fs::path& program) {
 
 }  // namespace
 
-fs::path find_program(const std::string& name) {
-  std::vector<fs::path> candidates;
-  if (name.find('/') != std::string::npos) {
-    candidates.emplace_back(name);
-  } else if (!name.empty()) {
-    const char* path = std::getenv("PATH");
-    std::istringstream folders(path != nullptr ? std::string(path) + ':' : "/bin:/usr/bin");
-    for (std::string folder; std::getline(folders, folder, ':');) {
-      const fs::path candidate = fs::path(folder) / name;
-      std::error_code ignored;
-      if (fs::is_regular_file(candidate, ignored)) candidates.push_back(candidate);
-    }
-  }
-  if (candidates.empty()) throw Failure(quote(name) + ": command not found", kNotFound);
-  for (const fs::path& candidate : candidates) {
-    if (exec_error(candidate) == 0) return candidate;
-  }
-  errno = exec_error(candidates.front());
-  throw cannot_run(name);
-}
-
-std::optional<Obstacle> obstacle_in(const fs::path& program) {
-  const fs::path executable = behind_scripts(program);
+std::optional<Obstacle> obstacle_in(const fs::path& executable) {
   std::optional<Obstacle> obstacle = obstacle_in_format(executable);
   if (!obstacle) obstacle = obstacle_in_privileges(executable);
   if (obstacle) obstacle->reason.insert(0, quote(executable.native()) + ' ');
   return obstacle;
-}
-
-Failure cannot_run(const std::string& name) {
-  const int status = errno == ENOENT ? kNotFound : kCannotExecute;
-  return Failure::from_errno("cannot run " + quote(name), status);
 }
 
 }  // namespace weft::command

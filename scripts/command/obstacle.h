@@ -5,16 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "scripts/command/failure.h"
 #include "scripts/command/files.h"
 
 namespace weft::command {
-
-// Finds the file as a shell would, or fails with the shell's status.
-fs::path find_program(const std::string& name);
-
-// For an exec that has just failed with errno.
-Failure cannot_run(const std::string& name);
 
 struct Obstacle {
   enum class Effect {
@@ -27,7 +20,6 @@ struct Obstacle {
   std::string reason;
 };
 
-// For a script, it is the interpreter that counts.
-std::optional<Obstacle> obstacle_in(const fs::path& program);
+std::optional<Obstacle> obstacle_in(const fs::path& executable);
 
 }  // namespace weft::command
