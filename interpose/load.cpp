@@ -1,5 +1,6 @@
 #include "interpose/load.h"
 
+#include <dlfcn.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -23,6 +24,11 @@ std::string_view file_name(std::string_view path) {
   return path;
 }
 
+std::string_view own_file_name() {
+  Dl_info info{};
+  return dladdr(&loaded, &info) != 0 ? file_name(info.dli_fname) : "";
+}
+
 // In place, as setenv would allocate.
 void remove_from_preload(char* entry) {
   std::string_view rest = entry;
@@ -31,7 +37,7 @@ void remove_from_preload(char* entry) {
   char* out = start;
   while (!rest.empty()) {
     const std::string_view path = take_until(rest, rest.find(':') < rest.find(' ') ? ':' : ' ');
-    if (path.empty() || file_name(path).starts_with("libweft.so")) continue;
+    if (path.empty() || file_name(path) == own_file_name()) continue;
     if (out != start) *out++ = ':';
     out = std::copy(path.begin(), path.end(), out);
   }

@@ -1,8 +1,7 @@
 #include "scripts/command/preload.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
-
-#include <sstream>
 
 #include "scripts/command/executable.h"
 #include "scripts/command/obstacle.h"
@@ -35,13 +34,19 @@ void check_loadable(const std::string& library) {
   }
 }
 
+// The loader has preloaded the entry into this process too. A copy may have any file name.
+bool is_weft(const std::string& entry) {
+  void* library = dlopen(entry.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  return library != nullptr && dlsym(library, "weft_debug") != nullptr;
+}
+
 // The entries of our LD_PRELOAD that are not weft, each followed by a colon.
 std::string other_preloads() {
   const char* inherited = std::getenv("LD_PRELOAD");
-  std::istringstream entries(replaced(inherited != nullptr ? inherited : "", " ", ":"));
   std::string others;
-  for (std::string entry; std::getline(entries, entry, ':');) {
-    if (!entry.empty() && fs::path(entry).filename() != kLibraryName) others += entry + ':';
+  for (const std::string& entry :
+       words_of(replaced(inherited != nullptr ? inherited : "", ":", " "))) {
+    if (!is_weft(entry)) others += entry + ':';
   }
   return others;
 }

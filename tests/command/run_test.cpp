@@ -47,6 +47,13 @@ Test(run, keeps_an_existing_preload_and_adds_the_library_once) {
       "libm.so.6:libdl.so.2:libweft.so\n");
 }
 
+Test(run, knows_the_library_under_any_name) {
+  const Session user;
+  const std::string renamed = R"(cp "$BUILT/libweft.so" other.so; LD_PRELOAD=$PWD/other.so )";
+  user.expect_output(renamed + "weft run printenv LD_PRELOAD | sed 's|/[^:]*/||'", "libweft.so\n");
+  user.expect_output(renamed + "WEFT_CHILDREN=0 sh -c 'subject kind; true'", "kernel\n");
+}
+
 Test(run, flags_set_variables_and_win_over_them) {
   Session().expect_output(
       "WEFT_PROCS=bad WEFT_STRICT=1 weft run --procs 3 --no-strict --no-preempt "

@@ -44,6 +44,12 @@ Test(dump, needs_neither_symbols_nor_the_librarys_file) {
       admit_stuck(kStrippedLibrary) + "rm libweft.so; weft dump $pid >dump; " + kShowDump, kStuck);
 }
 
+Test(dump, knows_the_library_under_any_name) {
+  Session().expect_mentions(
+      admit_stuck(R"(cp "$BUILT"/libweft.so other.so; LD_PRELOAD=$PWD/other.so)") + kShowDump,
+      kStuck);
+}
+
 Test(dump, unwinds_running_and_preempted_fibers) {
   Session().expect_output(admit("spin", "weft run --procs 1") +
                               until_dump_has("1 runnable, 1 running, 1 waiting") +

@@ -5,10 +5,8 @@
 namespace weft::command {
 
 DebugDescriptor read_descriptor(Tracee& tracee, const Modules& modules) {
-  Dwfl_Module* library = modules.named(kLibraryName);
-  if (library == nullptr) throw tracee.failure("is not running weft");
-  const uint64_t address = Modules::symbol_in(library, "weft_debug");
-  if (address == 0) throw tracee.failure("has a libweft.so that does not export weft_debug");
+  const uint64_t address = modules.weft_debug();
+  if (address == 0) throw tracee.failure("is not running weft");
   const uint64_t version = tracee.read(address);
   if (version == 0) throw tracee.failure("is still loading weft");
   if (version != kDebugVersion) {

@@ -21,48 +21,62 @@ int find_elf(Dwfl_Module* module, void** root, const char* name, Dwarf_Addr base
 // By build id alone: the standard search may also ask a debuginfod server.
 const Dwfl_Callbacks kCallbacks{find_elf, dwfl_build_id_find_debuginfo, nullptr, nullptr};
 
-}  // namespace
+struct About {
+  fs::path path;
+  void** user_data = nullptr;  // what find_elf() is given
+  Dwarf_Addr start = 0;
+};
 
-std::string file_name_of(Dwfl_Module* module) {
-  const std::string path =
-      dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
-  return path.substr(path.rfind('/') + 1);
+About about(Dwfl_Module* module) {
+  About result;
+  result.path = dwfl_module_info(module, &result.user_data, &result.start, nullptr, nullptr,
+                                 nullptr, nullptr, nullptr);
+  return result;
 }
 
-Modules::Modules(const Tracee& tracee)
-    : root_(tracee.proc_file(tracee.live_thread(), "root")),
-      session_(dwfl_begin(&kCallbacks), dwfl_end) {
-  if (dwfl_linux_proc_report(session_.get(), tracee.live_thread()) != 0) throw tracee.refusal();
-  dwfl_report_end(session_.get(), nullptr, nullptr);
-  const auto add = [](Dwfl_Module* module, void** root, const char*, Dwarf_Addr, void* argument) {
-    auto& self = *static_cast<Modules*>(argument);
-    *root = &self.root_;
-    self.modules_.push_back(module);
-    return int{DWARF_CB_OK};
-  };
-  dwfl_getmodules(session_.get(), add, this, 0);
-  dwfl_linux_proc_attach(session_.get(), tracee.live_thread(), true);  // true: it stops nothing
-}
-
-Dwfl_Module* Modules::named(std::string_view prefix) const {
-  for (Dwfl_Module* module : modules_) {
-    if (file_name_of(module).starts_with(prefix)) return module;
-  }
-  return nullptr;
-}
-
-Dwfl_Module* Modules::holding(uint64_t code) const { return dwfl_addrmodule(session_.get(), code); }
-
-uint64_t Modules::symbol_in(Dwfl_Module* module, std::string_view name) {
+// 0 if the module does not define it.
+uint64_t symbol_in(Dwfl_Module* module, std::string_view name) {
   for (int index = dwfl_module_getsymtab(module) - 1; index > 0; --index) {
     GElf_Sym symbol{};
     GElf_Addr address = 0;
     const char* found =
         dwfl_module_getsym_info(module, index, &symbol, &address, nullptr, nullptr, nullptr);
-    if (found != nullptr && found == name) return address;
+    if (found != nullptr && found == name && symbol.st_shndx != SHN_UNDEF) return address;
   }
   return 0;
 }
+
+std::vector<Dwfl_Module*> modules_of(Dwfl* session) {
+  std::vector<Dwfl_Module*> modules;
+  const auto add = [](Dwfl_Module* module, void**, const char*, Dwarf_Addr, void* list) {
+    static_cast<std::vector<Dwfl_Module*>*>(list)->push_back(module);
+    return int{DWARF_CB_OK};
+  };
+  dwfl_getmodules(session, add, &modules, 0);
+  return modules;
+}
+
+}  // namespace
+
+std::string file_name_of(Dwfl_Module* module) { return about(module).path.filename(); }
+
+Modules::Modules(Tracee& tracee)
+    : root_(tracee.proc_file(tracee.live_thread(), "root")),
+      session_(dwfl_begin(&kCallbacks), dwfl_end) {
+  if (dwfl_linux_proc_report(session_.get(), tracee.live_thread()) != 0) throw tracee.refusal();
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+  const std::vector<Dwfl_Module*> modules = modules_of(session_.get());
+  for (Dwfl_Module* module : modules) *about(module).user_data = &root_;
+  dwfl_linux_proc_attach(session_.get(), tracee.live_thread(), true);  // true: it stops nothing
+  for (Dwfl_Module* module : modules) {
+    // A process maps other files too, and libdwfl would unpack one that is compressed.
+    if (tracee.read_string(about(module).start, SELFMAG) != ELFMAG) continue;
+    weft_debug_ = symbol_in(module, "weft_debug");
+    if (weft_debug_ != 0) break;
+  }
+}
+
+Dwfl_Module* Modules::holding(uint64_t code) const { return dwfl_addrmodule(session_.get(), code); }
 
 uint64_t Modules::unwind_table_for(uint64_t code) const {
   Dwarf_Addr bias = 0;

@@ -9,26 +9,25 @@
 
 namespace weft::command {
 
-inline constexpr std::string_view kLibraryName = "libweft.so";  // a suffix may follow
-
 std::string file_name_of(Dwfl_Module* module);
 
 class Modules {
  public:
-  explicit Modules(const Tracee& tracee);
+  explicit Modules(Tracee& tracee);
 
-  // These return null if there is none.
-  [[nodiscard]] Dwfl_Module* named(std::string_view prefix) const;
+  // Null if there is none.
   [[nodiscard]] Dwfl_Module* holding(uint64_t code) const;
+  // The library is known by its `weft_debug`, as its file may have any name.
+  [[nodiscard]] bool is_weft(Dwfl_Module* module) const { return module == holding(weft_debug_); }
 
   // These return an address in the process, or 0.
-  static uint64_t symbol_in(Dwfl_Module* module, std::string_view name);
+  [[nodiscard]] uint64_t weft_debug() const { return weft_debug_; }
   [[nodiscard]] uint64_t unwind_table_for(uint64_t code) const;  // its .eh_frame_hdr
 
  private:
   fs::path root_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
-  std::vector<Dwfl_Module*> modules_;
+  uint64_t weft_debug_ = 0;
 };
 
 }  // namespace weft::command

@@ -49,7 +49,7 @@ std::string place_of_call(Dwarf_Die* unit, Dwarf_Die* call) {
                number(DW_AT_call_line));
 }
 
-Words frames_in(Dwfl_Module* module, uint64_t code) {
+Words frames_in(Dwfl_Module* module, uint64_t code, bool with_inlined) {
   const std::string function = readable(dwfl_module_addrname(module, code));
   Dwarf_Addr bias = 0;
   Dwfl_Line* line = dwfl_module_getsrc(module, code);
@@ -63,9 +63,8 @@ Words frames_in(Dwfl_Module* module, uint64_t code) {
   Words frames;
   Dwarf_Die* unit = dwfl_linecu(line);
   dwfl_module_getdwarf(module, &bias);
-  const bool is_weft = file_name_of(module).starts_with(kLibraryName);
   for (Dwarf_Die& call : inlined_calls(unit, code - bias)) {
-    if (!is_weft) frames.push_back(readable(dwarf_diename(&call)) + where + " (inlined)");
+    if (with_inlined) frames.push_back(readable(dwarf_diename(&call)) + where + " (inlined)");
     where = place_of_call(unit, &call);
   }
   frames.push_back(fmt::format("{}{} ({})", function, where, file_name_of(module)));
@@ -78,7 +77,8 @@ const Words& Symbols::frames_at(uint64_t code) {
   Words& frames = known_[code];
   if (!frames.empty()) return frames;
   Dwfl_Module* module = modules_.holding(code);
-  frames = module != nullptr ? frames_in(module, code) : Words{fmt::format("?? ({:#x})", code)};
+  frames = module != nullptr ? frames_in(module, code, !modules_.is_weft(module))
+                             : Words{fmt::format("?? ({:#x})", code)};
   for (std::string& frame : frames) frame = printable(frame);
   return frames;
 }
