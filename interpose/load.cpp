@@ -56,7 +56,8 @@ bool only_names_executable() {
   std::array<char, 1024> target{};
   sys::call(SYS_readlink, "/proc/self/exe", target.data(), target.size() - 1);
   for (std::string_view names = settings.only.data(); !names.empty();) {
-    const std::string_view name = trimmed(take_until(names, ','));
+    const std::string_view name = file_name(trimmed(take_until(names, ',')));
+    if (name.empty()) continue;
     if (name == executable.data() || name == file_name(target.data())) return true;
   }
   return false;

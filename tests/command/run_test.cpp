@@ -74,6 +74,10 @@ Test(run, only_chooses_by_the_name_of_the_executable) {
                           "kernel\nfibers\n");
 }
 
+Test(run, only_takes_a_path_for_its_file_name) {
+  Session().expect_output("weft run --only $(command -v subject) subject kind", "fibers\n");
+}
+
 Test(run, verbose_shows_the_equivalent_command) {
   Session().expect_mentions("weft run --verbose --procs 2 subject kind 'a b'",
                             {"weft: env LD_PRELOAD=/", " WEFT_PROCS=2 ", " subject kind 'a b'\n"});
