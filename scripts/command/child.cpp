@@ -41,6 +41,13 @@ const HeldSignals& held_signals() {
 // Every child that has been reaped, the orphans of a Family included.
 std::map<pid_t, Ending> endings;
 
+// A hang-up goes to the session's leader alone, and to the group only once that has ended.
+bool is_from_terminal_to_group(const siginfo_t& info) {
+  if (info.si_code != SI_KERNEL) return false;
+  if (info.si_signo == SIGHUP) return getsid(0) != getpid();
+  return info.si_signo == SIGINT || info.si_signo == SIGQUIT;
+}
+
 // Returns when a child changes state, or at the deadline.
 void await_signal(Clock::time_point deadline) {
   using std::chrono::nanoseconds;
@@ -48,7 +55,7 @@ void await_signal(Clock::time_point deadline) {
   const timespec timeout{left / std::nano::den, left % std::nano::den};
   siginfo_t info{};
   const int number = sigtimedwait(&held_signals().held, &info, &timeout);
-  if (number > 0 && number != SIGCHLD) throw Interrupted{number, info.si_code == SI_KERNEL};
+  if (number > 0 && number != SIGCHLD) throw Interrupted{number, is_from_terminal_to_group(info)};
   int status = 0;
   for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
     endings[pid] = WIFEXITED(status) ? Ending{.code = WEXITSTATUS(status)}

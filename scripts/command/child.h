@@ -22,7 +22,7 @@ using Environment = std::map<std::string, std::string>;  // added to our own
 
 struct Interrupted {
   int signal;
-  bool from_terminal;  // then our whole process group has had it
+  bool to_group;  // the terminal sent it to our whole process group
 };
 
 struct Launch {

@@ -33,16 +33,17 @@ Ending wait_passing_signals(const Child& child) {
     try {
       if (const auto ending = child.wait_until(Clock::time_point::max())) return *ending;
     } catch (const Interrupted& interrupted) {
-      if (!interrupted.from_terminal) kill(child.pid(), interrupted.signal);
+      if (!interrupted.to_group) kill(child.pid(), interrupted.signal);
     }
   }
 }
 
 // We took WEFT_STATS for the summary, so the user's own file is ours to write. Where the processes
-// share one file, the command's own report goes last, as it would have.
+// share one file, the last one wins: the command's own, unless it only wraps one that had threads.
 void pass_on(Reports reports, pid_t command, const std::string& path) {
-  std::partition(reports.begin(), reports.end(),
-                 [&](const Report& report) { return report.pid != command; });
+  std::ranges::sort(reports, {}, [&](const Report& report) {
+    return std::pair(report.state != "dormant", report.pid == command);
+  });
   for (const Report& report : reports) {
     write_file(replaced(path, "%p", std::to_string(report.pid)), report.json);
   }

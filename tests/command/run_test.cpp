@@ -98,6 +98,19 @@ Test(run, stats_summarises_each_process_or_says_why_there_is_nothing) {
                        {"\"fibers_started\""});
 }
 
+Test(run, stats_keeps_a_wrapper_from_overwriting_the_stats_file) {
+  Session().expect_mentions("weft run --stats --stats-file s timeout 60 subject kind; cat s",
+                            {R"("state": "active")"});
+}
+
+Test(run, stats_passes_on_a_hang_up_that_only_the_session_leader_gets) {
+  Session().expect_output(R"(mkfifo ready said
+    echo 'trap "echo hung up >said; exit" HUP; : >ready; for i in `seq 600`; do sleep .1; done' >app
+    SHELL=/bin/sh script -qc 'exec weft run --stats sh app' /dev/null >/dev/null &
+    cat ready; kill -KILL $!; timeout 30 cat said)",
+                          "hung up\n");
+}
+
 Test(run, stats_passes_a_signal_on_to_the_command) {
   Session().expect_output(R"(mkfifo ready
     weft run --stats sh -c 'trap "echo caught; exit 7" TERM; : >ready; while sleep 0.1; do :; done' &
