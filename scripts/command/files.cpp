@@ -3,9 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <deque>
-#include <iostream>
-
 #include "scripts/command/failure.h"
 #include "scripts/command/quoting.h"
 
@@ -35,20 +32,6 @@ void check_writable(const fs::path& path) {
   if (!fs::is_directory(path)) return;
   errno = EISDIR;
   throw unwritable(path);
-}
-
-void show_last_lines(const fs::path& path) {
-  constexpr size_t kLines = 10;
-  constexpr size_t kColumns = 200;
-  std::deque<std::string> last;
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    last.push_back(line.substr(0, kColumns));
-    if (last.size() > kLines) last.pop_front();
-  }
-  for (const std::string& line : last) {
-    std::cerr << "  | " << printable(replaced(line, "\t", "  ")) << '\n';
-  }
 }
 
 fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }

@@ -23,9 +23,6 @@ void write_file(const fs::path& path, std::string_view text);
 // Fails now if write_file() would fail later. Leaves the path as it was.
 void check_writable(const fs::path& path);
 
-// Copies the last lines of a command's output to standard error, indented.
-void show_last_lines(const fs::path& path);
-
 fs::path own_executable();
 
 }  // namespace weft::command

@@ -6,6 +6,7 @@
 
 #include "scripts/command/failure.h"
 #include "scripts/command/family.h"
+#include "scripts/command/output.h"
 #include "scripts/command/preload.h"
 #include "scripts/command/progress.h"
 #include "scripts/command/reports.h"

@@ -76,6 +76,11 @@ Test(compare, reads_the_last_figure_of_either_output_in_any_usual_form) {
   user.expect_mentions(
       compare("--metric 'score: [0-9]+' sh -c 'echo score: 9; subject score 1 1 3 >&2'"),
       {"3.00 times faster"});
+  user.expect_mentions(
+      compare(
+          R"(--metric 'score: (\d+)$' sh -c 'printf "score: 9\r%s\r\n" "`subject score 1 1 4`"')"),
+      {"4.00 times faster"});
+  user.expect_mentions(by_score("subject score x-1 x-1 x-5"), {"5.00 times faster"});
 }
 
 Test(compare, measures_a_server_under_a_load_that_is_not_preloaded) {
@@ -124,6 +129,7 @@ Test(compare, a_run_that_goes_wrong_ends_it_and_shows_its_output) {
                        {"weft: on fibers, the command"}, 1);
   user.expect_mentions(compare("--limit 1 subject deadlock"), {"had not ended after 1 s"}, 1);
   user.expect_mentions(by_score("subject kind"), {"found no number in the output"}, 1);
+  user.expect_mentions(by_score("subject score -1 -1 -2"), {"found a negative number"}, 1);
   user.expect_mentions(compare("--load true subject give_up"),
                        {"the server exited with status 3 before it was ready"}, 1);
   user.expect_mentions(compare("--load true --limit 1 sleep 100"), {"did not listen within 1 s"},

@@ -1,10 +1,10 @@
 #include "scripts/command/compare/metric.h"
 
 #include <cmath>
-#include <fstream>
 #include <regex>
 
 #include "scripts/command/failure.h"
+#include "scripts/command/output.h"
 #include "scripts/command/quoting.h"
 
 namespace weft::command {
@@ -21,8 +21,9 @@ std::regex compiled(const std::string& pattern) try {
       fmt::format("--metric takes a regular expression, not {}: {}", quote(pattern), error.what()));
 }
 
+// A hyphen right after a word is no minus sign.
 std::optional<double> first_number_in(const std::string& text) {
-  static const std::regex kNumber(R"((\d+(,\d{3})*(\.\d+)?|\.\d+)([eE][-+]?\d+)?)");
+  static const std::regex kNumber(R"((\B-)?(\d+(,\d{3})*(\.\d+)?|\.\d+)([eE][-+]?\d+)?)");
   std::smatch number;
   if (!std::regex_search(text, number, kNumber)) return {};
   const double value = std::strtod(replaced(number.str(), ",", "").c_str(), nullptr);
@@ -36,13 +37,12 @@ Metric::Metric(std::string pattern) : pattern_(std::move(pattern)) { compiled(pa
 std::optional<double> Metric::find_in(const fs::path& output) const {
   const std::regex expression = compiled(pattern_);
   std::optional<double> last;
-  std::ifstream file(output);
-  for (std::string line; std::getline(file, line);) {
-    line.resize(std::min(line.size(), kLongestLine));
+  for_each_output_line(output, [&](std::string_view whole) {
+    const std::string line(whole.substr(0, kLongestLine));
     std::smatch match;
-    if (!std::regex_search(line, match, expression)) continue;
+    if (!std::regex_search(line, match, expression)) return;
     if (const auto number = first_number_in(match.str(match.size() > 1 ? 1 : 0))) last = number;
-  }
+  });
   return last;
 }
 

@@ -7,6 +7,7 @@
 #include "scripts/command/compare/listening.h"
 #include "scripts/command/failure.h"
 #include "scripts/command/family.h"
+#include "scripts/command/output.h"
 #include "scripts/command/reports.h"
 
 namespace weft::command {
@@ -38,8 +39,11 @@ class Trial {
   }
 
   [[nodiscard]] double metric() const {
-    if (const std::optional<double> figure = plan_.metric->find_in(file("output"))) return *figure;
-    fail("output", "--metric " + quote(plan_.metric->pattern()) + " found no number in the output");
+    const std::optional<double> figure = plan_.metric->find_in(file("output"));
+    if (figure && *figure >= 0) return *figure;
+    const char* found =
+        figure ? "a negative number, which gives no ratio" : "no number in the output";
+    fail("output", fmt::format("--metric {} found {}", quote(plan_.metric->pattern()), found));
   }
 
   [[nodiscard]] std::string inactive() const {
