@@ -237,9 +237,10 @@ The ids are those of "info fibers". COMMAND must not resume the program."""
         self.graft = graft
 
     def invoke(self, argument: str, from_tty: bool) -> None:
-        number, _, command = argument.partition(" ")
-        if not number.isdecimal() or not command:
+        words = argument.split(maxsplit=1)
+        if len(words) != 2 or not words[0].isdecimal():
             raise gdb.GdbError("Usage: fiber ID COMMAND")
+        number, command = words
         fibers = live_fibers(read_layout())
         fiber = next((each for each in fibers if each.id() == int(number)), None)
         if fiber is None:

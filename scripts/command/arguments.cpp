@@ -31,6 +31,13 @@ Failure misused(const Option& option) {
 
 }  // namespace
 
+std::optional<int64_t> whole_number(std::string_view text, int64_t lowest, int64_t highest) {
+  text = trimmed(text);
+  const int64_t number = take_number(text);
+  if (!text.empty() || number < lowest || number > highest) return {};
+  return number;
+}
+
 Arguments::Arguments(const Usage& usage, std::span<char*> words) : usage_(usage) {
   const Options options = usage.all_options();
   const std::vector<option> table = getopt_table(options);
@@ -67,9 +74,7 @@ int64_t Arguments::number(std::string_view name, int64_t fallback, int64_t lowes
                           int64_t highest) const {
   const std::optional<std::string> value = text(name);
   if (!value) return fallback;
-  std::string_view rest = trimmed(*value);
-  const int64_t number = take_number(rest);
-  if (rest.empty() && number >= lowest && number <= highest) return number;
+  if (const auto number = whole_number(*value, lowest, highest)) return *number;
   throw Failure(fmt::format("--{} takes a whole number from {} to {}, not {}", name, lowest,
                             highest, quote(*value)));
 }

@@ -13,6 +13,9 @@
 
 namespace weft::command {
 
+// Empty unless `text` is one whole number in the range. White space around it is ignored.
+std::optional<int64_t> whole_number(std::string_view text, int64_t lowest, int64_t highest);
+
 class Arguments {
  public:
   using Given = std::pair<std::string, std::string>;  // name and value; a switch's value is empty

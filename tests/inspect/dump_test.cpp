@@ -93,6 +93,7 @@ Test(dump, refuses_what_is_not_a_process) {
     user.expect_error("weft dump " + word, '"' + word + "\" is not a process id");
   }
   user.expect_error("weft dump 4194304", "process 4194304 does not exist");
+  user.expect_error(R"(weft dump $' 4194304\r')", "process 4194304 does not exist");
 }
 
 Test(dump, says_why_a_process_has_no_fibers) {

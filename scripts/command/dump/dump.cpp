@@ -1,7 +1,6 @@
 // `weft dump`: what every fiber of a running process is doing.
 #include <iostream>
 
-#include "core/text.h"
 #include "scripts/command/dump/descriptor.h"
 #include "scripts/command/dump/listing.h"
 #include "scripts/command/dump/waits.h"
@@ -26,12 +25,8 @@ namespace {
 
 pid_t pid_in(const Words& operands) {
   if (operands.size() != 1) throw Failure("one process id is needed; usage: weft dump PID");
-  std::string_view rest = operands[0];
-  const int64_t pid = take_number(rest);
-  if (!rest.empty() || pid < 1 || pid > INT32_MAX) {
-    throw Failure(quote(operands[0]) + " is not a process id");
-  }
-  return static_cast<pid_t>(pid);
+  if (const auto pid = whole_number(operands[0], 1, INT32_MAX)) return static_cast<pid_t>(*pid);
+  throw Failure(quote(operands[0]) + " is not a process id");
 }
 
 // Symbols and output come later, so that neither keeps the process waiting.
