@@ -80,7 +80,7 @@ class Run {
   [[nodiscard]] Environment environment_for(const Preload& preload) const {
     Environment environment = reports_.added_to(preload.environment);
     environment["WEFT_CHAOS"] = std::to_string(seed_);
-    environment["WEFT_HOLD"] = "1";
+    environment.try_emplace("WEFT_HOLD", "1");
     return environment;
   }
 

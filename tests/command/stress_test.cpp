@@ -66,6 +66,8 @@ Test(stress, dumps_the_fibers_of_a_run_that_crashes_or_fails) {
   user.expect_mentions("weft stress --chaos 2 sh -c 'subject give_up || exit 9'", {"status 9.\n"},
                        1);
   user.expect_mentions("cat weft-stress-2/fibers.txt", {"give_up"});
+  user.expect_mentions("weft stress --chaos 3 --no-hold subject give_up", {"status 3.\n"}, 1);
+  user.expect_output("ls weft-stress-3/*.txt", "weft-stress-3/output.txt\n");
 }
 
 Test(stress, leaves_alone_a_process_that_the_shell_gave_it) {
