@@ -1,7 +1,5 @@
 #include "interpose/patch.h"
 
-#include <atomic>
-
 #include "core/layout.h"
 #include "core/spin_lock.h"
 #include "interpose/patch_arenas.h"
@@ -14,13 +12,9 @@ namespace weft::patch {
 namespace {
 
 // The patcher's lock. A trap only tries it, since its call works as well without a patch.
-std::atomic<bool> busy;
+SpinLock lock;
 bool prepared;   // written while the process has one thread
 bool forbidden;  // under the lock
-
-bool try_lock() { return !busy.load(relaxed) && !busy.exchange(true, acquire); }
-void lock() { spin_until(try_lock); }
-void unlock() { busy.store(false, release); }
 
 bool patch_site(uintptr_t site) {
   const std::optional<Segment> segment = find_segment(site);
@@ -60,30 +54,28 @@ const char* prepare() {
 void redirect_site(uintptr_t site) {
   // Counting starts afresh unless the site itself is the obstacle. One that traps on after its
   // patch has another way in, or belongs to a library that was loaded again.
-  if (!try_lock()) return forget_traps(site);
+  if (!lock.try_lock()) return forget_traps(site);
   if (prepared && !forbidden && patch_site(site)) forget_traps(site);
-  unlock();
+  lock.unlock();
 }
 
 void* divert(void* entry, void* replacement) {
   const auto address = reinterpret_cast<uintptr_t>(entry);
-  lock();
+  const Locked locked(lock);
   uintptr_t trampoline = find_trampoline(address);
   if (trampoline == 0 && prepared && !forbidden) {
     trampoline = divert_function(address, reinterpret_cast<uintptr_t>(replacement));
   }
-  unlock();
   return reinterpret_cast<void*>(trampoline);
 }
 
-void pause() { lock(); }
+void pause() { lock.lock(); }
 
-void resume() { unlock(); }
+void resume() { lock.unlock(); }
 
 void forbid() {
-  lock();
+  const Locked locked(lock);
   forbidden = true;
-  unlock();
 }
 
 }  // namespace weft::patch
