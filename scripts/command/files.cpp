@@ -14,6 +14,16 @@ Failure unwritable(const fs::path& path) {
   return Failure::from_errno("cannot write " + quote(path.native()));
 }
 
+// A write through such a link makes its target, whereas O_EXCL refuses the link.
+fs::path behind_dangling_links(fs::path path) {
+  std::error_code error;
+  while (fs::is_symlink(path, error) &&
+         fs::status(path, error).type() == fs::file_type::not_found) {
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+  return path;
+}
+
 }  // namespace
 
 void write_file(const fs::path& path, std::string_view text) {
@@ -21,7 +31,8 @@ void write_file(const fs::path& path, std::string_view text) {
   if (!(file << text << std::flush)) throw unwritable(path);
 }
 
-void check_writable(const fs::path& path) {
+void check_writable(const fs::path& name) {
+  const fs::path path = behind_dangling_links(name);
   // Only an attempt tells: access() grants root even what the file system will refuse.
   if (const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600); fd >= 0) {
     close(fd);

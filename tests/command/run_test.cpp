@@ -89,6 +89,11 @@ Test(run, stats_file_stays_where_it_was_named) {
       {"\"fibers_started\""});
 }
 
+Test(run, stats_file_may_be_a_link_to_a_new_file) {
+  Session().expect_mentions("ln -s new link; weft run --stats-file link subject kind; cat new",
+                            {"\"fibers_started\""});
+}
+
 Test(run, stats_summarises_each_process_or_says_why_there_is_nothing) {
   const Session user;
   user.expect_mentions("weft run --stats --procs 3 sh -c 'subject kind; true' 2>&1 | tr -s ' '",
