@@ -23,13 +23,21 @@ a flag of [the `weft` command](command.md), which sets that variable. These two 
 constexpr std::string_view kRules = R"(
 ## Values
 
-- An empty value is the same as none. A flag wins over its variable.
+- An empty variable is the same as none. A flag wins over its variable.
 - A switch also takes `on`, `off`, `yes`, `no`, `true` and `false`, in any case. Its flag has an
   opposite, such as `--no-strict` or `--preempt`, to override the environment.
 - A relative path starts from the folder in which the program starts. Child processes inherit the
   settings, so put `%p` in a path to give each its own file.
-- A bad value stops the program before `main`, with a message that names the variable and what it
-  accepts.
+- A bad value stops the program before `main`, with status 125 and a message that names the variable
+  and what it accepts.
+
+## Choosing processes
+
+- `WEFT_CHILDREN=0` takes the library out of `LD_PRELOAD`, so it also ends at an `exec`. Behind a
+  wrapper, such as `nice` or `#!/usr/bin/env python3`, use `WEFT_ONLY` instead.
+- `WEFT_ONLY` matches the name that was executed, or that of the file behind its links. Of a path,
+  only the file name counts. For a script that starts with `#!/usr/bin/env`, name the interpreter.
+- A process that either setting leaves out is no error under `WEFT_STRICT`.
 )";
 
 }  // namespace
