@@ -92,7 +92,9 @@ Patrol::Report Patrol::make_round(Nanos time) {
     if (switched || machine == nullptr) processor.seen.running_since = time;
     if (switched || machine != nullptr) active_until_ = time + kTick;
     if (machine == nullptr) continue;
-    report.long_runner |= time - processor.seen.running_since >= kGlance;
+    const Fiber* fiber = machine->fiber.load(acquire);
+    report.long_runner |=
+        time - processor.seen.running_since >= kTick || (fiber != nullptr && fiber->strikes != 0);
     const uint64_t status = machine->status.load();
     if ((status & (kInCall | kRetaken)) == kInCall) check_call(processor, *machine, status, time);
     check_runner(processor, *machine, time);

@@ -11,7 +11,7 @@ class Patrol {
 
   struct Report {
     bool active = false;       // some P is busy, or has been since the last tick
-    bool long_runner = false;  // some P has not switched, so it is not polling either
+    bool long_runner = false;  // some P is unlikely to switch soon, and so to poll
     Nanos next_round = kNever;
   };
 

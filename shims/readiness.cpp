@@ -9,12 +9,15 @@
 namespace weft::files {
 namespace {
 
-// How long a waiter that epoll does not know of parks before it looks again.
+// How long a waiter that epoll does not know of parks, at least, before it looks again.
 constexpr Nanos kNap = kMillisecond;
 // Enough to pay for leaving the epoll set and coming back, should the first nap run out.
 constexpr uint32_t kDirectWakesToUnwatch = 32;
 // These cost about as much as leaving and coming back.
 constexpr uint32_t kUnheededToUnwatch = 4;
+
+// Naps end together, or each would cost an alarm.
+Nanos end_of_nap() { return (now() / kNap + 2) * kNap; }
 
 void rouse(Waiter& waiter, List<Fiber>& woken) {
   Fiber& fiber = *waiter.fiber;
@@ -175,7 +178,7 @@ Wake FileWait::park_enlisted(Waiter& waiter, Deadline deadline) {
                                  file.direct_wakes.load(relaxed) >= kDirectWakesToUnwatch &&
                                  unwatch(use_, &waiter);
   const bool naps = is_woken_directly || !watch(use_, waiter.events);
-  const Deadline end{naps ? std::min(deadline.at, now() + kNap) : deadline.at};
+  const Deadline end{naps ? std::min(deadline.at, end_of_nap()) : deadline.at};
   use_.unpin();
   ++this_machine().counters.netpoll_waits;
   const Wake wake = wait_until([&] { return waiter.woken->load(acquire); }, reason_, &file, end);
