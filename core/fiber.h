@@ -96,6 +96,7 @@ struct alignas(64) Fiber : FiberHeader, Link<Fiber> {
 
   alignas(8) std::array<std::byte, 192> guest{};  // for the layer above; opaque to core
   Timer timer;
+  uint8_t steps = 0;                 // for the layer above: its progress since it last waited
   std::atomic<uint8_t> bindings{0};  // those that it passes on, counted no further than two
 
   [[nodiscard]] SideArea& side() const {

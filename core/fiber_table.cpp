@@ -79,7 +79,7 @@ Fiber* FiberTable::allocate(FiberCache* cache) {
     return nullptr;
   }
   fiber->attention.store(0, relaxed);
-  fiber->strikes = 0;
+  fiber->strikes = fiber->steps = 0;
   fiber->bindings.store(0, relaxed);
   fiber->exact_bursts = 0;
   fiber->cpu_time.store(0, relaxed);

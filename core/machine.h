@@ -21,7 +21,7 @@ enum class Role : uint8_t {
 };
 
 // What the next context must do for a fiber that has just left the M.
-enum class Fate : uint8_t { park, yield, preempted, submit, go_home, exit };
+enum class Fate : uint8_t { park, yield, end_turn, preempted, submit, go_home, exit };
 
 struct MachineCounters {
   Counter fibers_started, steals, preemptions, netpoll_waits, traps, contentions;

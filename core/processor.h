@@ -5,6 +5,7 @@
 
 #include "core/fiber_table.h"
 #include "core/run_queue.h"
+#include "core/shared_queue.h"
 #include "core/timers.h"
 
 namespace weft {
@@ -27,6 +28,7 @@ struct alignas(64) Processor : Link<Processor> {
   uint32_t epoch = 0;   // the value of the global epoch at the last housekeeping
   uint32_t streak = 0;  // picks from run_next in a row
   RunQueue<Fiber, 256, solo::Atomic> queue;
+  SharedQueue backlog;  // what comes after a full `queue`, and what other Ps send
 
   FiberCache spare_fibers;
   uint32_t polled_in_epoch = 0;
@@ -50,9 +52,9 @@ struct alignas(64) Processor : Link<Processor> {
     Nanos cpu_time = 0;
   } seen;
 
-  [[nodiscard]] bool has_work() const {
-    return run_next.load(relaxed) != nullptr || queue.size() != 0;
-  }
+  // Not counting run_next.
+  [[nodiscard]] uint32_t queued() const { return queue.size() + backlog.size(); }
+  [[nodiscard]] bool has_work() const { return run_next.load(relaxed) != nullptr || queued() != 0; }
 };
 
 // Fixed from activation on.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/check.h"
 #include "core/idle.h"
 #include "core/netpoll.h"
 #include "core/park.h"
@@ -27,7 +28,7 @@ void poll_into(Machine& machine) {
   List<Fiber> woken;
   netpoll::poll(machine, false, woken);
   if (woken.empty()) return;
-  enqueue(*machine.processor, woken);
+  while (Fiber* fiber = woken.pop_front()) enqueue_evenly(machine, *fiber);
   idle::work_queued();
 }
 
@@ -40,7 +41,7 @@ Fiber* take_hog(Processor& processor) {
 Fiber* take_ready(Processor& processor) {
   if (global.ready.size() == 0) return nullptr;
   const auto fair_share = static_cast<uint32_t>(global.ready.size() / processors.size() + 1);
-  const uint32_t room = kBatch - std::min(kBatch - 1, processor.queue.size());
+  const uint32_t room = kBatch - std::min(kBatch - 1, processor.queued());
   List<Fiber> taken = global.ready.take(std::min(fair_share, room));
   global.woken_outside.store(false, relaxed);
   Fiber* first = taken.pop_front();
@@ -70,13 +71,26 @@ void shuffle(Machine& machine) {
 
 }  // namespace
 
-void spill(Processor& processor, Fiber& fiber) {
-  List<Fiber> batch;
-  for (uint32_t i = 0; i < kBatch; ++i) {
-    if (Fiber* older = processor.queue.pop()) batch.push_back(*older);
+void enqueue_evenly(Machine& machine, Fiber& fiber) {
+  constexpr uint32_t kTolerated = 16;
+  Processor& processor = *machine.processor;
+  const uint32_t length = processor.queued();
+  if (length > kTolerated) {
+    Processor& other = processors[machine.random_below(processors.size())];
+    if (other.machine.load(relaxed) != nullptr && other.queued() < length - kTolerated) {
+      return other.backlog.push(fiber);
+    }
   }
-  batch.push_back(fiber);
-  global.ready.push(batch);
+  enqueue(processor, fiber);
+}
+
+uint32_t refill(Processor& processor, SharedQueue& backlog, uint32_t most) {
+  List<Fiber> batch = backlog.take(std::min(most, kBatch));
+  uint32_t count = 0;
+  for (; Fiber* fiber = batch.pop_front(); ++count) {
+    check(processor.queue.try_push(fiber), "refilled a queue that was not empty");
+  }
+  return count;
 }
 
 void hold_hogs_back(Processor& processor) { processor.hogs_wait_until = now() + kHogsWait; }

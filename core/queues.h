@@ -9,11 +9,21 @@ namespace weft {
 // Fibers that wake each other through run_next let the queue have a turn this often.
 inline constexpr uint32_t kLongestStreak = 64;
 
-[[gnu::cold]] void spill(Processor& processor, Fiber& fiber);
-
+// Overflow stays with the P, and in order. Rejected: Go's spill to the global queue, which makes
+// old fibers wait a second time, and moves them to an idle core whether or not that pays.
 inline void enqueue(Processor& processor, Fiber& fiber) {
-  if (!processor.queue.try_push(&fiber)) spill(processor, fiber);
+  if (processor.backlog.size() != 0 || !processor.queue.try_push(&fiber)) [[unlikely]] {
+    processor.backlog.push(fiber);
+  }
 }
+
+// For fibers that the network keeps busy. Their Ps never run dry, and so never steal; a long queue
+// sends them to a shorter one instead, so that all wait about as long.
+void enqueue_evenly(Machine& machine, Fiber& fiber);
+
+// Moves at most `most` fibers from a backlog into the P's empty queue, and returns their number.
+[[gnu::noinline]] uint32_t refill(Processor& processor, SharedQueue& backlog,
+                                  uint32_t most = UINT32_MAX);
 
 inline void enqueue(Processor& processor, List<Fiber>& list) {
   while (Fiber* fiber = list.pop_front()) enqueue(processor, *fiber);
@@ -39,6 +49,10 @@ inline Fiber* take_local(Processor& processor) {
   }
   processor.streak = 0;
   Fiber* fiber = processor.queue.pop();
+  while (fiber == nullptr && processor.backlog.size() != 0) [[unlikely]] {
+      refill(processor, processor.backlog);
+      fiber = processor.queue.pop();
+    }
   return fiber != nullptr ? fiber : take_run_next(processor);
 }
 

@@ -24,7 +24,7 @@ class RunQueue {
     return tail_.load(acquire) - head;
   }
 
-  // Owner only. False when full: the caller spills to the global queue.
+  // Owner only. False when full.
   [[nodiscard]] bool try_push(T* item) {
     const uint32_t tail = tail_.load(relaxed);
     // Pairs with the CAS in steal_half(): a thief has read a slot before we reuse it.

@@ -37,7 +37,7 @@ void print(Nanos time) {
       line << "...";
       break;
     }
-    line << processor.queue.size() + (processor.run_next.load(relaxed) != nullptr ? 1 : 0);
+    line << processor.queued() + (processor.run_next.load(relaxed) != nullptr ? 1 : 0);
   }
   print_notice(line << "]\n");
 }

@@ -49,6 +49,7 @@ FiberCache* spare_fibers(const Machine& machine) {
       global.hogs.push(fiber);
       if (machine.processor != nullptr) hold_hogs_back(*machine.processor);
       return idle::global_work_queued();
+    case Fate::end_turn: enqueue_evenly(machine, fiber); return idle::work_queued();
     case Fate::go_home: return deliver_home(fiber);
     case Fate::exit:
       hooks.fiber_ended(fiber);
@@ -237,7 +238,7 @@ void park(WaitReason reason, const void* object, Deadline deadline) {
   Fiber& fiber = this_fiber();
   fiber.wait_reason = reason;
   fiber.wait_object = object;
-  fiber.strikes = 0;
+  fiber.strikes = fiber.steps = 0;
   if (Processor* processor = machine.processor) [[likely]] {
     Timers* timers = deadline.never() ? nullptr : start_timer(*processor, fiber, deadline);
     switch_out(machine, fiber, Fate::park, take_quickly(*processor));
@@ -264,6 +265,14 @@ bool yield() {
   }
   switch_out(machine, this_fiber(), Fate::yield, next);
   return true;
+}
+
+void end_turn() {
+  Machine& machine = this_machine();
+  Fiber& fiber = this_fiber();
+  fiber.strikes = fiber.steps = 0;
+  if (machine.processor == nullptr || !machine.processor->has_work()) return;
+  switch_out(machine, fiber, Fate::end_turn, take_quickly(*machine.processor));
 }
 
 void preempt() {

@@ -24,6 +24,9 @@ void discard_fiber(Fiber& fiber);
 
 // Lets other fibers run. False if none was waiting to.
 bool yield();
+// As yield(), for a fiber that might as well have waited: it lets no hog in, and does not become
+// one.
+void end_turn();
 // As yield(), for a fiber that has used up its slice.
 void preempt();
 [[noreturn]] void exit_fiber();

@@ -22,7 +22,7 @@ constexpr Nanos kLongestNap = 150 * kMicrosecond;  // so the most that queued wo
 // A P that switches quickly gets to its own queue anyway, so nothing waits for the thief.
 constexpr Nanos kMostPatience = 2 * kMillisecond;
 constexpr Nanos kStealCost = 6 * kMicrosecond;
-constexpr Nanos kMigrationCost = 300;                // per fiber
+constexpr Nanos kMigrationCost = 1500;               // per fiber
 constexpr Nanos kContentionCost = 4 * kMicrosecond;  // with the cache misses that lead up to one
 // A P that switches more often than this would spend its time waking a sleeper.
 constexpr Nanos kQuickSwitch = 8 * kMicrosecond;
@@ -54,6 +54,7 @@ Fiber* steal(Machine& machine, Processor& victim, bool also_run_next, uint32_t m
   uint32_t count = 0;
   if (!thief.has_work()) {  // a P that was handed off brings its own
     count = thief.queue.steal_half(victim.queue, most);
+    if (count == 0) count = refill(thief, victim.backlog, most);
     if (Fiber* next = count == 0 && also_run_next ? take_run_next(victim) : nullptr) {
       enqueue(thief, *next);
       count = 1;
@@ -92,7 +93,7 @@ Survey look_around(Machine& machine, bool looked_just_now, Nanos waited) {
     survey.queued = true;
     const bool stuck = !held || (looked_just_now && progress == 0);
     const bool patient = held && waited < (stuck ? std::min(owed, kLongestNap) : owed);
-    if (!patient && (stuck || victim.queue.size() != 0)) {
+    if (!patient && (stuck || victim.queued() != 0)) {
       survey.loot = steal(machine, victim, stuck, held && waited < owed ? 1 : UINT32_MAX);
     }
   }
