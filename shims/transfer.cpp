@@ -79,7 +79,7 @@ struct Request {
   uint8_t flags_argument = 0;  // where a socket call has its flags; 0 for read and write
 };
 
-// One call on a blocking pipe, socket or event file.
+// One call on a socket, or on a blocking pipe or event file.
 class Transfer {
  public:
   Transfer(const Call& call, Request& request, FileUse& use, Kind kind)
@@ -90,6 +90,7 @@ class Transfer {
         kind_(kind) {}
 
   long run() {
+    if (!is_input()) prefetch_peer();
     bool skipped = is_drained();
     for (long result = skipped ? -EAGAIN : attempt();; result = attempt()) {
       if (result == -EAGAIN) {
@@ -108,6 +109,13 @@ class Transfer {
 
  private:
   [[nodiscard]] bool is_input() const { return request_.direction == kInput; }
+
+  // The reader may be on another core, and the system call hides the wait for its record.
+  void prefetch_peer() const {
+    if (const files::OpenFile* peer = use_->peer.load(relaxed)) {
+      asm volatile("prefetchw %0; prefetchw %1" : : "m"(peer->lock), "m"(peer->last_write));
+    }
+  }
 
   // A short read empties a TCP socket, unless it stopped at a FIN, an error, urgent data or a TLS
   // record. Until the next event another would be in vain. For a pipe that is woken directly it is
@@ -201,10 +209,14 @@ class Transfer {
   long done_ = 0;
 };
 
-bool can_park(const Request& request, const FileUse& use, Kind kind) {
+// A call that is known not to wait is better not passed: a send often wakes a thread that takes the
+// core, and sysmon would mistake that for blocking.
+bool can_attempt(const Request& request, const FileUse& use, Kind kind) {
   if (kind < Kind::event || request.buffers.left() == 0) return false;
-  if (use->nonblocking.load(relaxed) || use->unusual.load(relaxed)) return false;
-  if (!is_socket(kind)) return request.flags_argument == 0;
+  if (use->unusual.load(relaxed)) return false;
+  const bool nonblocking = use->nonblocking.load(relaxed);
+  if (!is_socket(kind)) return request.flags_argument == 0 && !nonblocking;
+  if (nonblocking && !files::is_private(*use)) return false;
   if ((request.flags & kFlagsForTheKernel) != 0) return false;
   // Room for a datagram may depend on its receiver, of which epoll knows nothing.
   if (request.direction == kOutput) return is_stream(kind);
@@ -218,11 +230,26 @@ void let_readers_catch_up() {
   if (++this_task().writes % kWritesPerTurn == 0) yield();
 }
 
+// A client that answers at once keeps its fiber from ever waiting, while other clients' fibers do.
+// So a turn ends after a few exchanges, before the next read. Ending it after one is fairer still,
+// but cost MariaDB a quarter of its speed. Fiber::steps counts the changes of direction.
+bool ends_turn(Direction direction) {
+  constexpr uint8_t kExchangesPerTurn = 4;
+  uint8_t& steps = this_fiber().steps;
+  const Direction last = steps % 2 == 0 ? kInput : kOutput;
+  return direction != last && ++steps == 2 * kExchangesPerTurn;
+}
+
 long transfer(Call& call, Request request) {
   FileUse use(call.arg<int>(0));
   if (use.hidden()) return -EBADF;
   const Kind kind = use.kind();
-  if (can_park(request, use, kind)) {
+  if (is_socket(kind) && ends_turn(request.direction)) {
+    use.unpin();
+    end_turn();
+    use.number();
+  }
+  if (can_attempt(request, use, kind)) {
     const long result = Transfer(call, request, use, kind).run();
     if (request.direction == kOutput && files::peer_of(*use) != nullptr) {
       use.drop();
@@ -241,7 +268,8 @@ long transfer(Call& call, Request request) {
   files::OpenFile* peer = writes ? files::peer_of(*use) : nullptr;
   use.drop();
   if (kind == Kind::terminal) return signals::call_on_terminal(call.system_call(), Pace::unknown);
-  const long result = pass(call);
+  const bool never_waits = is_socket(kind) && (request.flags & MSG_DONTWAIT) != 0;
+  const long result = never_waits ? pass_quick(call.system_call()) : pass(call);
   if (peer != nullptr && result > 0) files::wake_directly(*peer);
   return result;
 }
