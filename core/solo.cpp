@@ -2,6 +2,7 @@
 
 #include <linux/membarrier.h>
 
+#include <cerrno>
 #include <memory>
 
 #include "core/machine.h"
@@ -45,11 +46,11 @@ void withdraw(Machine& machine) {
   if (!state.ruled_out.load()) register_area(machine, kUnregister);
 }
 
-// Two players who never leave.
+// Two players who never leave. They come first, as an M that sees the flag does not enrol.
 void rule_out() {
+  join();
+  join();
   state.ruled_out.store(true);
-  join();
-  join();
 }
 
 void begin_if_alone() {
@@ -65,7 +66,9 @@ void join() {
   if (state.players++ == 0 || !state.claimed.load()) return;
   const Locked locked(state.lock);
   if (!on.exchange(false)) return;
-  sys::call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ, 0, 0);
+  spin_until([] {  // the kernel may have to allocate a mask of CPUs
+    return sys::call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ, 0, 0) != -ENOMEM;
+  });
   state.claimed.store(false);
 }
 

@@ -34,7 +34,7 @@ void spin_until(Done done) {
 template <template <class> class Atomic>
 class BasicSpinLock {
  public:
-  // A full fence, which callers may rely on.
+  // A full fence, which callers may rely on; for a solo::Lock, only towards other players.
   void lock() {
     if (held_.exchange(true)) [[unlikely]] {
       lock_contended();

@@ -38,5 +38,7 @@ Test(models, park_and_wake) { check_model("park"); }
 Test(models, idle_wake_up) { check_model("idle"); }
 Test(models, hand_off) { check_model("hand_off"); }
 Test(models, kick) { check_model("kick"); }
+Test(models, solo_mode) { check_model("solo"); }
+Test(models, sleep_of_sysmon) { check_model("monitor"); }
 
 }  // namespace weft::test

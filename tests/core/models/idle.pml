@@ -1,5 +1,6 @@
 // Waking idle Ms: idle.cpp, with the global queue as the only source of work. Each atomic block is
 // one hold of the idle lock. Fibers end, run for ever, or block for ever and hand their P off.
+// A searcher may nap, and a spare worker may end, at any time that the code allows.
 // sysmon's tick, which would hide a lost wake-up, is left out.
 // Once nothing moves, no P may be idle unless the queue is empty and an M is in the netpoller.
 #include "planted.pml"
@@ -8,10 +9,11 @@
 #define FIBERS 2
 #define WORKERS 3
 #define MOST_POLLERS 2
+#define NOBODY WORKERS
 
-byte queued, idle_processors = PROCS, searchers, pollers, workers, starting;
+byte queued, idle_processors = PROCS, searchers, pollers, workers, starting, napper = NOBODY;
 bool summons, bell, monitor_bell;
-bool searching[WORKERS], sleeper[WORKERS];
+bool alive[WORKERS], searching[WORKERS], sleeper[WORKERS];
 
 inline wake_searcher() {
   if
@@ -46,22 +48,49 @@ inline cover() {
 }
 
 inline stop_searching() {
+  UNLESS(napper_keeps_its_title, napper = (napper == me -> NOBODY : napper));
   searchers = searchers - searching[me];
   searching[me] = false
 }
 
 inline answer_summons() {
   if
-  :: summons -> summons = false; stop_searching(); searching[me] = true
+  :: summons -> summons = false; searchers = searchers - searching[me]; searching[me] = true
   :: else
   fi
 }
 
-proctype worker(byte me) {
+inline poll_without_blocking() {
+  if
+  :: atomic { bell -> bell = false };
+     if
+     :: summons && pollers != 0 -> UNLESS(bell_is_swallowed, bell = true)
+     :: else
+     fi
+  :: else
+  fi
+}
+
+// Its sleep always ends, so it is no step of the model.
+inline nap() {
+  atomic {
+    searching[me] && napper == NOBODY && idle_processors != 0 && idle_processors != PROCS ->
+    napper = me
+  };
+  bell = bell || pollers != 0
+}
+
+active [WORKERS] proctype worker() {
+  byte me = _pid;
   bool polls;
-  atomic { starting--; answer_summons() };
+end_unborn:
+  atomic { alive[me] -> starting--; answer_summons() };
 
 search:
+  if
+  :: nap(); poll_without_blocking()
+  :: skip
+  fi;
   if
   :: searching[me] && queued != 0 ->
      if
@@ -82,7 +111,8 @@ rest:
     :: else
     fi;
     stop_searching();
-    polls = pollers < MOST_POLLERS && pollers < idle_processors;
+    assert(napper == NOBODY || searching[napper]);  // or nobody would ever poll again
+    polls = pollers < MOST_POLLERS && pollers < idle_processors && napper == NOBODY;
     pollers = pollers + polls;
     sleeper[me] = !polls
   };
@@ -94,7 +124,14 @@ end_polling:
      atomic { pollers--; answer_summons() }
   :: else ->
 end_sleeping:
-     !sleeper[me]
+     if
+     :: !sleeper[me]
+     :: atomic {
+          workers > PROCS && (sleeper[me] || PLANTED(summoned_worker_ends)) ->
+          sleeper[me] = false; searching[me] = false; alive[me] = false; workers--
+        };
+        goto end_unborn
+     fi
   fi;
   goto search;
 
@@ -114,17 +151,10 @@ running:
   :: atomic { queued != 0 -> queued-- }; goto running
   :: else
   fi;
-  if  // its non-blocking poll
-  :: atomic { bell -> bell = false };
-     if
-     :: summons && pollers != 0 -> UNLESS(bell_is_swallowed, bell = true)
-     :: else
-     fi;
-     if
-     :: goto running  // it has woken a fiber
-     :: skip
-     fi
-  :: else
+  poll_without_blocking();
+  if
+  :: goto running  // the poll has woken a fiber
+  :: skip
   fi;
   atomic {
     idle_processors++;
@@ -146,13 +176,15 @@ active proctype submitter() {
 }
 
 active proctype sysmon() {
+  byte slot;
 end:
   do
   :: atomic { monitor_bell -> monitor_bell = false };
      atomic {
        if
        :: summons && pollers == 0 && starting == 0 && workers < WORKERS ->
-          starting++; run worker(workers); workers++
+          slot = (alive[0] -> (alive[1] -> 2 : 1) : 0);
+          alive[slot] = true; slot = 0; starting++; workers++
        :: else
        fi
      }
