@@ -28,21 +28,13 @@ Machine* take_spare() {
 }
 
 // True if the home has been given to another fiber.
-bool wait_as_spare(Machine& machine) {
-  const Nanos until = now() + kSpareLifetime;
+bool serves_again(Machine& machine) {
   {
     const Locked locked(building);
     if (!machine.only_pinned || machine.has_children || machine.tid == fibers.pid()) return false;
     spares.push_front(machine);
   }
-  for (;;) {
-    const bool rung = machine.sleep(until);
-    const Locked locked(building);
-    if (!machine.linked()) return true;
-    if (rung) continue;
-    spares.remove(machine);
-    return false;
-  }
+  return machine.wait_as_spare(spares, building, now() + kSpareLifetime, [] { return true; });
 }
 
 // A bound caller has state of its own, which the new thread must not inherit.
@@ -101,8 +93,8 @@ Machine* bind(Fiber& fiber, const char* why, Heredity heredity) {
   if (home == nullptr) return nullptr;
   bool was_bound = false;
   {
-    const Locked locked(
-        building);  // another fiber may be ending, and its record about to be reused
+    // Another fiber may be ending, and its record about to be reused.
+    const Locked locked(building);
     if (fiber.home.load() != home) return nullptr;
     if (heredity != Heredity::own && fiber.bindings.load(relaxed) < 2) ++fiber.bindings;
     was_bound = fiber.bound.exchange(true);
@@ -140,7 +132,7 @@ void dismiss_home(Fiber& fiber) {
 }
 
 void run_home(Machine& machine) {
-  while (!machine.dismissed.load(acquire) || wait_as_spare(machine)) {
+  while (!machine.dismissed.load(acquire) || serves_again(machine)) {
     if (Fiber* fiber = machine.arrived.exchange(nullptr)) {
       const solo::Player player;
       run_fiber(machine, *fiber);
@@ -148,7 +140,6 @@ void run_home(Machine& machine) {
       machine.sleep();
     }
   }
-  sysmon::notice_garbage();
   roster::retire(machine);
 }
 

@@ -73,19 +73,17 @@ Fiber* sleep_in_netpoller(Machine& machine) {
 
 // Whoever takes the M off the list has made it the searcher.
 void sleep_on_doorbell(Machine& machine, bool spare) {
-  for (;;) {
-    const bool rung = machine.sleep(spare ? now() + kSpareLifetime : kNever);
-    const Locked locked(state.lock);
-    if (!machine.linked()) return;
-    spare = state.workers > processors.size() && !machine.has_children && !roster::is_closed();
-    if (!rung && spare) {
-      state.sleepers.remove(machine);
-      --state.workers;
-      break;
+  const auto retires = [&machine] {
+    if (state.workers <= processors.size() || machine.has_children || roster::is_closed()) {
+      return false;
     }
+    --state.workers;
+    return true;
+  };
+  const Nanos deadline = spare ? now() + kSpareLifetime : kNever;
+  if (!machine.wait_as_spare(state.sleepers, state.lock, deadline, retires)) {
+    roster::retire(machine);
   }
-  sysmon::notice_garbage();
-  roster::retire(machine);
 }
 
 Fiber* rest(Machine& machine) {

@@ -113,7 +113,8 @@ Machine* reuse_record() {
   Machine* machine = state.retired.front();
   if (machine == nullptr || machine->tid.load(acquire) != 0) return make_record();
   state.retired.remove(*machine);
-  machine->status.store(0, relaxed);
+  // The count goes on, so that a kick() that was aimed at the last thread fails its CAS.
+  machine->status.store((machine->status.load() / kOneCall + 1) * kOneCall);
   machine->dismissed.store(false, relaxed);
   machine->cpu_time_charged = 0;
   machine->x87_status = 0;
@@ -181,6 +182,7 @@ void retire(Machine& machine) {
     // The kernel never clears the first thread's `tid`, so its record would hold up all the others.
     if (machine.tid.load(relaxed) != fibers.pid()) state.retired.push_back(machine);
   }
+  sysmon::notice_garbage();
   const sys::SignalsBlocked for_good;
   sys::call(SYS_exit, 0);
   __builtin_unreachable();

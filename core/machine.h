@@ -80,6 +80,23 @@ struct alignas(64) Machine : MachineHeader, Link<Machine> {
   bool sleep(Nanos deadline = kNever);
   void ring();
 
+  // Sleeps until another thread takes the M off `spares`, under `lock`, and rings. At the deadline,
+  // `retires()` decides under that lock: the M leaves the list and returns false, or it sleeps on.
+  template <class Retires>
+  bool wait_as_spare(List<Machine>& spares, SpinLock& lock, Nanos deadline, Retires retires) {
+    for (;;) {
+      const bool rung = sleep(deadline);
+      const Locked locked(lock);
+      if (!linked()) return true;
+      if (rung) continue;
+      if (retires()) {
+        spares.remove(*this);
+        return false;
+      }
+      deadline = kNever;
+    }
+  }
+
   uint32_t random_below(uint32_t limit) {
     random_state = random_state * 6364136223846793005U + 1442695040888963407U;
     return (random_state >> 32) * limit >> 32;
