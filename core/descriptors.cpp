@@ -111,5 +111,9 @@ long vacate(int fd) {
   return 0;
 }
 
+void wait_for_vacate() {
+  spin_until([] { return !moving.held(); });
+}
+
 }  // namespace own
 }  // namespace weft

@@ -41,5 +41,9 @@ bool contains(int fd);
 // Returns 0 or minus an errno.
 long vacate(int fd);
 
+// For a poller, before it blocks. The bell wakes the latest sleeper, so one that went straight back
+// could take every ring from another that vacate() is waiting for.
+void wait_for_vacate();
+
 }  // namespace own
 }  // namespace weft

@@ -216,6 +216,19 @@ bool start_worker() {
   return false;
 }
 
+void share_idle_queues() {
+  const solo::Player player;
+  List<Fiber> stranded;
+  {
+    const Locked locked(state.lock);
+    for (Processor* each = state.processors.front(); each != nullptr;
+         each = state.processors.after(*each)) {
+      while (Fiber* fiber = take_local(*each)) stranded.push_back(*fiber);
+    }
+  }
+  submit(stranded);
+}
+
 void start_last_workers() {
   const auto start_and_close = [](void*) {
     for (size_t left = processors.size() + kReserve; left != 0 && start_worker();) --left;

@@ -21,6 +21,7 @@ struct alignas(64) Demand {
 inline constinit Demand demand;
 
 inline uint32_t processor_count() { return demand.processors.load(relaxed); }
+inline bool all_idle() { return demand.processors.load() == processors.size(); }
 
 void reset();
 
@@ -56,6 +57,8 @@ void pass_bell_on();
 // For sysmon, whose kernel state is the process's original one, as a worker's must be.
 bool worker_wanted();
 bool start_worker();
+// For sysmon, when that fails: moves the fibers that wait on idle Ps to the global queue.
+void share_idle_queues();
 
 // Starts a reserve of workers that never end, and closes the roster. Runs on a fiber, and returns
 // once each of them has set itself up.

@@ -59,6 +59,7 @@ void unwatch(int fd) {
 }
 
 void poll(Machine& machine, bool block, List<Fiber>& woken) {
+  if (block) own::wait_for_vacate();
   state.polls.store(state.polls.load(relaxed) + 1, relaxed);
   const long count = sys::call(SYS_epoll_wait, own::Pinned()[Own::epoll], machine.events.data(),
                                machine.events.size(), block ? -1 : 0);

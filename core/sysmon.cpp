@@ -79,12 +79,21 @@ void trim_when_due(Nanos time) {
   }
 }
 
-// Mirrors notice_activity(): each side writes, and then reads what the other wrote.
+// Mirrors notice_activity() and notice_garbage(): each side writes, and then reads what the other
+// wrote.
 bool fall_asleep() {
   state.asleep.store(true);
-  if (idle::demand.processors.load() == processors.size()) return true;
+  if (idle::all_idle() && (state.trim_at != kNever || !state.garbage.load())) return true;
   state.asleep.store(false);
   return false;
+}
+
+// The kernel has refused a worker, so nobody searches. Any M that runs looks at the global queue.
+// A call that is broken off starts its timeout over, so that is the last resort.
+void make_do_without_a_worker() {
+  if (!any_work_queued()) return;
+  idle::share_idle_queues();
+  if (idle::all_idle()) borrow_blocked_machine();
 }
 
 void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
@@ -147,14 +156,15 @@ void run_until_vacated(Machine& machine) {
     serve_request();
     if (state.vacating && &machine == state.first_thread) return;
     const bool short_of_workers = idle::worker_wanted() && !idle::start_worker();
-    if (short_of_workers) borrow_blocked_machine();
+    if (short_of_workers) make_do_without_a_worker();
     const Nanos time = now();
     const Patrol::Report report = patrol.make_round(time);
     trim_when_due(time);
     const Nanos next_line = schedtrace::print_when_due(time);
     const bool asleep = !report.active && !short_of_workers && fall_asleep();
     const Nanos next_round = asleep ? state.trim_at : report.next_round;
-    wait_for_events(machine, std::min(next_round, next_line), report.long_runner);
+    wait_for_events(machine, std::min(next_round, next_line),
+                    report.long_runner || short_of_workers);
     if (asleep) state.asleep.store(false);
   }
 }

@@ -7,8 +7,11 @@
 
 #include "core/blocking.h"
 #include "core/check.h"
+#include "core/descriptors.h"
 #include "core/global_queue.h"
 #include "core/home.h"
+#include "core/idle.h"
+#include "core/netpoll.h"
 #include "core/park.h"
 #include "core/stats.h"
 #include "core/sysmon.h"
@@ -39,6 +42,35 @@ const Machine* outlive_a_home() {
   spawn([] { home = ensure_home(this_fiber()); });
   while (home == nullptr || home.load()->tid != 0) sleep_for(kMillisecond);
   return home;
+}
+
+void refuse_threads() {
+  const rlimit no_more_mappings{};
+  check(setrlimit(RLIMIT_AS, &no_more_mappings) == 0, "no limit was set");
+}
+
+// Gives up the P, and is restarted after a preemption, as a program's call is.
+void block_until_posted(long event) {
+  uint64_t value = 0;
+  while (call_blocking({SYS_read, {event, sys::word(&value), sizeof value}}, Pace::slow) < 0) {
+    offer_preemption();
+  }
+}
+
+void post(long event) {
+  const uint64_t one = 1;
+  sys::call(SYS_write, event, &one, sizeof one);
+}
+
+// Returns once every P has an M of its own.
+void start_every_worker() {
+  const auto meet = [] {
+    ++count;
+    spin_until([] { return count == std::ssize(processors); });
+  };
+  for (size_t i = 1; i < processors.size(); ++i) spawn(meet);
+  meet();
+  join_all();
 }
 
 }  // namespace
@@ -85,10 +117,7 @@ Test(bare_scheduler, token_goes_round_a_ring_of_bound_and_unbound_fibers) {
 Test(bare_scheduler, blocked_call_loses_its_p) {
   play({1, [] {
           static const long event = sys::call(SYS_eventfd2, 0, 0);
-          spawn([] {
-            const uint64_t one = 1;
-            sys::call(SYS_write, event, &one, sizeof one);
-          });
+          spawn([] { post(event); });
           uint64_t value = 0;
           call_blocking({SYS_read, {event, sys::word(&value), sizeof value}});
           check(value == 1 && stats::totals().handoffs == 1, "the P was not handed off");
@@ -111,9 +140,75 @@ Test(bare_scheduler, spinner_does_not_starve_a_sleeper) {
 }
 
 Test(bare_scheduler, idle_p_that_can_get_no_thread_does_not_stop_preemption) {
-  play({.procs = 2, .main_fiber = spin_beside_a_sleeper, .before_start = [] {
-          const rlimit no_more_mappings{};
-          check(setrlimit(RLIMIT_AS, &no_more_mappings) == 0, "no limit was set");
+  play({.procs = 2, .main_fiber = spin_beside_a_sleeper, .before_start = refuse_threads});
+}
+
+Test(bare_scheduler, without_threads_a_call_that_holds_nobody_up_is_left_alone) {
+  const auto sleep_in_the_kernel = [] {
+    const timespec length = to_timespec(50 * kMillisecond);
+    check(call_blocking({SYS_nanosleep, {sys::word(&length)}}, Pace::slow) == 0, "broken off");
+  };
+  play({.procs = 1, .main_fiber = sleep_in_the_kernel, .before_start = refuse_threads});
+}
+
+Test(bare_scheduler, without_threads_the_network_is_still_heard) {
+  const auto block_beside_a_reader = [] {
+    static const long event = sys::call(SYS_eventfd2, 0, 0);
+    static Fiber& reader = spawn([] {
+      while (count == 0) park(WaitReason::futex);
+      post(event);
+    });
+    static netpoll::Watcher watcher{[](netpoll::Watcher&, uint32_t, List<Fiber>& woken) {
+      ++count;
+      notify(reader, woken);
+    }};
+    const long timer = sys::call(SYS_timerfd_create, CLOCK_MONOTONIC, 0);
+    const itimerspec soon{.it_interval = {}, .it_value = to_timespec(20 * kMillisecond)};
+    netpoll::watch(static_cast<int>(timer), EPOLLIN, watcher);
+    sys::call(SYS_timerfd_settime, timer, 0, &soon, nullptr);
+    block_until_posted(event);
+  };
+  play({.procs = 1, .main_fiber = block_beside_a_reader, .before_start = refuse_threads});
+}
+
+// The P that holds the fiber goes idle first, and the other lies on top of it.
+Test(bare_scheduler, without_threads_a_fiber_on_any_idle_p_runs) {
+  play({2, [] {
+          static const long event = sys::call(SYS_eventfd2, 0, EFD_SEMAPHORE);
+          spawn([] {
+            ++count;
+            spin_until([] { return count == 2 && idle::processor_count() == 1; });
+            block_until_posted(event);
+          });
+          spin_until([] { return count == 1; });
+          roster::close();
+          spawn([] {
+            post(event);
+            post(event);
+          });
+          ++count;
+          block_until_posted(event);
+          join_all();
+        }});
+}
+
+// epoll wakes the latest sleeper. On one CPU, that one is back asleep before the next ring.
+Test(bare_scheduler, descriptor_moves_from_under_two_pollers) {
+  play({3, [] {
+          start_every_worker();
+          cpu_set_t cpus{};
+          unsigned cpu = 0;
+          sys::call(SYS_getcpu, &cpu, nullptr, nullptr);
+          CPU_SET(cpu, &cpus);
+          for (Machine* each = roster::first(); each != nullptr; each = each->next_in_roster) {
+            sys::call(SYS_sched_setaffinity, each->tid.load(), sizeof cpus, &cpus);
+          }
+          const sched_param lowest{};
+          sys::call(SYS_sched_setscheduler, 0, SCHED_IDLE, &lowest);
+          const timespec until_they_poll = to_timespec(20 * kMillisecond);
+          sys::call(SYS_nanosleep, &until_they_poll, nullptr);
+          const int epoll = own::Pinned()[Own::epoll];
+          check(own::vacate(epoll) == 0 && !own::contains(epoll), "it has not moved");
         }});
 }
 
