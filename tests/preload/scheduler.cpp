@@ -1,4 +1,6 @@
 // Each part of the scheduler is at work, and a program that needs it fails without it.
+#include <cstdio>
+
 #include "tests/preload/programs.h"
 
 namespace weft::test {
@@ -87,6 +89,16 @@ Test(scheduler, blocked_call_hands_off_its_p_and_ms_are_reused) {
       stats_of(program("scheduling", "block_in_the_kernel_a_hundred_times"), kOnePNoPreemption);
   EXPECT_STATS(stats, stats["handoffs"] >= 100 && stats.handoff_calls["flock"] >= 100);
   EXPECT_STATS(stats, stats["kernel_threads_peak"] <= 2 + kSpareThreads);
+}
+
+Test(scheduler, page_fault_loses_its_p) {
+  const Words arguments = subject("paging", "fault_is_served_by_a_waiting_thread");
+  if (const Outcome native = run({arguments}); native.status == kSkipped) {
+    std::fprintf(stderr, "skipped %s: %s\n", arguments[1].c_str(), native.output.c_str());
+    return;
+  }
+  Stats stats = stats_of(arguments, kOnePNoPreemption);
+  EXPECT_STATS(stats, stats.handoff_calls["page_fault"] > 0);
 }
 
 Test(scheduler, only_the_fibers_with_kernel_state_are_bound) {
