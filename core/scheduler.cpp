@@ -51,11 +51,7 @@ FiberCache* spare_fibers(const Machine& machine) {
       return idle::global_work_queued();
     case Fate::end_turn: enqueue_evenly(machine, fiber); return idle::work_queued();
     case Fate::go_home: return deliver_home(fiber);
-    case Fate::exit:
-      hooks.fiber_ended(fiber);
-      // A joiner that runs after the rest of the queue has ended too need not wait for each.
-      if (machine.processor != nullptr) machine.processor->streak = kLongestStreak;
-      return discard_fiber(fiber);
+    case Fate::exit: hooks.fiber_ended(fiber); return discard_fiber(fiber);
     default: return make_runnable(fiber);
   }
 }
@@ -290,7 +286,13 @@ void exit_fiber() {
   machine.fate = Fate::exit;
   if (machine.departed->live_vectors == LiveVectors::all) asm volatile("fninit");
   machine.x87_status = vectors::x87_exceptions();
-  jump_to(machine.context);
+  Fiber* next = nullptr;
+  if (Processor* processor = machine.processor) {
+    // A joiner that runs after the rest of the queue has ended too need not wait for each.
+    processor->streak = kLongestStreak;
+    next = take_quickly(*processor);
+  }
+  jump_to(next != nullptr ? enter(machine, *next) : machine.context);
   __builtin_unreachable();
 }
 
