@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "interpose/cancel.h"
+#include "interpose/chaos.h"
 #include "interpose/cond.h"
 #include "interpose/mutex.h"
 
@@ -118,7 +119,7 @@ int wait_until_time(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t cloc
   }
   if (!woken.empty()) make_runnable(woken);
   leave_weft(fiber);
-  return count;
+  return chaos_may_switch(count);
 }
 
 int wake_in_table(const pthread_cond_t* cond, int limit) {

@@ -1,4 +1,5 @@
 #include "core/search.h"
+#include "interpose/chaos.h"
 #include "interpose/mutex.h"
 #include "interpose/word.h"
 
@@ -22,11 +23,11 @@ WEFT_EXPORT(int, pthread_mutex_lock, (pthread_mutex_t * mutex)) {
 
 WEFT_EXPORT(int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
   if (calling_fiber() == nullptr || !PlainMutex::is_plain(mutex)) {
-    return forward_for(mutex, libc.pthread_mutex_unlock, mutex);
+    return chaos_may_switch(forward_for(mutex, libc.pthread_mutex_unlock, mutex));
   }
   --mutex->__data.__nusers;
   if (PlainMutex(mutex).unlock()) wake_word(PlainMutex(mutex).futex().word, 1);
-  return 0;
+  return chaos_may_switch(0);
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "interpose/cancel.h"
+#include "interpose/chaos.h"
 #include "interpose/word.h"
 
 namespace weft {
@@ -77,7 +78,7 @@ WEFT_EXPORT(int, sem_post, (sem_t * address)) {
     if (static_cast<uint32_t>(seen) == SEM_VALUE_MAX) return fail_with(EOVERFLOW);
   } while (!semaphore.state.compare_exchange_strong(seen, seen + 1));
   if (seen >= kOneWaiter) wake_word(semaphore.futex().word, 1);
-  return 0;
+  return chaos_may_switch(0);
 }
 
 }  // namespace weft

@@ -1,5 +1,6 @@
 // The functions through which a process gets its first thread. All but pthread_create start theirs
 // inside glibc, out of the exports' sight.
+#include "interpose/chaos.h"
 #include "interpose/exported.h"
 #include "interpose/libc.h"
 #include "shims/task.h"
@@ -25,7 +26,7 @@ int creating_thread(Create create) {
   const int result = create();
   task.creating_thread = false;
   task.child_stack = nullptr;
-  return result;
+  return weft::chaos_may_switch(result);
 }
 
 // glibc copies its defaults under a lock for each thread that names no attributes. Until the

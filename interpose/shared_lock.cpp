@@ -2,6 +2,7 @@
 
 #include "core/home.h"
 #include "interpose/cancel.h"
+#include "interpose/chaos.h"
 #include "shims/robust_list.h"
 
 namespace weft {
@@ -80,7 +81,7 @@ WEFT_EXPORT(int, pthread_rwlock_clockwrlock,
 }
 
 WEFT_EXPORT(int, pthread_rwlock_unlock, (pthread_rwlock_t * lock)) {
-  return forward_rwlock(false, libc.pthread_rwlock_unlock, lock);
+  return chaos_may_switch(forward_rwlock(false, libc.pthread_rwlock_unlock, lock));
 }
 
 }  // namespace weft

@@ -1,8 +1,9 @@
 # End-to-end tests of the weft command and of its installation.
 COMMAND_TESTS := $(BUILD)/tests/command/runner
 COMMAND_TEST_OBJECTS := $(call objects_of,tests/command)
-COMMAND_TEST_PROGRAMS := $(addprefix $(BUILD)/tests/command/,subject subject-static subject-foreign \
-  subject-go planted_race)
+SUBJECT_GUISES := $(addprefix $(BUILD)/tests/command/subject,-static -foreign -go)
+PLAIN_TEST_PROGRAMS := $(addprefix $(BUILD)/tests/command/,subject planted_race planted_overdraft)
+COMMAND_TEST_PROGRAMS := $(SUBJECT_GUISES) $(PLAIN_TEST_PROGRAMS)
 TEST_RUNNERS += $(COMMAND_TESTS)
 TEST_PACKAGES += bash-completion dpkg-dev git groff-base hyperfine procps sysbench
 
@@ -15,8 +16,8 @@ $(BUILD)/tests/command/subject-static: GUISE := -static
 $(BUILD)/tests/command/subject-foreign: GUISE := -Wl,--dynamic-linker=./ld-musl-x86_64.so.1
 $(BUILD)/tests/command/subject-go: GUISE := -DWITH_GO_SECTION
 
-$(filter-out %/planted_race,$(COMMAND_TEST_PROGRAMS)): tests/command/programs/subject.c
-$(BUILD)/tests/command/planted_race: tests/command/programs/planted_race.c
+$(SUBJECT_GUISES): tests/command/programs/subject.c
+$(PLAIN_TEST_PROGRAMS): $(BUILD)/tests/command/%: tests/command/programs/%.c
 $(COMMAND_TEST_PROGRAMS):
 	@mkdir -p $(@D)
 	$(CC) -g -pthread $(WARNINGS) $(GUISE) -o $@ $^

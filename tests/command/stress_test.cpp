@@ -14,6 +14,11 @@ Test(stress, finds_a_planted_race_that_plain_runs_miss) {
                        {"  | a result was lost\n", "exited with status 1.\n"}, 1);
 }
 
+Test(stress, finds_a_race_between_a_check_and_an_act_on_one_p) {
+  Session().expect_mentions("weft stress --runs 200 --chaos 1 --procs 1 -- planted_overdraft",
+                            {"  | overdrawn\n"}, 1);
+}
+
 Test(stress, gives_each_run_the_next_seed) {
   const Session user;
   user.expect_output(
