@@ -13,7 +13,6 @@
 #include "core/trace.h"
 
 extern "C" {
-long weft_call(const weft::SystemCall* call, const weft::Fiber* fiber);
 extern const char weft_call_test[], weft_call_end[];
 }
 
@@ -28,6 +27,10 @@ constexpr uint8_t kDistrust = 3;
 constexpr Nanos kQuickCall = 25 * kMicrosecond;
 constinit std::array<std::atomic<uint8_t>, stats::kCallNumbers> distrust{};
 
+std::atomic<uint8_t>& doubt_about(const SystemCall& call) {
+  return distrust[static_cast<size_t>(call.number) % distrust.size()];
+}
+
 // A call may also last because the kernel has descheduled its M, and then a hand-off is no help.
 long times_slept() {
   rusage usage{};
@@ -35,7 +38,24 @@ long times_slept() {
   return usage.ru_nvcsw;
 }
 
-long make_call(Machine& machine, const SystemCall& call, uint64_t unblocked, bool& retaken) {
+// The kernel spoils the processor's return predictor, so each return after a system call costs
+// about 8 ns. Hence this way into weft_call, and the inlining of what leads to it.
+[[gnu::always_inline]] inline long call_unless_signalled(const SystemCall* call,
+                                                         const Fiber* fiber) {
+  long result = 0;
+  asm volatile(
+      "lea 1f(%%rip), %%rax\n"
+      "push %%rax\n"
+      "jmp weft_call\n"
+      "1:"
+      : "=a"(result), "+D"(call), "+S"(fiber)
+      :
+      : "rcx", "rdx", "r8", "r9", "r10", "r11", "memory", "cc");
+  return result;
+}
+
+[[gnu::always_inline]] inline long make_call(Machine& machine, const SystemCall& call,
+                                             uint64_t unblocked, bool& retaken) {
   const auto change_mask = [&](int how) {
     if (unblocked != 0) sys::call(SYS_rt_sigprocmask, how, &unblocked, nullptr, sizeof unblocked);
   };
@@ -45,7 +65,7 @@ long make_call(Machine& machine, const SystemCall& call, uint64_t unblocked, boo
     uint64_t status = machine.status.load(relaxed) & ~kKicked;
     return machine.status.compare_exchange_strong(status, status + kOneCall + kInCall);
   });
-  const long result = weft_call(&call, &this_fiber());
+  const long result = call_unless_signalled(&call, &this_fiber());
   uint64_t status = machine.status.load(relaxed);
   while (!machine.status.compare_exchange_weak(status, status & ~(kInCall | kRetaken))) {
   }
@@ -63,6 +83,27 @@ void hand_off(Processor& processor, long call_number) {
   idle::cover();
 }
 
+// Two more system calls tell whether this one slept, so a habitual sleeper is only sampled.
+[[gnu::noinline]] long call_without_processor(const SystemCall& call, Pace pace,
+                                              uint64_t unblocked) {
+  constexpr uint32_t kSampling = 16;
+  Machine& machine = this_machine();
+  bool retaken = false;
+  if (machine.processor == nullptr) return make_call(machine, call, unblocked, retaken);
+  give_up_processor(call.number);
+  const uint8_t doubts = pace == Pace::unknown ? doubt_about(call).load(relaxed) : 0;
+  const bool counts = doubts != 0 && (doubts < kDistrust || machine.random_below(kSampling) == 0);
+  const long sleeps = counts ? times_slept() : 0;
+  const Nanos started = now();
+  const long result = make_call(machine, call, unblocked, retaken);
+  if (doubts != 0) {
+    const bool slept = now() - started >= kQuickCall && (!counts || times_slept() != sleeps);
+    doubt_about(call).store(slept ? kDistrust : doubts - 1, relaxed);
+  }
+  regain_processor();
+  return result;
+}
+
 void send_kick(const Machine& machine) {
   sys::call(SYS_tgkill, fibers.pid(), machine.tid.load(relaxed), SIGURG);
 }
@@ -75,7 +116,7 @@ void give_up_processor(long call_number) {
   }
 }
 
-void regain_processor() {
+[[gnu::noinline]] void regain_processor() {
   Machine& machine = this_machine();
   if (machine.role != Role::worker) return;
   if (!idle::acquire_processor(machine)) return leave_machine(Fate::submit);
@@ -84,31 +125,17 @@ void regain_processor() {
 
 long call_blocking(const SystemCall& call, Pace pace, uint64_t unblocked) {
   Machine& machine = this_machine();
+  if (machine.processor == nullptr || pace == Pace::slow || doubt_about(call).load(relaxed) != 0)
+      [[unlikely]] {
+    return call_without_processor(call, pace, unblocked);
+  }
   bool retaken = false;
-  if (machine.processor == nullptr) return make_call(machine, call, unblocked, retaken);
-
-  auto& doubt = distrust[static_cast<size_t>(call.number) % distrust.size()];
-  const uint8_t doubts = doubt.load(relaxed);
-  if (pace == Pace::unknown && doubts == 0) [[likely]] {
-    const long result = make_call(machine, call, unblocked, retaken);
-    if (!retaken) [[likely]] {
-      return result;
-    }
-    machine.processor = nullptr;
-    doubt.store(1, relaxed);
-    regain_processor();
-    return result;
-  }
-
-  give_up_processor(call.number);
-  const long sleeps = pace == Pace::unknown ? times_slept() : 0;
-  const Nanos started = now();
   const long result = make_call(machine, call, unblocked, retaken);
-  if (pace == Pace::unknown) {
-    doubt.store(now() - started < kQuickCall || times_slept() == sleeps ? doubts - 1 : kDistrust,
-                relaxed);
+  if (retaken) [[unlikely]] {
+    machine.processor = nullptr;
+    doubt_about(call).store(1, relaxed);
+    regain_processor();
   }
-  regain_processor();
   return result;
 }
 

@@ -1,4 +1,4 @@
-// long weft_call(const SystemCall* call, const Fiber* fiber)
+// long weft_call(const SystemCall* call, const Fiber* fiber), entered and left by jumps.
 // Makes the call unless the fiber needs kSignal. A handler that sets that bit between the test and
 // the `syscall` sends the code to weft_call_end: see abandon_call().
 #include "core/layout.h"
@@ -23,8 +23,16 @@ weft_call_test:
         jnz     1f
         syscall
 weft_call_end:
-        ret
+        .cfi_remember_state
+        pop     %rcx
+        .cfi_def_cfa_offset 0
+        .cfi_register %rip, %rcx
+        jmp     *%rcx
+        .cfi_restore_state
 1:      mov     $-513, %rax             // kRestartAlways
-        ret
+        pop     %rcx
+        .cfi_def_cfa_offset 0
+        .cfi_register %rip, %rcx
+        jmp     *%rcx
         .cfi_endproc
         .size   weft_call, . - weft_call

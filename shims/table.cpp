@@ -12,7 +12,10 @@ namespace {
 
 using Shim = long (*)(Call&);
 
-long pass_unknown(Call& call) { return call.number() == kNoCall ? -ENOSYS : pass(call); }
+[[gnu::flatten]] long pass_unknown(Call& call) {
+  return call.number() == kNoCall ? -ENOSYS : pass(call);
+}
+
 long redo_cold(Call&) { return kRedoCold; }
 
 template <bool Cold>

@@ -92,7 +92,8 @@ class Transfer {
   long run() {
     if (!is_input()) prefetch_peer();
     bool skipped = is_drained();
-    for (long result = skipped ? -EAGAIN : attempt();; result = attempt()) {
+    for (;;) {
+      long result = skipped ? -EAGAIN : attempt();
       if (result == -EAGAIN) {
         // Only a blocking receive sees the end of a datagram socket that has been shut down.
         if (kind_ == Kind::datagram && use_->eventful.load(relaxed)) {
@@ -154,7 +155,7 @@ class Transfer {
     return kind_ != Kind::event;
   }
 
-  long attempt() {
+  [[gnu::always_inline]] long attempt() {
     if (done_ == 0 && files::filtered.load(relaxed)) [[unlikely]] {  // since this call began
       return files::pass_on(use_, call_.system_call());
     }
@@ -187,7 +188,7 @@ class Transfer {
     return unread == 0;
   }
 
-  long attempt_on_file() {
+  [[gnu::always_inline]] long attempt_on_file() {
     const auto next = request_.buffers.next();
     const long result = files::filtered.load(relaxed)
                             ? -EOPNOTSUPP
