@@ -1,7 +1,8 @@
 # Both targets install the packages that are missing, and say so.
 #   make demo                          one unmodified program on kernel threads and on fibers
 #   make bench                         every table, into $(BUILD)/bench/results.md and chart.svg
-#   make bench PARTS='speed apache'    of speed harm http scale programs overhead, or one program
+#   make bench PARTS='speed apache'    some of speed harm http scale interfaces programs overhead,
+#                                      or single programs
 #   make bench SIZES=2                 twice the threads and connections
 #   make bench GO=/path/to/go          the Go to compare with; default: the one in PATH
 DEMO := sysbench threads --threads=64 --thread-yields=100 --thread-locks=8 --events=5000 --time=0 run

@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from chart import draw
+from interfaces import interfaces
 from overhead import overhead
 from real_programs import WORKLOADS, programs
 from report import Report
@@ -24,7 +25,7 @@ from rig import CPUS, GO, BenchError, Rig, output_of
 from servers import http
 from synthetic import harm, scale, speed
 
-PARTS = ["speed", "harm", "http", "scale", "programs", "overhead"]
+PARTS = ["speed", "harm", "http", "scale", "interfaces", "programs", "overhead"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -58,7 +59,7 @@ def machine() -> str:
 def measure(rig: Rig, chosen: list[str]) -> Report:
     workloads = [name for name in WORKLOADS if name in chosen or "programs" in chosen]
     parts: list[Callable[[Rig, Report], None]] = [
-        speed, harm, http, scale, partial(programs, workloads=workloads), overhead]
+        speed, harm, http, scale, interfaces, partial(programs, workloads=workloads), overhead]
     report = Report()
     report.add("# Benchmarks")
     for name, part in zip(PARTS, parts):

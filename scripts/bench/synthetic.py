@@ -61,9 +61,9 @@ def race(commands: dict[str, Command], rows: list[tuple[str, int]], seconds: flo
     return results
 
 
-def contenders(rig: Rig) -> dict[str, Command]:
-    threads = rig.build("threads.c")
-    return {"kernel": threads, "pinned": FIRST_CORE + threads, "weft": rig.preload() + threads}
+def contenders(rig: Rig, source: str = "threads.c") -> dict[str, Command]:
+    program = rig.build(source)
+    return {"kernel": program, "pinned": FIRST_CORE + program, "weft": rig.preload() + program}
 
 
 @cache

@@ -1,0 +1,295 @@
+// The same few jobs through each interface that programs use, for kernel threads and fibers alike.
+// Usage: interfaces WORKLOAD THREADS OPS. Checks its own result, then prints "NAME VALUE ops/s".
+#include <arpa/inet.h>
+#include <linux/futex.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <functional>
+#include <future>
+#include <latch>
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+long threads = 0;
+long ops_each = 0;
+Clock::duration elapsed{};
+
+void check(bool holds, const char* what) {
+  if (holds) return;
+  std::perror(what);
+  std::_Exit(1);
+}
+
+// Times `ops_each` steps on each thread. Starting and ending the threads is not timed.
+void repeat(const std::function<void(long)>& step) {
+  std::latch ready(threads + 1);
+  std::latch finished(threads + 1);
+  std::promise<void> go;
+  const std::shared_future<void> gone = go.get_future();
+  std::vector<std::jthread> all;
+  all.reserve(threads);
+  for (long index = 0; index < threads; ++index) {
+    all.emplace_back([&, index] {
+      ready.count_down();
+      gone.wait();
+      for (long i = 0; i < ops_each; ++i) step(index);
+      finished.arrive_and_wait();
+    });
+  }
+  ready.arrive_and_wait();
+  const Clock::time_point start = Clock::now();
+  go.set_value();
+  finished.arrive_and_wait();
+  elapsed = Clock::now() - start;
+}
+
+long libc_syscall(long number, const void* a, long b, long c) {
+  return syscall(number, a, b, c, 0L);
+}
+
+long inline_syscall(long number, const void* a, long b, long c) {
+  register long d asm("r10") = 0;
+  asm volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(d) : "rcx", "r11", "memory");
+  return number;
+}
+
+// Seats, for a token that goes round a ring of threads.
+
+template <auto Call>
+struct Futex {
+  std::atomic<int> token{0};
+  void take() {
+    while (token.exchange(0) == 0) Call(SYS_futex, &token, FUTEX_WAIT_PRIVATE, 0);
+  }
+  void give() {
+    token = 1;
+    Call(SYS_futex, &token, FUTEX_WAKE_PRIVATE, 1);
+  }
+};
+
+struct AtomicWait {
+  std::atomic<int> token{0};
+  void take() {
+    token.wait(0);
+    token = 0;
+  }
+  void give() {
+    token = 1;
+    token.notify_one();
+  }
+};
+
+struct TimedWait {
+  std::mutex mutex;
+  std::condition_variable given;
+  bool token = false;
+  void take() {
+    std::unique_lock lock(mutex);
+    check(given.wait_for(lock, 100s, [this] { return token; }), "wait_for");
+    token = false;
+  }
+  void give() {
+    const std::scoped_lock lock(mutex);
+    token = true;
+    given.notify_one();
+  }
+};
+
+struct Descriptors {
+  int in = -1;
+  int out = -1;
+  void take() const {
+    uint64_t token = 0;
+    check(read(in, &token, sizeof token) == sizeof token && token == 1, "read");
+  }
+  void give() const {
+    const uint64_t token = 1;
+    check(write(out, &token, sizeof token) == sizeof token, "write");
+  }
+};
+
+struct Event : Descriptors {
+  Event() { in = out = eventfd(0, 0); }
+};
+
+template <int Type>
+struct Loopback : Descriptors {
+  Loopback() {
+    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+    auto* name = reinterpret_cast<sockaddr*>(&address);
+    socklen_t size = sizeof address;
+    const int bound = in = socket(AF_INET, Type, 0);
+    out = socket(AF_INET, Type, 0);
+    check(bind(bound, name, size) == 0 && getsockname(bound, name, &size) == 0, "bind");
+    check(Type == SOCK_DGRAM || listen(bound, 1) == 0, "listen");
+    check(connect(out, name, size) == 0, "connect");
+    if (Type == SOCK_DGRAM) return;
+    const int on = 1;
+    setsockopt(out, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    in = accept(bound, nullptr, nullptr);
+    close(bound);
+  }
+};
+using Tcp = Loopback<SOCK_STREAM>;
+
+struct Polled : Tcp {
+  void take() const {
+    pollfd entry{in, POLLIN, 0};
+    check(poll(&entry, 1, 100'000) == 1, "poll");
+    Tcp::take();
+  }
+};
+
+struct Epolled : Tcp {
+  int set = epoll_create1(0);
+  Epolled() {
+    epoll_event event{EPOLLIN, {}};
+    check(epoll_ctl(set, EPOLL_CTL_ADD, in, &event) == 0, "epoll_ctl");
+  }
+  void take() const {
+    epoll_event event{};
+    check(epoll_wait(set, &event, 1, -1) == 1, "epoll_wait");
+    Tcp::take();
+  }
+};
+
+template <class Seat>
+void ring() {
+  std::vector<Seat> seats(threads);
+  long passes = 0;
+  seats[0].give();
+  repeat([&](long index) {
+    seats[index].take();
+    ++passes;
+    seats[(index + 1) % threads].give();
+  });
+  check(passes == threads * ops_each, "count");
+}
+
+// Locks.
+
+struct SpinLock {
+  pthread_spinlock_t word{};
+  SpinLock() { pthread_spin_init(&word, PTHREAD_PROCESS_PRIVATE); }
+  void lock() { pthread_spin_lock(&word); }
+  void unlock() { pthread_spin_unlock(&word); }
+};
+
+template <class Lock>
+void count_under() {
+  Lock lock;
+  long count = 0;
+  repeat([&](long) {
+    const std::scoped_lock locked(lock);
+    ++count;
+  });
+  check(count == threads * ops_each, "count");
+}
+
+void read_mostly() {
+  std::shared_mutex mutex;
+  std::array<long, 2> twins{};
+  repeat([&](long) {
+    thread_local long turn = 0;
+    if (++turn % 16 == 0) {
+      const std::scoped_lock locked(mutex);
+      twins = {turn, turn};
+    } else {
+      const std::shared_lock locked(mutex);
+      check(twins[0] == twins[1], "a torn read");
+    }
+  });
+}
+
+// Calls that never wait.
+
+template <auto Call>
+void ask_for_parent() {
+  const long parent = getppid();
+  repeat([&](long) { check(Call(SYS_getppid, nullptr, 0, 0) == parent, "getppid"); });
+}
+
+void read_cached_file() {
+  std::vector<int> files(threads);
+  for (int& file : files) {
+    file = fileno(std::tmpfile());
+    check(ftruncate(file, 4096) == 0, "ftruncate");
+  }
+  repeat([&](long index) {
+    std::array<char, 4096> page{};
+    check(pread(files[index], page.data(), page.size(), 0) == std::ssize(page), "pread");
+  });
+}
+
+// Timers and signals.
+
+void sleep_briefly() {
+  repeat([](long index) { std::this_thread::sleep_for(1ms + index % 100 * 1us); });
+}
+
+void signal_self() {
+  static thread_local long handled = 0;
+  std::signal(SIGUSR1, [](int) { ++handled; });
+  repeat([](long) {
+    const long before = handled;
+    check(std::raise(SIGUSR1) == 0 && handled == before + 1, "raise");
+  });
+}
+
+void run_async() {
+  repeat([](long index) {
+    check(std::async(std::launch::async, [index] { return index; }).get() == index, "async");
+  });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> workloads{
+      {"call-syscall", ask_for_parent<libc_syscall>},
+      {"call-inline", ask_for_parent<inline_syscall>},
+      {"pread", read_cached_file},
+      {"futex-syscall", ring<Futex<libc_syscall>>},
+      {"futex-inline", ring<Futex<inline_syscall>>},
+      {"atomic-wait", ring<AtomicWait>},
+      {"timed-wait", ring<TimedWait>},
+      {"eventfd", ring<Event>},
+      {"udp", ring<Loopback<SOCK_DGRAM>>},
+      {"tcp", ring<Tcp>},
+      {"tcp-poll", ring<Polled>},
+      {"tcp-epoll", ring<Epolled>},
+      {"spin-lock", count_under<SpinLock>},
+      {"recursive-mutex", count_under<std::recursive_mutex>},
+      {"shared-mutex", read_mostly},
+      {"sleep", sleep_briefly},
+      {"raise", signal_self},
+      {"async", run_async}};
+  if (argc != 4 || !workloads.contains(argv[1]) || (threads = std::atol(argv[2])) <= 0) {
+    std::fputs("usage: interfaces WORKLOAD THREADS OPS\n", stderr);
+    return 2;
+  }
+  ops_each = std::atol(argv[3]) / threads;
+  workloads.at(argv[1])();
+  const double seconds = std::chrono::duration<double>(elapsed).count();
+  std::printf("%s %.0f ops/s\n", argv[1], static_cast<double>(threads * ops_each) / seconds);
+}
