@@ -11,10 +11,11 @@
 
 namespace weft::signals {
 
-// Never blocked on an M that runs fibers: weft's own two, faults, and those that a system call
-// raises at its caller.
-inline constexpr SignalSet kCaught =
-    bit_of(SIGURG) | bit_of(SIGSYS) | kFaults | bit_of(SIGPIPE) | bit_of(SIGXFSZ);
+// A system call raises these at its caller.
+inline constexpr SignalSet kRaisedByCalls = bit_of(SIGPIPE) | bit_of(SIGXFSZ);
+
+// Never blocked or ignored on an M that runs fibers. The first two are weft's own.
+inline constexpr SignalSet kCaught = bit_of(SIGURG) | bit_of(SIGSYS) | kFaults | kRaisedByCalls;
 
 // True if the exit has a signal to act on, so that a wait must end. Otherwise clears kSignal.
 bool due(Fiber& fiber);
@@ -34,9 +35,6 @@ long expect_from_kernel(Fiber& fiber, int signal);
 // Makes a call on a terminal. Job control looks at the kernel thread's mask for SIGTTIN and
 // SIGTTOU.
 long call_on_terminal(const SystemCall& call, Pace pace);
-
-// Sends a signal to one fiber. Returns 0 or minus an errno.
-long send(Fiber& target, const SignalInfo& info);
 
 // Finds takers for the process's pending signals.
 void route();

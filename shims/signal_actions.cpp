@@ -10,8 +10,6 @@ namespace {
 constexpr SignalSet kHarmless =
     bit_of(SIGCHLD) | bit_of(SIGCONT) | bit_of(SIGURG) | bit_of(SIGWINCH);
 constexpr SignalSet kStopping = bit_of(SIGTSTP) | bit_of(SIGTTIN) | bit_of(SIGTTOU);
-// Ignoring these needs no help from weft.
-constexpr SignalSet kRaisedByCalls = bit_of(SIGPIPE) | bit_of(SIGXFSZ);
 constexpr uint64_t kChildFlags = SA_NOCLDSTOP | SA_NOCLDWAIT;
 constexpr uint64_t kExposeTagBits = 0x800;
 constexpr uint64_t kKnownFlags = kChildFlags | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER |
@@ -20,8 +18,7 @@ constexpr uint64_t kKnownFlags = kChildFlags | SA_SIGINFO | SA_ONSTACK | SA_REST
 constinit Action ours;
 
 bool needs_our_handler(int signal, const Action& action) {
-  const SignalSet caught = action.handler == Action::kIgnore ? kCaught & ~kRaisedByCalls : kCaught;
-  return action.handles() || (caught & bit_of(signal)) != 0;
+  return action.handles() || (kCaught & bit_of(signal)) != 0;
 }
 
 void install(int signal) {

@@ -148,10 +148,9 @@ long shim_sigtimedwait(Call& call) {
   }
   Fiber& fiber = this_fiber();
   FullSignalInfo info;
-  task_of(fiber).awaited.store(set & ~kUnblockable);
+  signals::set_awaited(fiber, set & ~kUnblockable);
   const long result = await(fiber, set & ~kUnblockable, deadline, info);
-  task_of(fiber).awaited.store(0);
-  fiber.attend_to(kSignal);  // the exit gives back any offer that came too late
+  signals::set_awaited(fiber, 0);
   auto* out = call.arg<FullSignalInfo*>(1);
   return result < 0 || out == nullptr || write_user(out, info) ? result : -EFAULT;
 }
@@ -226,7 +225,7 @@ long shim_signal_thread(Call& call) {
   // glibc then makes its one call, and credentials.cpp repeats that on every M.
   if (signal == kSetxidSignal && !queued) return -ESRCH;
   if ((kUnblockable & bit_of(signal)) != 0) return sys::call(SYS_kill, fibers.pid(), signal);
-  return signals::send(*target, info);
+  return signals::send(*target, tid, info);
 }
 
 }  // namespace weft

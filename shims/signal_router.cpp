@@ -1,9 +1,10 @@
 // No lost signals. `unwatched` holds those that sysmon has stopped polling for, because they are on
 // offer or because nobody accepts them. Each side writes, and then reads what the other wrote:
 //   router:  set the bit in `unwatched`    fence all threads    look for a taker again
-//   fiber:   unblock the signal                                 read `unwatched`
+//   fiber:   unblock or await the signal                        read `unwatched`
+// The bit can outlast its signal, which a signalfd may read and SIG_IGN discard. So the fiber takes
+// it as an offer in any case, and the end of that offer clears it.
 #include "shims/signal_router.h"
-#include "shims/filters.h"
 
 #include <bit>
 #include <cerrno>
@@ -13,6 +14,7 @@
 #include "core/netpoll.h"
 #include "core/park.h"
 #include "core/sysmon.h"
+#include "shims/filters.h"
 #include "shims/report.h"
 #include "shims/signal_pending.h"
 #include "shims/signal_spill.h"
@@ -118,6 +120,14 @@ SignalSet maybe_for_this_thread() {
   return task_of(*fiber).directed.load() | task_of(*fiber).spilled;
 }
 
+// Whether a caught signal is for the fiber that it has interrupted, or else for the process.
+bool is_aimed_at(Fiber& fiber, const SignalInfo& info) {
+  const SignalSet bit = bit_of(info.signal);
+  // A system call raises its signal as the process's own kill() would, which never gets this far.
+  if (info.code == SI_USER) return (kRaisedByCalls & bit) != 0 && info.pid == fibers.pid();
+  return info.code == SI_TKILL || (task_of(fiber).directed.load() & bit) != 0;
+}
+
 // Needs the lock.
 void route_pending() {
   for (SignalInfo info; process.inbox.take(info);) std::ignore = process.pending.push(info);
@@ -143,8 +153,11 @@ void route() {
   route_pending();
 }
 
-long send(Fiber& target, const SignalInfo& info) {
+long send(Fiber& target, int32_t tid, const SignalInfo& info) {
   const Locked locked(lock);
+  // The record may be another thread's by now. Only while it takes signals does the lock hold it.
+  if (!task_of(target).takes_signals.load()) return 0;
+  if (find_thread(tid) != &target) return -ESRCH;
   return send_locked(target, info);
 }
 
@@ -156,13 +169,10 @@ void send_to_process(const SignalInfo& info) {
 void receive(Machine& machine, const SignalInfo& info, SignalSet& mask) {
   const SignalSet bit = bit_of(info.signal);
   Fiber* fiber = machine.fiber.load(relaxed);
-  // The program's own kill() of a caught signal never reaches the kernel, so one that seems to come
-  // from this process was raised by a system call, at its caller.
-  const bool raised_by_call = info.code == SI_USER && info.pid == fibers.pid();
   if ((kCaught & bit) == 0) {
     mask |= bit;  // until the inbox has room again
     machine.unblocked_signals.fetch_and(~bit);
-  } else if (!raised_by_call && info.code != SI_TKILL && info.code != SI_TIMER) {
+  } else if (fiber != nullptr && !is_aimed_at(*fiber, info)) {
     fiber = nullptr;
   }
   if (fiber == nullptr) {
@@ -228,6 +238,13 @@ void set_mask(Fiber& fiber, SignalSet mask) {
     task.offered.fetch_or(unclaimed);
     fiber.attend_to(kSignal);
   }
+}
+
+void set_awaited(Fiber& fiber, SignalSet set) {
+  Task& task = task_of(fiber);
+  task.awaited.store(set);
+  task.offered.fetch_or(set & process.unwatched.load());
+  fiber.attend_to(kSignal);  // to take up those offers, or to give back any that came too late
 }
 
 SignalSet pending_for(Fiber& fiber) {

@@ -32,7 +32,13 @@ void start_routing();
 // with.
 void receive(Machine& machine, const SignalInfo& info, SignalSet& mask);
 
+// For a fiber that find_thread(tid) has given. Returns 0 or minus an errno.
+long send(Fiber& target, int32_t tid, const SignalInfo& info);
+
 void send_to_process(const SignalInfo& info);
+
+// The signals that this fiber waits for in sigtimedwait; none afterwards.
+void set_awaited(Fiber& fiber, SignalSet set);
 
 // Takes one signal of the set: the fiber's own first, then those of the process that it was
 // offered, or any with `unasked`.

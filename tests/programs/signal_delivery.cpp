@@ -292,3 +292,45 @@ CASE(sigpipe_goes_to_the_writer) {
     }
   }));
 }
+
+THREAD_CASE(ignored_sigpipe_waits_while_it_is_blocked) {
+  signal(SIGPIPE, SIG_IGN);
+  const Channel channel = make_pipe();
+  close(channel.in);
+  CHECK_FAILS(write(channel.out, "x", 1), EPIPE);
+  const sigset_t set = block({SIGPIPE});
+  CHECK(!is_pending(SIGPIPE));
+  CHECK_FAILS(write(channel.out, "x", 1), EPIPE);
+  CHECK_EQUAL(sigwaitinfo(&set, nullptr), SIGPIPE);
+}
+
+THREAD_CASE(sigwait_works_after_a_signal_was_discarded) {
+  const sigset_t set = block({SIGUSR1});
+  kill(getpid(), SIGUSR1);
+  signal(SIGUSR1, SIG_IGN);
+  signal(SIGUSR1, SIG_DFL);
+  soon([] { kill(getpid(), SIGUSR1); });
+  CHECK_EQUAL(sigwaitinfo(&set, nullptr), SIGUSR1);
+}
+
+THREAD_CASE(timer_and_group_signals_pass_by_a_thread_that_blocks_them) {
+  CHECK_EQUAL(setpgid(0, 0), 0);
+  alarm(60);  // it has left the process group, so nobody else would end a hang
+  for (const int number : {SIGURG, SIGSYS}) {
+    const sigset_t set = block({number});
+    std::atomic<bool> done{};
+    const pthread_t bystander = start([&] {
+      for (kill(0, number); !done;) continue;
+    });
+    CHECK_EQUAL(sigwaitinfo(&set, nullptr), number);
+    sigevent event{};
+    event.sigev_signo = number;
+    timer_t timer;
+    CHECK_EQUAL(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
+    const itimerspec once{{}, kBrief};
+    CHECK_EQUAL(timer_settime(timer, 0, &once, nullptr), 0);
+    CHECK_EQUAL(sigwaitinfo(&set, nullptr), number);
+    done = true;
+    join(bystander);
+  }
+}
