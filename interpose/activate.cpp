@@ -20,6 +20,7 @@
 #include "interpose/patch.h"
 #include "interpose/trap.h"
 #include "shims/credentials.h"
+#include "shims/exec.h"
 #include "shims/filters.h"
 #include "shims/futex.h"
 #include "shims/open_file.h"
@@ -131,7 +132,7 @@ void take_over(SignalSet mask) {
   task_of(main).cancel_requested = true;  // it may have cancelled itself already
   files::reset();
   stacks::reset();
-  remember_parent_death_signal();
+  exec::reset();
   signals::start_routing();
   signals::adopt_actions(on_signal, weft_signal_return);
   signals::adopt_pending(main);

@@ -31,3 +31,10 @@ bool is_hidden(int fd);
 void set_emulated(int fd, long (*shim)(Call&, long cookie), long cookie);
 
 }  // namespace weft::files
+
+namespace weft {
+
+// The shim of read, for all that the kernel can answer. The table leads to it by way of signal_fd.h.
+long shim_read(Call& call);
+
+}  // namespace weft

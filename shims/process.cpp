@@ -11,12 +11,9 @@
 #include "shims/report.h"
 #include "shims/shared_memory.h"
 #include "shims/signal_frame.h"
-#include "shims/signal_spill.h"
 
 namespace weft {
 namespace {
-
-constinit int parent_death_signal = 0;
 
 // All that the child needs: it may not look at the parent's state, which goes on changing.
 struct Birth {
@@ -81,11 +78,22 @@ long clone_process(const Call& call, clone_args args, unsigned exit_signal) {
   return weft_clone(SYS_clone3, sys::word(&args), sizeof args, 0, 0, 0);
 }
 
-}  // namespace
-
-void remember_parent_death_signal() {
-  sys::call(SYS_prctl, PR_GET_PDEATHSIG, &parent_death_signal);
+// A child in the same memory may take the program's locks, and is no M. So it must never be the one
+// player of solo mode, and counts as two.
+long clone_sharing_memory(const Call& call, const clone_args& args, unsigned exit_signal) {
+  if ((args.flags & CLONE_VFORK) == 0) solo::rule_out();  // nobody will tell us when it has gone
+  const std::array<solo::Player, 2> child;
+  return clone_process(call, args, exit_signal);
 }
+
+long clone_copying_memory(const Call& call, const clone_args& args, unsigned exit_signal) {
+  process_hooks.before_fork();
+  const long result = clone_process(call, args, exit_signal);
+  process_hooks.after_fork(false);
+  return result;
+}
+
+}  // namespace
 
 // A child's parent is the kernel thread that made it, and PR_SET_PDEATHSIG fires when that ends.
 // So a fiber forks from its home; the main one, which outlives the rest, from a worker that stays.
@@ -101,13 +109,8 @@ long start_process(Call& call, const clone_args& args, unsigned exit_signal) {
   this_machine().has_children = true;
   give_up_processor(call.number());
   files::before_fork();
-  if (copies_memory) process_hooks.before_fork();
-  // A child in the same memory may take the program's locks, and is no M: it counts as two players,
-  // and for good unless the parent waits for it.
-  for (int i = 0; i < 2 && !copies_memory; ++i) solo::join();
-  const long result = clone_process(call, args, exit_signal);
-  for (int i = 0; i < 2 && !copies_memory && (args.flags & CLONE_VFORK) != 0; ++i) solo::leave();
-  if (copies_memory) process_hooks.after_fork(false);
+  const long result = copies_memory ? clone_copying_memory(call, args, exit_signal)
+                                    : clone_sharing_memory(call, args, exit_signal);
   regain_processor();
   leave_home();
   return result;
@@ -117,32 +120,6 @@ long shim_fork(Call& call) {
   clone_args args{};
   if (call.number() == SYS_vfork) args.flags = CLONE_VM | CLONE_VFORK;
   return start_process(call, args, SIGCHLD);
-}
-
-// The new program gets this kernel thread's mask and pending signals.
-long shim_exec(Call& call) {
-  Fiber& fiber = this_fiber();
-  if (fiber.needs(kSignal) && signals::due(fiber)) return kRestartAlways;
-  give_up_processor(call.number());
-  const SignalSet mask = task_of(fiber).mask.load(relaxed);
-  const bool carries_death_signal =
-      parent_death_signal != 0 && &fiber == fibers.main() && !fiber.bound.load();
-  if (carries_death_signal) sys::call(SYS_prctl, PR_SET_PDEATHSIG, parent_death_signal);
-  long result = 0;
-  {
-    const KicksHeldOff so_that_none_stays_pending;
-    const sys::SignalsBlocked restores_the_mask;
-    signals::show_ignored_signals(true);
-    const SignalSet carried = signals::spill(fiber, mask);
-    signals::set_kernel_mask(SIG_SETMASK, mask);
-    result = fiber.needs(kSignal) ? kRestartAlways : pass_quick(call.system_call());
-    signals::set_kernel_mask(SIG_SETMASK, ~0UL);
-    signals::unspill(fiber, carried);
-    signals::show_ignored_signals(false);
-  }
-  if (carries_death_signal) sys::call(SYS_prctl, PR_SET_PDEATHSIG, 0);
-  regain_processor();
-  return result;
 }
 
 long shim_exit_group(Call& call) {

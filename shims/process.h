@@ -1,5 +1,5 @@
-// Child processes and exec. A child leaves weft before its first instruction: the kernel gets the
-// fiber's mask and the program's dispositions, and patched sites go straight to their `syscall`.
+// Child processes. A child leaves weft before its first instruction: the kernel gets the fiber's
+// mask and the program's dispositions, and patched sites go straight to their `syscall`.
 // A forked child activates again if it creates a thread.
 #pragma once
 
@@ -15,9 +15,6 @@ struct ProcessHooks {
   void (*after_fork)(bool in_child) = nullptr;
 };
 inline constinit ProcessHooks process_hooks;
-
-// At activation.
-void remember_parent_death_signal();
 
 // `exit_signal` is for the calls that keep it outside `args`.
 long start_process(Call& call, const clone_args& args, unsigned exit_signal);

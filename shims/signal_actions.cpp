@@ -77,14 +77,22 @@ void restore_actions(const Actions& copy, bool only_ignored) {
   }
 }
 
-void show_ignored_signals(bool show) {
+SignalSet ignored_but_caught() {
   const Locked locked(lock);
-  if (show) return restore_actions(actions, true);
-  for (int signal = 1; signal <= kLastSignal; ++signal) {
-    if (actions[signal].handler == Action::kIgnore && needs_our_handler(signal, actions[signal])) {
-      install(signal);
-    }
-  }
+  SignalSet set = 0;
+  for_each_signal(kCaught, [&](int signal) {
+    if (actions[signal].handler == Action::kIgnore) set |= bit_of(signal);
+  });
+  return set;
+}
+
+void ignore_in_kernel(SignalSet set) {
+  for_each_signal(set, [](int signal) { set_kernel_action(signal, {Action::kIgnore}); });
+}
+
+void catch_again(SignalSet set) {
+  const Locked locked(lock);
+  for_each_signal(set, install);
 }
 
 void let_kernel_act(int signal) {

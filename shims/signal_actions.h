@@ -38,7 +38,9 @@ void adopt_actions(void (*handler)(int, siginfo_t*, void*), void (*restorer)());
 void restore_actions(const Actions& copy, bool only_ignored);
 
 // exec keeps a signal ignored, but weft catches some that the program ignores.
-void show_ignored_signals(bool show);
+SignalSet ignored_but_caught();
+void ignore_in_kernel(SignalSet set);
+void catch_again(SignalSet set);
 
 // Lets this kernel thread receive the signal for a moment, so that the kernel acts on it.
 void let_kernel_act(int signal);

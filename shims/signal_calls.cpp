@@ -167,13 +167,6 @@ long shim_sigaltstack(Call& call) {
   return previous == nullptr || write_user(previous, old) ? 0 : -EFAULT;
 }
 
-long shim_signalfd(Call& call) {
-  const long result = pass_quick(call.system_call());
-  SignalSet set = 0;
-  if (result >= 0 && read_user(set, call.arg<const SignalSet*>(1))) signals::note_signalfd(set);
-  return result;
-}
-
 // The kernel would have run a handler for what these calls cause or observe before they return.
 long shim_may_raise_signals(Call& call) {
   const long result = pass(call);

@@ -1,4 +1,4 @@
-// Where pending signals lie. For the router and for spilling only.
+// Where pending signals lie. For the router, for spilling and for signalfds only.
 #pragma once
 
 #include <tuple>
@@ -10,7 +10,7 @@ namespace weft::signals {
 // Written under the lock, but for the inbox.
 struct Process {
   std::atomic<SignalSet> unwatched{0};
-  std::atomic<SignalSet> read_by_signalfd{0};
+  std::atomic<SignalSet> read_by_signalfd{0};  // none of kCaught
   SignalSet watched_by_kernel = 0;
   SignalSet missed = 0;  // offered, and not found
   SignalQueue pending;

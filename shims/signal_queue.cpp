@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "core/pool.h"
+#include "core/text.h"
 
 namespace weft {
 namespace {
@@ -25,6 +26,15 @@ int lowest_in(SignalSet set) { return std::countr_zero(set) + 1; }
 int first_due(SignalSet set) {
   const SignalSet synchronous = set & (kFaults | bit_of(SIGSYS));
   return lowest_in(synchronous != 0 ? synchronous : set);
+}
+
+SignalSet parse_signal_set(std::string_view text) {
+  SignalSet set = 0;
+  for (const char& character : text) {
+    std::string_view digit(&character, 1);
+    set = set << 4 | take_number(digit, 16);
+  }
+  return set;
 }
 
 void SignalQueue::reset_pool() {

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <csignal>
 #include <cstdint>
+#include <string_view>
 
 #include "core/list.h"
 #include "core/spin_lock.h"
@@ -21,8 +23,17 @@ inline constexpr SignalSet kUnblockable = bit_of(SIGKILL) | bit_of(SIGSTOP);
 inline constexpr SignalSet kFaults =
     bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGILL) | bit_of(SIGFPE) | bit_of(SIGTRAP);
 
+// From the lowest up.
+template <class Visit>
+void for_each_signal(SignalSet set, Visit visit) {
+  for (; set != 0; set &= set - 1) visit(std::countr_zero(set) + 1);
+}
+
 // The signal of a set, which is not empty, that the kernel would deliver first.
 int first_due(SignalSet set);
+
+// From the hexadecimal form that /proc shows.
+SignalSet parse_signal_set(std::string_view text);
 
 // The part of siginfo_t that the kernel stores.
 struct SignalInfo {

@@ -6,7 +6,6 @@
 // it as an offer in any case, and the end of that offer clears it.
 #include "shims/signal_router.h"
 
-#include <bit>
 #include <cerrno>
 #include <memory>
 #include <tuple>
@@ -16,6 +15,7 @@
 #include "core/sysmon.h"
 #include "shims/filters.h"
 #include "shims/report.h"
+#include "shims/signal_fd.h"
 #include "shims/signal_pending.h"
 #include "shims/signal_spill.h"
 
@@ -67,6 +67,7 @@ long send_locked(Fiber& target, const SignalInfo& info) {
   const bool blocked = ((task.mask.load() | task.awaited.load()) & bit) != 0;
   if (!blocked && effect_of(info.signal) == Effect::nothing) return 0;
   if (!task.pending.push(info)) return -EAGAIN;
+  tell_signalfd_readers(&target, info.signal);
   const bool for_signalfd = (process.read_by_signalfd.load(relaxed) & bit) != 0;
   if (!accepts(&target, bit) && &target != current_fiber()) fence_all_threads();
   if (accepts(&target, bit) || for_signalfd) interrupt(target, kSignal);
@@ -130,11 +131,12 @@ bool is_aimed_at(Fiber& fiber, const SignalInfo& info) {
 
 // Needs the lock.
 void route_pending() {
-  for (SignalInfo info; process.inbox.take(info);) std::ignore = process.pending.push(info);
-  SignalSet waiting = (pending_in_kernel() & ~maybe_for_this_thread()) | process.pending.set();
-  for (waiting &= ~process.unwatched.load(relaxed); waiting != 0; waiting &= waiting - 1) {
-    route_one(std::countr_zero(waiting) + 1);
+  for (SignalInfo info; process.inbox.take(info);) {
+    if (process.pending.push(info)) tell_signalfd_readers(nullptr, info.signal);
   }
+  const SignalSet waiting =
+      (pending_in_kernel() & ~maybe_for_this_thread()) | process.pending.set();
+  for_each_signal(waiting & ~process.unwatched.load(relaxed), route_one);
   update_watch();
 }
 
@@ -219,7 +221,8 @@ bool due(Fiber& fiber) {
     const Locked locked(lock);
     task.has_taken_signal = effect_of(info.signal) != Effect::nothing;
   }
-  if (task.has_taken_signal || task.has_fault || owed_to_signalfd(fiber) != 0) {
+  if (task.has_taken_signal || task.has_fault || owed_to_signalfd(fiber) != 0 ||
+      task.signalfd_read.load() == SignalfdRead::outdated) {
     fiber.attend_to(kSignal);
     return true;
   }
@@ -244,7 +247,7 @@ void set_awaited(Fiber& fiber, SignalSet set) {
   Task& task = task_of(fiber);
   task.awaited.store(set);
   task.offered.fetch_or(set & process.unwatched.load());
-  fiber.attend_to(kSignal);  // to take up those offers, or to give back any that came too late
+  if (set == 0) fiber.attend_to(kSignal);  // the exit gives back any offer that came too late
 }
 
 SignalSet pending_for(Fiber& fiber) {

@@ -1,7 +1,7 @@
 #include "shims/signal_spill.h"
 
-#include "core/descriptors.h"
 #include "core/lines.h"
+#include "shims/signal_fd.h"
 #include "shims/signal_pending.h"
 
 namespace weft::signals {
@@ -11,35 +11,15 @@ namespace {
 SignalSet pending_for_this_thread() {
   SignalSet set = 0;
   for_each_line("/proc/thread-self/status", [&](std::string_view line) {
-    if (!take_prefix(line, "SigPnd:\t")) return;
-    for (; !line.empty(); line.remove_prefix(1)) {
-      std::string_view digit(line.data(), 1);
-      set = set << 4 | take_number(digit, 16);
-    }
+    if (take_prefix(line, "SigPnd:\t")) set = parse_signal_set(line);
   });
   return set;
-}
-
-// One that is made before the first thread has a low number.
-bool has_signalfd() {
-  constexpr int kDescriptorsToTry = 64;
-  for (int fd = 0; fd < kDescriptorsToTry; ++fd) {
-    if (sys::call(SYS_fcntl, fd, F_GETFD) < 0 || own::contains(fd)) continue;
-    Text<32> path;
-    path << "/proc/self/fd/" << fd;
-    std::array<char, 32> target{};
-    sys::call(SYS_readlink, path.c_str(), target.data(), target.size() - 1);
-    if (std::string_view(target.data()) == "anon_inode:[signalfd]") return true;
-  }
-  return false;
 }
 
 }  // namespace
 
 void adopt_pending(Fiber& main) {
-  Task& task = task_of(main);
-  // Any of the blocked signals may be read by a signalfd that weft did not see being made.
-  process.read_by_signalfd = has_signalfd() ? task.mask.load() & ~kCaught : 0;
+  adopt_signalfds(task_of(main).mask.load());
   SignalSet pending = 0;
   sys::call(SYS_rt_sigpending, &pending, sizeof pending);
   if (pending != 0) unspill(main, pending);
@@ -70,15 +50,6 @@ void unspill(Fiber& fiber, SignalSet set) {
   for (SignalInfo info; set != 0 && take_from_kernel(pending_for_this_thread() & set, info);) {
     std::ignore = task.pending.push(info);
   }
-}
-
-void note_signalfd(SignalSet set) {
-  const Locked locked(lock);
-  process.read_by_signalfd.fetch_or(set & ~kCaught);
-  fibers.find_if([](Fiber& fiber) {
-    if (owed_to_signalfd(fiber) != 0) interrupt(fiber, kSignal);
-    return false;
-  });
 }
 
 SignalSet owed_to_signalfd(Fiber& fiber) {

@@ -16,9 +16,6 @@ SignalSet spill(Fiber& fiber, SignalSet set);
 
 void unspill(Fiber& fiber, SignalSet set);
 
-// A signalfd reads this set from now on.
-void note_signalfd(SignalSet set);
-
 // What the fiber has to spill for a signalfd to see it.
 SignalSet owed_to_signalfd(Fiber& fiber);
 

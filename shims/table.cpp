@@ -4,6 +4,7 @@
 
 #include "core/home.h"
 #include "core/scheduler.h"
+#include "shims/exec.h"
 #include "shims/numbers.h"
 #include "shims/signal_delivery.h"
 
@@ -59,6 +60,7 @@ void finish(Call& call) {
     task.runs_cold = false;
   }
   fiber.take(kFullExit | kCancel);
+  exec::wait_until_over();
   if (fiber.take(kGoHome) && fiber.bound.load()) {
     go_home();
     fiber.attend_to(kSignal);  // so that the home's mask is set

@@ -139,7 +139,6 @@ long shim_clone3(Call& call) {
 
 long shim_exit(Call& call) {
   Fiber& fiber = this_fiber();
-  task_of(fiber).exiting.store(true, relaxed);
   signals::withdraw(fiber);
   futex::release_owned(fiber);
   if (live.fetch_add(-1) == 1) shim_exit_group(call);

@@ -11,6 +11,7 @@
 #include "core/home.h"
 #include "core/idle.h"
 #include "core/sysmon.h"
+#include "shims/exec.h"
 #include "shims/filters.h"
 #include "shims/identity.h"
 #include "shims/open_file.h"
@@ -69,12 +70,23 @@ void do_without(const filters::Judgement& judgement, bool on_every_thread) {
   if (judgement.forbids(filters::kScheduling)) warn_of_filter();
 }
 
-// A ring's requests and a tracer's tracees belong to one thread, and not to those that it creates.
-Heredity heredity_of(long number) {
-  const bool own =
-      number == SYS_io_uring_setup || number == SYS_io_uring_register || number == SYS_ptrace;
-  if (own) return Heredity::own;
-  return number == SYS_sched_setaffinity ? Heredity::pinning : Heredity::passed_on;
+// A ring's requests, a tracer's tracees and a parent-death signal belong to one thread, and not to
+// those that it creates.
+Heredity heredity_of(const SystemCall& call) {
+  switch (call.number) {
+    case SYS_io_uring_setup:
+    case SYS_io_uring_register:
+    case SYS_ptrace: return Heredity::own;
+    case SYS_prctl: return call.args[0] == PR_SET_PDEATHSIG ? Heredity::own : Heredity::passed_on;
+    case SYS_sched_setaffinity: return Heredity::pinning;
+    default: return Heredity::passed_on;
+  }
+}
+
+// Until the main fiber is bound, the first thread has its signal and the fiber runs elsewhere.
+long get_parent_death_signal(const Call& call) {
+  if (&this_fiber() != fibers.main() || this_fiber().bound.load()) return pass(call);
+  return write_user(call.arg<int*>(1), exec::parent_death_signal()) ? 0 : -EFAULT;
 }
 
 long install_filter(const Call& call, bool on_every_thread) {
@@ -98,7 +110,7 @@ long change_this_thread(const SystemCall& call) {
   if (ensure_home(fiber) == nullptr) return -ENOMEM;
   go_home();
   const long result = call_blocking(call);
-  if (!sys::failed(result)) bind(fiber, name_of_call(call.number), heredity_of(call.number));
+  if (!sys::failed(result)) bind(fiber, name_of_call(call.number), heredity_of(call));
   leave_home();
   return result;
 }
@@ -113,7 +125,7 @@ long change_named_thread(SystemCall call, size_t tid_index, bool (*matters)(int3
   call.args[tid_index] = home_tid;
   const long result = pass_quick(call);
   if (!sys::failed(result) && (matters == nullptr || matters(home_tid))) {
-    bind(*fiber, name_of_call(call.number), heredity_of(call.number));
+    bind(*fiber, name_of_call(call.number), heredity_of(call));
   }
   return result;
 }
@@ -128,6 +140,7 @@ long shim_prctl(Call& call) {
     case PR_GET_TIMERSLACK: return get_timer_slack();
     case PR_GET_TID_ADDRESS:
       return write_user(call.arg<uint32_t**>(1), this_task().clear_tid) ? 0 : -EFAULT;
+    case PR_GET_PDEATHSIG: return get_parent_death_signal(call);
     case PR_SET_SYSCALL_USER_DISPATCH: return -EINVAL;  // a thread has one, and it is weft's
     case PR_SET_SECCOMP: return install_filter(call, false);
     case kDenyWriteExecute:

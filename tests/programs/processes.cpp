@@ -1,6 +1,7 @@
 // fork, vfork, posix_spawn and exec from a threaded process: what the child inherits, and that the
 // parent is left as it was.
 #include <dirent.h>
+#include <sys/prctl.h>
 
 #include "tests/programs/support/descriptors.h"
 #include "tests/programs/support/locks.h"
@@ -8,6 +9,8 @@
 #include "tests/programs/support/signals.h"
 
 namespace {
+
+std::atomic<int> interruptions;
 
 void check_threads_work() {
   const Channel channel = make_pipe();
@@ -94,6 +97,65 @@ THREAD_CASE(failed_exec_changes_nothing) {
   std::atomic<bool> ran{};
   soon([&] { ran = true; });
   spin_until(ran);
+}
+
+THREAD_CASE(other_threads_outlive_failed_execs_whatever_is_ignored) {
+  for (const int number : {SIGURG, SIGSYS}) {
+    signal(number, SIG_IGN);
+    handle(SIGUSR1, note);
+    std::atomic<bool> done{};
+    const pthread_t target = start([&] {
+      while (!done) raise(SIGUSR1);
+    });
+    const pthread_t loader = start([&] {
+      while (!done) CHECK_FAILS(execl("/no/such/file", "file", nullptr), ENOENT);
+    });
+    const pthread_t spinner = start([&] { spin_until(done); });
+    handle(SIGUSR2, [](int, siginfo_t*, void*) { ++interruptions; });
+    for (int round = interruptions = 0; round < 20; ++round) {
+      pthread_kill(spinner, SIGUSR2);
+      WAIT_UNTIL(interruptions > round);
+    }
+    done = true;
+    for (const pthread_t thread : {target, loader, spinner}) join(thread);
+    signal(number, SIG_DFL);
+  }
+}
+
+// The child is on the standard streams.
+ROLE(talk_to_child) {
+  settle();
+  put(STDOUT_FILENO);
+  CHECK_EQUAL(take(STDIN_FILENO), 'x');
+}
+
+THREAD_CASE(exec_is_not_the_death_of_a_parent) {
+  const auto fork_and_exec = [] {
+    const Channel channel = make_unix_pair();
+    in_child([&] {
+      CHECK_EQUAL(prctl(PR_SET_PDEATHSIG, SIGKILL), 0);
+      put(channel.in);
+      put(channel.in, take(channel.in));
+    });
+    close(channel.in);
+    take(channel.out);
+    for (const int fd : {0, 1}) dup2(channel.out, fd);
+    exec_role("talk_to_child");
+  };
+  CHECK_EQUAL(status_after(fork_and_exec), 0);
+}
+
+CASE(parent_death_signal_is_the_main_threads_alone) {
+  const auto current = [] {
+    int number = -1;
+    CHECK_EQUAL(prctl(PR_GET_PDEATHSIG, &number), 0);
+    return number;
+  };
+  for (const int number : {SIGTERM, SIGKILL}) {
+    CHECK_EQUAL(prctl(PR_SET_PDEATHSIG, number), 0);
+    join(start([&] { CHECK_EQUAL(current(), 0); }));
+    CHECK_EQUAL(current(), number);
+  }
 }
 
 THREAD_CASE(fork_passes_on_handlers_and_mask_but_nothing_pending) {

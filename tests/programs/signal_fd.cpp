@@ -20,20 +20,20 @@ signalfd_siginfo next_from(int fd) {
 
 // Runs `wait(fd)` once for a signal from each kind of sender.
 template <class Wait>
-void check_every_sender(int fd, const Wait& wait) {
+void check_every_sender(int fd, const Wait& wait, int number = SIGUSR1) {
   const pthread_t self = pthread_self();
   for (const int sender : {0, 1, 2}) {
     const pthread_t thread = soon([=] {
-      if (sender == 0) kill(getpid(), SIGUSR1);
-      if (sender == 1) CHECK_EQUAL(status_of(in_child([] { kill(getppid(), SIGUSR1); })), 0);
-      if (sender == 2) pthread_kill(self, SIGUSR1);
+      if (sender == 0) kill(getpid(), number);
+      if (sender == 1) CHECK_EQUAL(status_of(in_child([=] { kill(getppid(), number); })), 0);
+      if (sender == 2) pthread_kill(self, number);
     });
     wait();
     const signalfd_siginfo info = next_from(fd);
-    CHECK_EQUAL(info.ssi_signo, SIGUSR1);
+    CHECK_EQUAL(info.ssi_signo, number);
     CHECK_EQUAL(info.ssi_code, sender == 2 ? SI_TKILL : SI_USER);
     CHECK_EQUAL(static_cast<pid_t>(info.ssi_pid) == getpid(), sender != 1);
-    CHECK(!is_pending(SIGUSR1));
+    CHECK(!is_pending(number));
     join(thread);
   }
 }
@@ -80,10 +80,47 @@ THREAD_CASE(one_read_takes_many_in_order) {
 
 THREAD_CASE(mask_can_be_changed) {
   const int fd = open_for({SIGUSR1});
-  const sigset_t others = block({SIGWINCH});
+  const sigset_t others = block({SIGURG});
   CHECK_EQUAL(signalfd(fd, &others, 0), fd);
   kill(getpid(), SIGUSR1);
-  kill(getpid(), SIGWINCH);
-  CHECK_EQUAL(next_from(fd).ssi_signo, SIGWINCH);
+  kill(getpid(), SIGURG);
+  CHECK_EQUAL(next_from(fd).ssi_signo, SIGURG);
   CHECK(is_pending(SIGUSR1));
+}
+
+THREAD_CASE(sigwait_works_after_a_read) {
+  const int fd = open_for({SIGUSR1});
+  kill(getpid(), SIGUSR1);
+  CHECK_EQUAL(next_from(fd).ssi_signo, SIGUSR1);
+  soon([] { kill(getpid(), SIGUSR1); });
+  const sigset_t set = set_of({SIGUSR1});
+  CHECK_EQUAL(sigwaitinfo(&set, nullptr), SIGUSR1);
+}
+
+THREAD_CASE(read_waits_for_signals_that_calls_and_faults_raise) {
+  for (const int number : {SIGPIPE, SIGXFSZ, SIGURG, SIGSYS, SIGSEGV}) {
+    check_every_sender(open_for({number}), [] {}, number);
+  }
+}
+
+THREAD_CASE(broken_pipe_is_read_in_order_with_the_rest) {
+  const int fd = open_for({SIGUSR1, SIGPIPE, SIGCHLD, SIGURG, SIGRTMIN}, SFD_NONBLOCK);
+  const Channel channel = make_pipe();
+  close(channel.in);
+  sigqueue(getpid(), SIGRTMIN, {.sival_int = 5});
+  kill(getpid(), SIGURG);
+  kill(getpid(), SIGUSR1);
+  const pid_t child = in_child([] { _exit(7); });
+  CHECK_EQUAL(status_of(child), 7);
+  CHECK_FAILS(write(channel.out, "x", 1), EPIPE);
+  CHECK_FAILS(read(open_for({SIGHUP}, SFD_NONBLOCK), plenty, 1024), EAGAIN);
+  signalfd_siginfo infos[8];
+  CHECK_EQUAL(read(fd, infos, sizeof infos), 5 * sizeof infos[0]);
+  const signalfd_siginfo* next = infos;
+  for (const int number : {SIGPIPE, SIGUSR1, SIGCHLD, SIGURG, SIGRTMIN}) {
+    CHECK_EQUAL(next++->ssi_signo, number);
+  }
+  CHECK(static_cast<pid_t>(infos[2].ssi_pid) == child && infos[2].ssi_status == 7);
+  CHECK_EQUAL(infos[4].ssi_int, 5);
+  CHECK_FAILS(read(fd, infos, sizeof infos), EAGAIN);
 }

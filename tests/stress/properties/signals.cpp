@@ -129,13 +129,11 @@ void send_to_process(Random& random) {
 }
 
 void accept_one(Random& random) {
-  sigset_t set = any_set(random);
+  const sigset_t set = any_set(random);
   siginfo_t info{};
   long result = 0;
   const bool by_descriptor = random.one_in(3);
   if (by_descriptor) {
-    sigdelset(&set, SIGURG);  // a signalfd never gets these two: see docs/compatibility.md
-    sigdelset(&set, SIGSYS);
     const int fd = signalfd(-1, &set, SFD_NONBLOCK);
     signalfd_siginfo read_info{};
     result = read(fd, &read_info, sizeof read_info);
