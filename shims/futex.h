@@ -36,6 +36,11 @@ struct Futex {
   }
 };
 
+inline long validate(Futex first, Futex second) {
+  const long error = first.validate();
+  return error != 0 ? error : second.validate();
+}
+
 // FUTEX_WAIT_BITSET in the table. Returns 0, minus an errno, or kRestartIfAsked.
 long wait(Futex futex, uint32_t expected, uint32_t bitset = wait_table::kAnyBit,
           Deadline deadline = {});
@@ -45,8 +50,5 @@ long wake(Futex futex, int limit, uint32_t bitset = wait_table::kAnyBit);
 
 // FUTEX_REQUEUE and FUTEX_CMP_REQUEUE, wherever the futexes are.
 long requeue(Futex from, Futex to, const wait_table::Requeue& request);
-
-// Reads an absolute timeout, which may be null. Returns 0 or minus an errno.
-long read_deadline(const timespec* timeout, clockid_t clock, Deadline& deadline);
 
 }  // namespace weft::futex

@@ -231,6 +231,26 @@ THREAD_CASE(waitv_says_which_word_was_woken) {
   }
 }
 
+THREAD_CASE(waitv_spans_private_and_shared_memory) {
+  Word& shared = make_shared<Word>();
+  futex_waitv entries[] = {entry_for(word), entry_for(shared, FUTEX_32)};
+  for (int round = 0; round < 20; ++round) {
+    const int index = round % 2;
+    const pthread_t waker =
+        start([&] { WAIT_UNTIL((index == 0 ? wake(word) : wake(shared, 1, 0)) == 1); });
+    CHECK_EQUAL(wait_for_any(entries, 2), index);
+    join(waker);
+  }
+  for (const clockid_t clock : {CLOCK_MONOTONIC, CLOCK_REALTIME}) {
+    check_lasts_briefly([&] {
+      const timespec deadline = after_ms(clock, kBriefMs);
+      CHECK_FAILS(wait_for_any(entries, 2, &deadline, clock), ETIMEDOUT);
+    });
+  }
+  shared = 1;
+  CHECK_FAILS(wait_for_any(entries, 2), EAGAIN);
+}
+
 THREAD_CASE(waitv_times_out_and_refuses_bad_arguments) {
   futex_waitv entries[] = {entry_for(word), entry_for(other)};
   for (const clockid_t clock : {CLOCK_MONOTONIC, CLOCK_REALTIME}) {
