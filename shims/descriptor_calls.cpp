@@ -16,7 +16,9 @@ using files::FileUse;
 
 long close_number(int fd) {
   const files::Closing closing(fd);
-  return call_blocking({SYS_close, {fd}});
+  const long result = call_blocking({SYS_close, {fd}});
+  // An interrupted close has freed the number, so a restart could close another thread's file.
+  return result == kRestartIfNoHandler ? -EINTR : result;
 }
 
 // `fd` is about to be copied. False if the program may not see it.
@@ -30,9 +32,8 @@ bool share(int fd) {
 long unshare_files() {
   if (live_threads() == 1) return 0;
   if (bind(this_fiber(), "close_range") == nullptr) return -ENOMEM;
-  files::before_fork();
   const long result = sys::call(SYS_close_range, ~0U, ~0U, CLOSE_RANGE_UNSHARE);
-  if (result == 0) this_task().has_own_files = true;
+  if (result == 0) files::leave_table();
   return result;
 }
 

@@ -273,6 +273,11 @@ void set_emulated(int fd, long (*shim)(Call&, long), long cookie) {
   file->kind.store(Kind::emulated, release);
 }
 
+void leave_table() {
+  this_task().has_own_files = true;
+  before_fork();
+}
+
 void close_hidden_in_child() {
   find_slot(0, ~0U, [](int fd, uintptr_t entry) {
     if ((entry & kHidden) != 0) sys::call(SYS_close, fd);

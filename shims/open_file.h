@@ -17,6 +17,9 @@ void reset();
 // temporary O_NONBLOCK.
 void before_fork();
 
+// This fiber has got a copy of the descriptor table, so its calls pass the records by from now on.
+void leave_table();
+
 // Closes the duplicates that the parent's blocked calls hold. Must come before reset().
 void close_hidden_in_child();
 

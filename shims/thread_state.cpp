@@ -191,7 +191,7 @@ long shim_seccomp(Call& call) {
 
 long shim_unshare(Call& call) {
   const long result = change_unless(call.arg(0) == 0, call);
-  if (result == 0 && (call.arg(0) & CLONE_FILES) != 0) this_task().has_own_files = true;
+  if (result == 0 && (call.arg(0) & CLONE_FILES) != 0) files::leave_table();
   return result;
 }
 

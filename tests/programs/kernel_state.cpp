@@ -133,6 +133,15 @@ CASE(unshared_descriptor_table) {
                               [&] { return fcntl(fd, F_GETFD); });
 }
 
+THREAD_CASE(unshared_descriptor_table_still_shares_the_files) {
+  const Channel channel = make_pipe();
+  join(start([&] {
+    CHECK_EQUAL(unshare(CLONE_FILES), 0);
+    CHECK_EQUAL(fcntl(channel.in, F_SETFL, O_NONBLOCK), 0);
+  }));
+  CHECK_FAILS(read(channel.in, plenty, 1), EAGAIN);
+}
+
 CASE(uts_namespace) {
   check_stays_with_its_thread([] { return unshare(CLONE_NEWUTS); },
                               [] { return inode_of("/proc/thread-self/ns/uts"); });
