@@ -6,6 +6,7 @@
 #include <linux/membarrier.h>
 #include <linux/seccomp.h>
 #include <sys/epoll.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -17,6 +18,7 @@
 #include <climits>
 
 #include "core/machine.h"
+#include "core/settings.h"
 #include "shims/filter_program.h"
 #include "shims/numbers.h"
 #include "shims/user_memory.h"
@@ -54,7 +56,9 @@ Judgement judge_program(Program program) {
     return {UINT16_MAX, "a seccomp filter checks the address that system calls come from"};
   }
   Judgement judgement;
+  const bool traces = settings.trace[0] != '\0' || settings.schedtrace != 0;
   for (const OwnCall& call : kOwnCalls) {
+    if ((call.purposes & kIfTracing) != 0 && !traces) continue;
     Arguments arguments = call.arguments;
     if (arguments[0] == kFd) arguments[0] = kAny;
     if (surely_allows(program, call.number, arguments)) continue;

@@ -20,6 +20,7 @@ enum Purpose : uint16_t {
   kGuarding = 1 << 7,
   kWatchingSignals = 1 << 8,
   kSpawning = 1 << 9,  // kernel threads
+  kIfTracing = 1 << 10,  // beside a purpose: only with WEFT_TRACE or WEFT_SCHEDTRACE
 };
 
 struct Judgement {

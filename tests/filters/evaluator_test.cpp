@@ -9,6 +9,7 @@
 #include <random>
 #include <vector>
 
+#include "core/settings.h"
 #include "core/sys.h"
 #include "shims/filter_program.h"
 #include "shims/filters.h"
@@ -148,6 +149,14 @@ Test(filters, judgement_names_the_purpose_and_the_call) {
   cr_expect(judgement.forbidden == kFiles);
   cr_expect_str_eq(judgement.reason, "a seccomp filter may forbid preadv2, which weft needs");
   cr_expect(judgement_of(refusing(SYS_mremap)).forbidden == kPatching);
+}
+
+Test(filters, calls_of_a_trace_count_only_while_tracing) {
+  cr_expect(judgement_of(refusing(SYS_flock)).reason == nullptr);
+  cr_expect(!judgement_of(refusing(SYS_pwrite64)).forbids(kScheduling));
+  settings.trace[0] = '/';
+  cr_expect(judgement_of(refusing(SYS_flock)).forbids(kStarting));
+  cr_expect(judgement_of(refusing(SYS_pwrite64)).forbids(kScheduling));
 }
 
 Test(filters, check_of_the_calling_address_forbids_everything) {
