@@ -19,7 +19,7 @@ enum Purpose : uint16_t {
   kReporting = 1 << 6,
   kGuarding = 1 << 7,
   kWatchingSignals = 1 << 8,
-  kSpawning = 1 << 9,  // kernel threads
+  kSpawning = 1 << 9,    // kernel threads
   kIfTracing = 1 << 10,  // beside a purpose: only with WEFT_TRACE or WEFT_SCHEDTRACE
 };
 

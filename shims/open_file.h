@@ -37,7 +37,8 @@ void set_emulated(int fd, long (*shim)(Call&, long cookie), long cookie);
 
 namespace weft {
 
-// The shim of read, for all that the kernel can answer. The table leads to it by way of signal_fd.h.
+// The shim of read, for all that the kernel can answer. The table leads to it by way of
+// signal_fd.h.
 long shim_read(Call& call);
 
 }  // namespace weft

@@ -135,6 +135,8 @@ CASE(unshared_descriptor_table) {
 
 THREAD_CASE(unshared_descriptor_table_still_shares_the_files) {
   const Channel channel = make_pipe();
+  put_soon(channel.out);
+  take(channel.in);
   join(start([&] {
     CHECK_EQUAL(unshare(CLONE_FILES), 0);
     CHECK_EQUAL(fcntl(channel.in, F_SETFL, O_NONBLOCK), 0);

@@ -10,8 +10,6 @@
 
 namespace {
 
-std::atomic<int> interruptions;
-
 void check_threads_work() {
   const Channel channel = make_pipe();
   const pthread_t writer = put_soon(channel.out);
@@ -100,24 +98,24 @@ THREAD_CASE(failed_exec_changes_nothing) {
 }
 
 THREAD_CASE(other_threads_outlive_failed_execs_whatever_is_ignored) {
+  handle(SIGUSR1, note);
+  signal(SIGUSR2, [](int) {});
   for (const int number : {SIGURG, SIGSYS}) {
     signal(number, SIG_IGN);
-    handle(SIGUSR1, note);
     std::atomic<bool> done{};
-    const pthread_t target = start([&] {
-      while (!done) raise(SIGUSR1);
-    });
-    const pthread_t loader = start([&] {
-      while (!done) CHECK_FAILS(execl("/no/such/file", "file", nullptr), ENOENT);
-    });
     const pthread_t spinner = start([&] { spin_until(done); });
-    handle(SIGUSR2, [](int, siginfo_t*, void*) { ++interruptions; });
-    for (int round = interruptions = 0; round < 20; ++round) {
-      pthread_kill(spinner, SIGUSR2);
-      WAIT_UNTIL(interruptions > round);
-    }
+    const pthread_t caller = start([&] {
+      while (!done) raise(SIGUSR2);
+    });
+    const pthread_t loader = start([] {
+      for (int i = 0; i < 1000; ++i) CHECK_FAILS(execl("/no/such/file", "file", nullptr), ENOENT);
+    });
+    do {
+      signal_times(spinner, SIGUSR1, 1);
+    } while (pthread_tryjoin_np(loader, nullptr) == EBUSY);
     done = true;
-    for (const pthread_t thread : {target, loader, spinner}) join(thread);
+    join(spinner);
+    join(caller);
     signal(number, SIG_DFL);
   }
 }
