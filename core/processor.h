@@ -25,8 +25,9 @@ class Counter {
 struct alignas(64) Processor : Link<Processor> {
   solo::Atomic<Fiber*> run_next{nullptr};  // filled by the owner; emptied by anyone, atomically
   Counter switches;
-  uint32_t epoch = 0;   // the value of the global epoch at the last housekeeping
-  uint32_t streak = 0;  // picks from run_next in a row
+  uint32_t epoch = 0;          // the value of the global epoch at the last housekeeping
+  uint32_t streak = 0;         // picks from run_next in a row
+  uint32_t shared_streak = 0;  // looks at the global queues since its own had a turn
   RunQueue<Fiber, 256, solo::Atomic> queue;
   SharedQueue backlog;  // what comes after a full `queue`, and what other Ps send
 

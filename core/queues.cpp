@@ -32,6 +32,12 @@ void poll_into(Machine& machine) {
   idle::work_queued();
 }
 
+// The global queues go first, and may never be empty.
+Fiber* take_overdue(Processor& processor) {
+  constexpr uint32_t kLongestSharedStreak = 4;
+  return ++processor.shared_streak > kLongestSharedStreak ? take_local(processor) : nullptr;
+}
+
 Fiber* take_hog(Processor& processor) {
   Fiber* hog = global.hogs.take(1).pop_front();
   if (hog != nullptr) hold_hogs_back(processor);
@@ -96,7 +102,8 @@ uint32_t refill(Processor& processor, SharedQueue& backlog, uint32_t most) {
 void hold_hogs_back(Processor& processor) { processor.hogs_wait_until = now() + kHogsWait; }
 
 Fiber* take_global(Processor& processor) {
-  Fiber* fiber = take_ready(processor);
+  Fiber* fiber = take_overdue(processor);
+  if (fiber == nullptr) fiber = take_ready(processor);
   return fiber != nullptr ? fiber : take_hog(processor);
 }
 
@@ -113,8 +120,9 @@ Fiber* take_next(Machine& machine) {
     processor.polled_in_epoch = epoch;
     if (settings.chaos >= 0) shuffle(machine);
   }
-  Fiber* fiber = nullptr;
-  if (global.hogs.size() != 0 && now() >= processor.hogs_wait_until) fiber = take_hog(processor);
+  Fiber* fiber = take_overdue(processor);
+  if (fiber == nullptr && global.hogs.size() != 0 && now() >= processor.hogs_wait_until)
+    fiber = take_hog(processor);
   if (fiber == nullptr) fiber = take_ready(processor);
   if (fiber == nullptr) fiber = take_local(processor);
   if (fiber == nullptr) {

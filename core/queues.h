@@ -44,6 +44,7 @@ inline Fiber* take_run_next(Processor& processor) {
 }
 
 inline Fiber* take_local(Processor& processor) {
+  processor.shared_streak = 0;
   if (++processor.streak < kLongestStreak) {
     if (Fiber* fiber = take_run_next(processor)) return fiber;
   }
@@ -53,7 +54,10 @@ inline Fiber* take_local(Processor& processor) {
       refill(processor, processor.backlog);
       fiber = processor.queue.pop();
     }
-  return fiber != nullptr ? fiber : take_run_next(processor);
+  Fiber* next = take_run_next(processor);
+  if (fiber == nullptr) return next;
+  if (next != nullptr) enqueue(processor, *next);  // or it could be passed over every time
+  return fiber;
 }
 
 // For a direct switch from one fiber to the next. Null when take_next() has to decide.
@@ -67,7 +71,7 @@ inline Fiber* take_quickly(Processor& processor) {
 // In the M's own context: does the housekeeping if it is due, and looks everywhere but at other Ps.
 Fiber* take_next(Machine& machine);
 
-// Takes from the shared queues alone.
+// Takes from the global queues, unless they have kept the P's own fibers waiting.
 Fiber* take_global(Processor& processor);
 
 // A preempted fiber has just left: lighter ones go first for a while.

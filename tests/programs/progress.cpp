@@ -1,0 +1,47 @@
+// No way of keeping some threads busy starves another.
+#include "tests/programs/support/program.h"
+
+namespace {
+
+std::atomic<bool> finished = false;
+
+// Each round makes a thread runnable behind whatever else is going on.
+void start_and_join_often() {
+  for (int i = 0; i < 20; ++i) {
+    CHECK_EQUAL(usleep(500), 0);
+    join(start([](void* nothing) { return nothing; }, 0));
+  }
+  finished = true;
+}
+
+void* spin(void* nothing) {
+  spin_until(finished);
+  return nothing;
+}
+
+void* block_often(void* nothing) {
+  const timespec nap{0, 20'000};
+  while (!finished) clock_nanosleep(CLOCK_BOOTTIME, 0, &nap, nullptr);
+  return nothing;
+}
+
+void* work_and_sleep(void* nothing) {
+  while (!finished) {
+    const double until = now_ms(CLOCK_MONOTONIC) + 0.5;
+    while (now_ms(CLOCK_MONOTONIC) < until) continue;
+    usleep(50);
+  }
+  return nothing;
+}
+
+}  // namespace
+
+CASE(beside_spinners_and_a_thread_that_blocks_often) {
+  for (const auto busy : {spin, spin, block_often}) start(busy, 0);
+  start_and_join_often();
+}
+
+CASE(beside_threads_that_work_longer_than_they_sleep) {
+  for (int i = 0; i < 3; ++i) start(work_and_sleep, 0);
+  start_and_join_often();
+}
