@@ -11,6 +11,7 @@
 #include "core/home.h"
 #include "core/scheduler.h"
 #include "shims/call.h"
+#include "shims/exec.h"
 #include "shims/futex.h"
 #include "shims/process.h"
 #include "shims/signal_router.h"
@@ -72,6 +73,7 @@ long start_thread(const Call& call, const clone_args& args) {
       place_frame(*fiber, call, args.stack != 0 ? args.stack + args.stack_size : call.rsp);
   task.takes_signals.store(true, release);
   live.fetch_add(1);
+  if (exec::holds_others.load()) fiber->attend_to(kFullExit);  // exec may have missed it
   launch(*fiber, &frame, thread_block);
   return id;
 }
