@@ -53,8 +53,8 @@ struct Task {
   uint8_t writes = 0;          // since it last let its readers run
 
   // Futexes
-  bool kernel_has_robust_list = false;          // see robust_list.h
-  std::atomic<bool> has_released_locks{false};  // see futex_pi.cpp
+  bool kernel_has_robust_list = false;           // see robust_list.h
+  solo::Atomic<bool> has_released_locks{false};  // see futex_pi.cpp
   robust_list_head* robust_list = nullptr;
 
   // Identity, and the state of its kernel thread
