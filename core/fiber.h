@@ -29,6 +29,7 @@ enum Attention : uint32_t {
   kGoHome = 4,                      // another fiber has bound this one
   kFullExit = ATTENTION_FULL_EXIT,  // the frame holds more than the quick exit restores
   kCancel = 16,                     // ends an exported wait, which glibc cannot interrupt
+  kFaultsInVain = 32,               // preempted in one page fault twice in a row
 };
 
 // The park protocol. Whoever moves a fiber out of `parked` must make it runnable.

@@ -11,6 +11,8 @@ namespace weft {
 // address after the `syscall` instruction.
 struct Frame {
   long r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip, flags;
+
+  bool operator==(const Frame&) const = default;
 };
 
 inline constexpr long kSyscallLength = 2;

@@ -24,6 +24,7 @@ struct alignas(64) State {
   std::atomic<uint32_t> pollers{0};
   std::atomic<Machine*> napper{nullptr};
   std::atomic<bool> summons{false};  // the next M to pass by becomes the searcher
+  uint32_t in_service = 0;           // Ps; only sysmon changes it
   uint32_t workers = 0;
   uint32_t starting = 0;  // workers that have yet to pass by
 };
@@ -74,7 +75,7 @@ Fiber* sleep_in_netpoller(Machine& machine) {
 // Whoever takes the M off the list has made it the searcher.
 void sleep_on_doorbell(Machine& machine, bool spare) {
   const auto retires = [&machine] {
-    if (state.workers <= processors.size() || machine.has_children || roster::is_closed()) {
+    if (state.workers <= state.in_service || machine.has_children || roster::is_closed()) {
       return false;
     }
     --state.workers;
@@ -95,7 +96,7 @@ Fiber* rest(Machine& machine) {
     stop_searching(machine);
     polls = state.pollers.load(relaxed) < std::min(kMostPollers, processor_count()) &&
             state.napper.load(relaxed) == nullptr;
-    spare = state.workers > processors.size();
+    spare = state.workers > state.in_service;
     if (polls) {
       ++state.pollers;
     } else {
@@ -114,6 +115,7 @@ void reset() {
   std::construct_at(&state);
   std::construct_at(&demand);
   for (Processor& processor : processors) push_processor(processor);
+  state.in_service = processors.size();
 }
 
 void wake_searcher() {
@@ -158,6 +160,25 @@ void release_processor(Processor& processor) {
   push_processor(processor);
 }
 
+bool all_idle() { return demand.processors.load() == state.in_service; }
+
+void add_processor(Processor& processor) {
+  {
+    const Locked locked(state.lock);
+    ++state.in_service;
+    push_processor(processor);
+  }
+  cover();
+}
+
+Processor* remove_processor() {
+  const Locked locked(state.lock);
+  if (state.processors.empty() || state.processors.front()->has_work()) return nullptr;
+  --state.in_service;
+  --demand.processors;
+  return state.processors.pop_front();
+}
+
 Fiber& wait_for_work(Machine& machine) {
   if (Processor* processor = std::exchange(machine.processor, nullptr)) {
     note_running_dry(*processor);
@@ -165,7 +186,7 @@ Fiber& wait_for_work(Machine& machine) {
     const Locked locked(state.lock);
     push_processor(*processor);
     // More searchers than half the busy Ps would only get in each other's way.
-    machine.searching = 2 * demand.searching.load(relaxed) <= processors.size() - processor_count();
+    machine.searching = 2 * demand.searching.load(relaxed) <= state.in_service - processor_count();
     if (machine.searching) ++demand.searching;
   } else if (!std::exchange(machine.has_reported, true)) {
     const Locked locked(state.lock);

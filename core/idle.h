@@ -21,7 +21,6 @@ struct alignas(64) Demand {
 inline constinit Demand demand;
 
 inline uint32_t processor_count() { return demand.processors.load(relaxed); }
-inline bool all_idle() { return demand.processors.load() == processors.size(); }
 
 void reset();
 
@@ -42,6 +41,12 @@ void cover();
 bool acquire_processor(Machine& machine);
 // Follow it with cover(), or with a search.
 void release_processor(Processor& processor);
+
+// These three are for sysmon.
+bool all_idle();
+void add_processor(Processor& processor);
+// Takes an idle P that has no work out of service. Null if there is none.
+Processor* remove_processor();
 
 // Gives up the M's P if it has one, and returns with a P and a fiber. A spare M ends in here.
 Fiber& wait_for_work(Machine& machine);

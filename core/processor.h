@@ -1,6 +1,7 @@
 // P: the right to run fibers, with the queue and the timers that go with it.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "core/fiber_table.h"
@@ -58,7 +59,36 @@ struct alignas(64) Processor : Link<Processor> {
   [[nodiscard]] bool has_work() const { return run_next.load(relaxed) != nullptr || queued() != 0; }
 };
 
-// Fixed from activation on.
-inline std::span<Processor> processors;
+// Every P that there has been since activation. Only sysmon adds to them: see relief.h.
+class Processors {
+ public:
+  static constexpr size_t kMostLent = 1024;
+
+  constexpr Processors() = default;
+  Processors(std::span<Processor> room, size_t count) : room_(room) {
+    while (size() < count) grow();
+  }
+
+  // Null if there is no room.
+  Processor* grow() {
+    const size_t count = size();
+    if (count == room_.size()) return nullptr;
+    Processor* added = std::construct_at(end());
+    std::atomic_ref(size_).store(count + 1, release);
+    return added;
+  }
+
+  [[nodiscard]] size_t size() const { return std::atomic_ref(size_).load(acquire); }
+  [[nodiscard]] Processor* data() const { return room_.data(); }
+  [[nodiscard]] Processor* begin() const { return data(); }
+  [[nodiscard]] Processor* end() const { return data() + size(); }
+  Processor& operator[](size_t index) const { return room_[index]; }
+
+ private:
+  std::span<Processor> room_;
+  mutable size_t size_ = 0;
+};
+
+inline constinit Processors processors;
 
 }  // namespace weft

@@ -161,10 +161,10 @@ const char* prepare_scheduler(uint32_t procs) {
   stats::reset();
   reset_homes();
   solo::reset();
-  auto* memory = static_cast<Processor*>(sys::map(procs * sizeof(Processor)));
+  const size_t room = procs + Processors::kMostLent;
+  auto* memory = static_cast<Processor*>(sys::map(room * sizeof(Processor)));
   if (memory == nullptr || fibers.allocate(nullptr) == nullptr) return "out of memory";
-  processors = {memory, procs};
-  for (Processor& processor : processors) std::construct_at(&processor);
+  processors = {{memory, room}, procs};
   idle::reset();
   Machine* first_thread = roster::adopt_caller(Role::monitor);
   if (first_thread == nullptr) return "out of memory";

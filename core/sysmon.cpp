@@ -15,6 +15,7 @@
 #include "core/park.h"
 #include "core/patrol.h"
 #include "core/queues.h"
+#include "core/relief.h"
 #include "core/schedtrace.h"
 
 namespace weft::sysmon {
@@ -40,6 +41,7 @@ struct State {
   // The rest is sysmon's own.
   bool vacating = false;
   Nanos trim_at = kNever;
+  Relief relief;
 };
 constinit State state;
 
@@ -73,6 +75,7 @@ void trim_when_due(Nanos time) {
     fibers.trim();
     roster::trim();
     if (hooks.trim()) state.garbage.store(true);
+    if (state.relief.recall()) state.garbage.store(true);
   }
   if (state.trim_at == kNever && (state.garbage.load() || fibers.worth_trimming())) {
     state.trim_at = time + kTrimInterval;
@@ -159,6 +162,7 @@ void run_until_vacated(Machine& machine) {
     if (short_of_workers) make_do_without_a_worker();
     const Nanos time = now();
     const Patrol::Report report = patrol.make_round(time);
+    state.relief.watch(time);
     trim_when_due(time);
     const Nanos next_line = schedtrace::print_when_due(time);
     const bool asleep = !report.active && !short_of_workers && fall_asleep();

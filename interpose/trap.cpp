@@ -62,6 +62,13 @@ bool accept_kick(Machine& machine, const SignalInfo& info) {
                                : due && info.code == SI_USER && info.pid == 0;
 }
 
+// A signal withdraws the request that a userfaultfd's server would have read, so a fault that is
+// always preempted may never be served. The side frame still holds the last preemption.
+bool faults_in_vain(const Fiber& fiber, const Frame& at) {
+  constexpr long kResumeFlag = 0x10000;  // the CPU sets it at a fault
+  return (at.flags & kResumeFlag) != 0 && at == *fiber.side_frame;
+}
+
 void divert_to_slow_exit(Machine& machine, Fiber& fiber, Frame& at) {
   if (at.rip >= sys::word(weft_exit_begin) && at.rip < sys::word(weft_exit_end)) {
     at.rsp = sys::word(machine.exit_frame);
@@ -133,6 +140,7 @@ void on_signal(int signal, siginfo_t* info, void* raw_context) {
   }
 
   if (in_weft) return abandon_call(at);
+  if (only_a_kick && faults_in_vain(*fiber, at)) fiber->attend_to(kFaultsInVain);
   if (this_fiber().needs(~0U)) return divert_to_slow_exit(machine, this_fiber(), at);
   machine.in_weft.store(false, release);
 }

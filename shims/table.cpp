@@ -61,6 +61,7 @@ void finish(Call& call) {
   }
   fiber.take(kFullExit | kCancel);
   exec::wait_until_over();
+  if (fiber.take(kFaultsInVain)) bind(fiber, "page_fault", Heredity::own);
   if (fiber.take(kGoHome) && fiber.bound.load()) {
     go_home();
     fiber.attend_to(kSignal);  // so that the home's mask is set

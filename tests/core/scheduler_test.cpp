@@ -212,6 +212,17 @@ Test(bare_scheduler, descriptor_moves_from_under_two_pollers) {
         }});
 }
 
+Test(bare_scheduler, p_is_lent_while_all_are_stuck_and_then_recalled) {
+  play({1, [] {
+          for (int round = 1; round <= 2; ++round) {
+            spawn([] { ++count; });
+            spin_until([round] { return count == round; });
+            join_all();
+            while (idle::processor_count() != 0) sleep_for(10 * kMillisecond);
+          }
+        }});
+}
+
 // As when the first thread is vacated, a second sysmon starts while the first serves a request.
 Test(bare_scheduler, request_is_served_once_while_sysmon_moves) {
   play({1, [] {

@@ -21,7 +21,7 @@ void set_up() {
     *time = to_timespec(present);
     return 0;
   };
-  processors = two_processors;
+  processors = {two_processors, two_processors.size()};
   for (Fiber& fiber : sleepers) fiber.park_state.store(ParkState::parked);
 }
 
