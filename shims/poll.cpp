@@ -8,6 +8,7 @@
 #include <new>
 #include <utility>
 
+#include "core/scheduler.h"
 #include "shims/readiness.h"
 
 namespace weft {
@@ -53,6 +54,20 @@ class Timeout {
     timespec zero{};
     call.args[argument_] = form_ == Form::milliseconds ? 0 : sys::word(&zero);
     return files::poll_once(call);
+  }
+
+  // Lets the kernel wait. A restart would begin milliseconds anew, so a call that is broken off to
+  // lend its M goes on from here.
+  [[nodiscard]] long wait_in_kernel(SystemCall call, Pace pace = Pace::unknown) const {
+    for (;;) {
+      const long result = call_blocking(call, pace);
+      if (!is_restart(result) || form_ != Form::milliseconds || deadline_.never() ||
+          this_fiber().needs(kSignal) || !this_fiber().take(kPreempt)) {
+        return result;
+      }
+      preempt();
+      call.args[argument_] = (deadline_.remaining() + kMillisecond - 1) / kMillisecond;
+    }
   }
 
   // As in Linux, a timeout in read-only memory is no error.
@@ -241,7 +256,7 @@ template <class Set>
 long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout, Mask mask) {
   if (!files::may_intervene() || !set.save()) {
     mask.apply();
-    return call_blocking(call);
+    return timeout.wait_in_kernel(call);
   }
   Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;
   bool is_over = false;
@@ -263,7 +278,7 @@ long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout
   if (const long result = ask(); is_over) return result;
   if (!is_enlisted || !interests.watch()) {
     interests.clear();
-    return call_blocking(call, Pace::slow);
+    return timeout.wait_in_kernel(call, Pace::slow);
   }
   for (;;) {
     wake = interests.wait(timeout.deadline());
@@ -287,7 +302,7 @@ long wait_for_epoll(const SystemCall& call, const Timeout& timeout, Mask mask) {
   if (use.kind() != files::Kind::event) {
     use.drop();
     mask.apply();
-    return call_blocking(call);
+    return timeout.wait_in_kernel(call);
   }
   files::FileWait wait(use, kInput, WaitReason::epoll);
   SystemCall attempt = call;
