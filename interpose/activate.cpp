@@ -39,8 +39,8 @@ namespace weft {
 
 namespace {
 
-constinit const MachineHeader bypass{.libc_gate = weft_bypass_gate,
-                                     .inline_gate = weft_bypass_gate};
+// Writable: the child of a signal handler may return into an export that is about to store at GS.
+constinit MachineHeader bypass{.libc_gate = weft_bypass_gate, .inline_gate = weft_bypass_gate};
 constinit long first_pid = 0;
 constinit uintptr_t syscall_function = 0;
 

@@ -20,6 +20,15 @@ inline void enter_weft(Fiber& fiber) {
   fiber.live_vectors = LiveVectors::none;
 }
 
+// Null, and not inside weft, if a signal handler has forked since the caller last had a fiber.
+inline Fiber* enter_weft_unless_forked() {
+  if (!gs_is_valid) return nullptr;
+  asm volatile("movb $1, %%gs:%c0" : : "i"(MACHINE_IN_WEFT) : "memory");
+  Fiber* fiber = current_fiber();
+  if (fiber != nullptr) fiber->live_vectors = LiveVectors::none;
+  return fiber;
+}
+
 // Signal handlers may run in here, and may never return.
 inline void leave_weft(Fiber& fiber) {
   asm volatile("movb $0, %%gs:%c0" : : "i"(MACHINE_IN_WEFT) : "memory");

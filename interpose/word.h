@@ -6,25 +6,23 @@
 
 namespace weft {
 
-// May return early. There is no fiber if a signal handler has forked meanwhile.
+// May return early.
 inline void wait_on_word(uint32_t* word, uint32_t expected) {
-  Fiber* fiber = calling_fiber();
+  Fiber* fiber = enter_weft_unless_forked();
   if (fiber == nullptr) [[unlikely]] {
     sys::call(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, nullptr);
     return;
   }
-  enter_weft(*fiber);
   futex::wait({word, false}, expected);
   leave_weft(*fiber);
 }
 
 [[gnu::noinline]] inline void wake_word(uint32_t* word, int limit) {
-  Fiber* fiber = calling_fiber();
+  Fiber* fiber = enter_weft_unless_forked();
   if (fiber == nullptr) [[unlikely]] {
     sys::call(SYS_futex, word, FUTEX_WAKE_PRIVATE, limit);
     return;
   }
-  enter_weft(*fiber);
   wait_table::wake(futex::Futex{word, false}.key(), limit);
   leave_weft(*fiber);
 }

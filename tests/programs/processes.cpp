@@ -1,6 +1,7 @@
 // fork, vfork, posix_spawn and exec from a threaded process: what the child inherits, and that the
 // parent is left as it was.
 #include <dirent.h>
+#include <semaphore.h>
 #include <sys/prctl.h>
 
 #include "tests/programs/support/descriptors.h"
@@ -320,4 +321,32 @@ THREAD_CASE(daemon_goes_on_with_threads) {
   close(report.out);
   CHECK_EQUAL(take(report.in), 'y');
   CHECK_EQUAL(drain(report.in), 0);
+}
+
+// Every function here is async-signal-safe.
+THREAD_CASE(child_of_a_handler_returns_into_sem_post) {
+  constexpr int kForks = 300;
+  static std::atomic<int> forks;
+  static std::atomic<bool> is_child;
+  handle(SIGUSR1, [](int, siginfo_t*, void*) {
+    const pid_t child = _Fork();
+    is_child = child == 0;
+    if (child == 0) return;
+    CHECK_EQUAL(status_of(child), 0);
+    ++forks;
+  });
+  const pthread_t poster = start([] {
+    sem_t semaphore;
+    sem_init(&semaphore, 0, 0);
+    while (forks < kForks) {
+      sem_post(&semaphore);
+      if (is_child) _exit(0);
+    }
+  });
+  for (int sent = 1; sent <= kForks; ++sent) {
+    usleep(1500);
+    CHECK_EQUAL(pthread_kill(poster, SIGUSR1), 0);
+    WAIT_UNTIL(forks == sent);
+  }
+  join(poster);
 }
