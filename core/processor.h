@@ -65,8 +65,9 @@ class Processors {
   static constexpr size_t kMostLent = 1024;
 
   constexpr Processors() = default;
-  Processors(std::span<Processor> room, size_t count) : room_(room) {
-    while (size() < count) grow();
+  // The room is for kMostLent more than the configured count.
+  explicit Processors(std::span<Processor> room) : room_(room) {
+    while (size() < configured()) grow();
   }
 
   // Null if there is no room.
@@ -79,6 +80,7 @@ class Processors {
   }
 
   [[nodiscard]] size_t size() const { return std::atomic_ref(size_).load(acquire); }
+  [[nodiscard]] size_t configured() const { return room_.empty() ? 0 : room_.size() - kMostLent; }
   [[nodiscard]] Processor* data() const { return room_.data(); }
   [[nodiscard]] Processor* begin() const { return data(); }
   [[nodiscard]] Processor* end() const { return data() + size(); }

@@ -164,7 +164,7 @@ const char* prepare_scheduler(uint32_t procs) {
   const size_t room = procs + Processors::kMostLent;
   auto* memory = static_cast<Processor*>(sys::map(room * sizeof(Processor)));
   if (memory == nullptr || fibers.allocate(nullptr) == nullptr) return "out of memory";
-  processors = {{memory, room}, procs};
+  processors = Processors({memory, room});
   idle::reset();
   Machine* first_thread = roster::adopt_caller(Role::monitor);
   if (first_thread == nullptr) return "out of memory";

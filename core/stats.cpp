@@ -61,7 +61,7 @@ Totals totals() {
 
 void write_members(TextWriter& out, const char* (*name_of_call)(long)) {
   const Totals sum = totals();
-  out << "\"procs\": " << processors.size();
+  out << "\"procs\": " << processors.configured();
 #define MEMBER(name) out << ", \"" #name "\": " << sum.name
   MEMBER(fibers_started);
   MEMBER(kernel_threads_peak);
