@@ -1,8 +1,8 @@
 // CPU time per fiber. Reading a clock at every switch would double its cost, so, like a kernel
 // that accounts by ticks, a P charges its M's CPU time to the outgoing fiber at the first switch
-// after each sysmon tick. Totals are exact; a fiber's share is off by at most a tick per burst.
-// A fiber that reads its own clock may be timing bursts far shorter than that, so its next few are
-// measured at both ends.
+// after each sysmon tick, and at every switch while sysmon sleeps. Totals are exact; a fiber's
+// share is off by at most a tick per burst. A fiber that reads its own clock may be timing bursts
+// far shorter than that, so its next few are measured at both ends.
 #pragma once
 
 #include "core/machine.h"

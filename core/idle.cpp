@@ -150,7 +150,7 @@ bool acquire_processor(Machine& machine) {
     --demand.processors;
   }
   solo::join();
-  sysmon::notice_activity();
+  if (demand.processors.load() == 0) sysmon::notice_activity();
   return true;
 }
 

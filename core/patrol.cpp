@@ -16,6 +16,7 @@ namespace {
 
 constexpr Nanos kSlice = 10 * kMillisecond;
 constexpr Nanos kGlance = 50 * kMicrosecond;  // a call or a run this long is not about to end
+constexpr uint64_t kFewSwitches = 4;  // in a round; accounting for each costs less than a tick
 
 bool local_work_waits() {
   return std::ranges::any_of(processors, [](const Processor& each) { return each.has_work(); });
@@ -88,9 +89,9 @@ Patrol::Report Patrol::make_round(Nanos time) {
     Processor& processor = processors[(first + i) % processors.size()];
     const uint64_t switches = processor.switches.get();
     Machine* machine = processor.machine.load();
-    const bool switched = std::exchange(processor.seen.switches, switches) != switches;
-    if (switched || machine == nullptr) processor.seen.running_since = time;
-    if (switched || machine != nullptr) active_until_ = time + kTick;
+    const uint64_t progress = switches - std::exchange(processor.seen.switches, switches);
+    if (progress != 0 || machine == nullptr) processor.seen.running_since = time;
+    if (progress > kFewSwitches || idle::processor_count() == 0) note_activity(time);
     if (machine == nullptr) continue;
     const Fiber* fiber = machine->fiber.load(acquire);
     report.long_runner |=

@@ -10,12 +10,13 @@ class Patrol {
   static constexpr Nanos kTick = kMillisecond;
 
   struct Report {
-    bool active = false;       // some P is busy, or has been since the last tick
+    bool active = false;       // within a tick, a P has switched often or none was idle
     bool long_runner = false;  // some P is unlikely to switch soon, and so to poll
     Nanos next_round = kNever;
   };
 
   Report make_round(Nanos time);
+  void note_activity(Nanos time) { active_until_ = time + kTick; }
 
  private:
   void check_call(Processor& processor, Machine& machine, uint64_t status, Nanos time);

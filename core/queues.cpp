@@ -7,6 +7,7 @@
 #include "core/netpoll.h"
 #include "core/park.h"
 #include "core/settings.h"
+#include "core/sysmon.h"
 
 namespace weft {
 namespace {
@@ -109,10 +110,11 @@ Fiber* take_global(Processor& processor) {
 
 Fiber* take_next(Machine& machine) {
   Processor& processor = *machine.processor;
-  const uint32_t epoch = global.epoch.load(relaxed);
+  const uint32_t epoch = global.epoch.load(acquire);  // pairs with sysmon's fall_asleep()
   if (processor.epoch != epoch) {
-    // Chaos and tracing leave the epoch stale, so that every switch comes this way.
-    if (settings.chaos < 0 && settings.trace[0] == '\0') processor.epoch = epoch;
+    // Chaos, tracing and a sleeping sysmon leave the epoch stale, so every switch comes this way.
+    if (settings.chaos < 0 && settings.trace[0] == '\0' && !sysmon::is_asleep())
+      processor.epoch = epoch;
     if (processor.polled_in_epoch != epoch && processor.has_work() && !idle::someone_polls()) {
       poll_into(machine);
     }

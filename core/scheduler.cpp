@@ -122,6 +122,7 @@ void first_thread_main(transfer_t transfer) {
 [[noreturn]] void run_worker(Machine& machine) {
   for (;;) {
     Fiber* fiber = machine.processor != nullptr ? take_next(machine) : nullptr;
+    if (fiber != nullptr) sysmon::notice_activity();
     run_fiber(machine, fiber != nullptr ? *fiber : idle::wait_for_work(machine));
   }
 }

@@ -86,7 +86,9 @@ void trim_when_due(Nanos time) {
 // wrote.
 bool fall_asleep() {
   state.asleep.store(true);
-  if (idle::all_idle() && (state.trim_at != kNever || !state.garbage.load())) return true;
+  ++global.epoch;  // take_next() keeps it stale from here on
+  if (idle::demand.processors.load() != 0 && (state.trim_at != kNever || !state.garbage.load()))
+    return true;
   state.asleep.store(false);
   return false;
 }
@@ -169,7 +171,7 @@ void run_until_vacated(Machine& machine) {
     const Nanos next_round = asleep ? state.trim_at : report.next_round;
     wait_for_events(machine, std::min(next_round, next_line),
                     report.long_runner || short_of_workers);
-    if (asleep) state.asleep.store(false);
+    if (asleep && !state.asleep.exchange(false)) patrol.note_activity(now());
   }
 }
 
@@ -189,6 +191,8 @@ void poll_for_signals() {
   state.polls_for_signals.store(true);
   wake();
 }
+
+bool is_asleep() { return state.asleep.load(); }
 
 void notice_activity() {
   if (state.asleep.load() && state.asleep.exchange(false)) wake();

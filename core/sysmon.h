@@ -1,6 +1,9 @@
 // sysmon: the kernel thread with no P that watches the others. It preempts long runners, takes Ps
 // from blocked Ms, stands in for the poller while every P is busy, starts workers, routes signals
-// and gives memory back. While every P is idle it sleeps for good.
+// and gives memory back.
+//
+// None of that needs a tick while a P is idle and fibers wake only now and then, so it sleeps for
+// good until the last idle P is taken, or a P goes straight from one fiber to another.
 //
 // It runs on the process's first thread, which no other fiber can then occupy, until the main fiber
 // needs that thread as its home.
@@ -25,7 +28,8 @@ void look_for_signals();
 // From now on sysmon does so at every tick, and ignores the signalfd, whose mask may go stale.
 void poll_for_signals();
 
-// A P has become busy.
+bool is_asleep();
+// Ends its sleep.
 void notice_activity();
 // There is memory to give back in a while.
 void notice_garbage();

@@ -1,5 +1,5 @@
 // sysmon's sleep: fall_asleep(), notice_activity() and notice_garbage() in sysmon.cpp.
-// It must not sleep for good while a P is busy, or while there is memory to give back.
+// It must not sleep for good while every P is busy, or while there is memory to give back.
 #include "planted.pml"
 
 bool asleep, bell, busy, garbage, trim_is_set;
