@@ -27,6 +27,8 @@ constexpr uint8_t kDistrust = 3;
 constexpr Nanos kQuickCall = 25 * kMicrosecond;
 constinit std::array<std::atomic<uint8_t>, stats::kCallNumbers> distrust{};
 
+alignas(64) constinit std::atomic<Nanos> regained_at{0};  // when a P last was; only a hint
+
 std::atomic<uint8_t>& doubt_about(const SystemCall& call) {
   return distrust[static_cast<size_t>(call.number) % distrust.size()];
 }
@@ -119,7 +121,13 @@ void give_up_processor(long call_number) {
 [[gnu::noinline]] void regain_processor() {
   Machine& machine = this_machine();
   if (machine.role != Role::worker) return;
+  // Where many fibers block again and again, this M may just have taken the core from one that is
+  // about to give its P up. Letting it do so is cheaper than queueing and being woken.
+  if (idle::processor_count() == 0 && now() - regained_at.load(relaxed) < 2 * kQuickCall) {
+    sys::call(SYS_sched_yield);
+  }
   if (!idle::acquire_processor(machine)) return leave_machine(Fate::submit);
+  regained_at.store(now(), relaxed);
   trace::fiber_arrives(machine, this_fiber());
 }
 
