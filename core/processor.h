@@ -65,9 +65,8 @@ class Processors {
   static constexpr size_t kMostLent = 1024;
 
   constexpr Processors() = default;
-  // The room is for kMostLent more than the configured count.
-  explicit Processors(std::span<Processor> room) : room_(room) {
-    while (size() < configured()) grow();
+  Processors(std::span<Processor> room, size_t count) : room_(room), configured_(count) {
+    while (size() < count) grow();
   }
 
   // Null if there is no room.
@@ -80,7 +79,7 @@ class Processors {
   }
 
   [[nodiscard]] size_t size() const { return std::atomic_ref(size_).load(acquire); }
-  [[nodiscard]] size_t configured() const { return room_.empty() ? 0 : room_.size() - kMostLent; }
+  [[nodiscard]] size_t configured() const { return configured_; }
   [[nodiscard]] Processor* data() const { return room_.data(); }
   [[nodiscard]] Processor* begin() const { return data(); }
   [[nodiscard]] Processor* end() const { return data() + size(); }
@@ -88,6 +87,7 @@ class Processors {
 
  private:
   std::span<Processor> room_;
+  size_t configured_ = 0;
   mutable size_t size_ = 0;
 };
 

@@ -165,7 +165,7 @@ const char* prepare_scheduler(uint32_t procs) {
   const size_t room = procs + Processors::kMostLent;
   auto* memory = static_cast<Processor*>(sys::map(room * sizeof(Processor)));
   if (memory == nullptr || fibers.allocate(nullptr) == nullptr) return "out of memory";
-  processors = Processors({memory, room});
+  processors = {{memory, room}, procs};
   idle::reset();
   Machine* first_thread = roster::adopt_caller(Role::monitor);
   if (first_thread == nullptr) return "out of memory";
