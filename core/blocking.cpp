@@ -21,16 +21,17 @@ namespace {
 
 enum Lease : uint32_t { kHeld, kContested, kRevoked };
 
-// A call that sysmon had to retake hands off at once the next time. If it really sleeps, it goes on
-// doing so until it has been quick this many times.
-constexpr uint8_t kDistrust = 3;
+// By call number. One that sysmon finds holding a P that others want is suspected, and is watched
+// the next time. If it really sleeps, it hands off at once until it has been quick three times.
+constexpr uint8_t kSuspicion = 1;
+constexpr uint8_t kDistrust = kSuspicion + 3;
 constexpr Nanos kQuickCall = 25 * kMicrosecond;
 constinit std::array<std::atomic<uint8_t>, stats::kCallNumbers> distrust{};
 
 alignas(64) constinit std::atomic<Nanos> regained_at{0};  // when a P last was; only a hint
 
-std::atomic<uint8_t>& doubt_about(const SystemCall& call) {
-  return distrust[static_cast<size_t>(call.number) % distrust.size()];
+std::atomic<uint8_t>& doubt_about(long call_number) {
+  return distrust[static_cast<size_t>(call_number) % distrust.size()];
 }
 
 // A call may also last because the kernel has descheduled its M, and then a hand-off is no help.
@@ -57,7 +58,7 @@ long times_slept() {
 }
 
 [[gnu::always_inline]] inline long make_call(Machine& machine, const SystemCall& call,
-                                             uint64_t unblocked, bool& retaken) {
+                                             uint64_t unblocked) {
   const auto change_mask = [&](int how) {
     if (unblocked != 0) sys::call(SYS_rt_sigprocmask, how, &unblocked, nullptr, sizeof unblocked);
   };
@@ -72,7 +73,7 @@ long times_slept() {
   while (!machine.status.compare_exchange_weak(status, status & ~(kInCall | kRetaken))) {
   }
   change_mask(SIG_BLOCK);
-  retaken = (status & kRetaken) != 0;
+  if ((status & kRetaken) != 0) machine.processor = nullptr;
   // EINTR for a reason of weft's own must not show; the exit knows whether there was another.
   const bool ours = std::exchange(machine.call_was_signalled, false);
   return result == -EINTR && ours ? kRestartIfNoHandler : result;
@@ -86,23 +87,21 @@ void hand_off(Processor& processor, long call_number) {
 }
 
 // Two more system calls tell whether this one slept, so a habitual sleeper is only sampled.
-[[gnu::noinline]] long call_without_processor(const SystemCall& call, Pace pace,
-                                              uint64_t unblocked) {
+[[gnu::noinline]] long call_warily(const SystemCall& call, Pace pace, uint64_t unblocked) {
   constexpr uint32_t kSampling = 16;
   Machine& machine = this_machine();
-  bool retaken = false;
-  if (machine.processor == nullptr) return make_call(machine, call, unblocked, retaken);
-  give_up_processor(call.number);
-  const uint8_t doubts = pace == Pace::unknown ? doubt_about(call).load(relaxed) : 0;
+  if (machine.processor == nullptr) return make_call(machine, call, unblocked);
+  const uint8_t doubts = pace == Pace::unknown ? doubt_about(call.number).load(relaxed) : 0;
+  if (pace == Pace::slow || doubts > kSuspicion) give_up_processor(call.number);
   const bool counts = doubts != 0 && (doubts < kDistrust || machine.random_below(kSampling) == 0);
   const long sleeps = counts ? times_slept() : 0;
   const Nanos started = now();
-  const long result = make_call(machine, call, unblocked, retaken);
+  const long result = make_call(machine, call, unblocked);
   if (doubts != 0) {
     const bool slept = now() - started >= kQuickCall && (!counts || times_slept() != sleeps);
-    doubt_about(call).store(slept ? kDistrust : doubts - 1, relaxed);
+    doubt_about(call.number).store(slept ? kDistrust : doubts - 1, relaxed);
   }
-  regain_processor();
+  if (machine.processor == nullptr) regain_processor();
   return result;
 }
 
@@ -123,7 +122,8 @@ void give_up_processor(long call_number) {
   if (machine.role != Role::worker) return;
   // Where many fibers block again and again, this M may just have taken the core from one that is
   // about to give its P up. Letting it do so is cheaper than queueing and being woken.
-  if (idle::processor_count() == 0 && now() - regained_at.load(relaxed) < 2 * kQuickCall) {
+  constexpr Nanos kLately = 500 * kMicrosecond;
+  if (idle::processor_count() == 0 && now() - regained_at.load(relaxed) < kLately) {
     sys::call(SYS_sched_yield);
   }
   if (!idle::acquire_processor(machine)) return leave_machine(Fate::submit);
@@ -133,18 +133,20 @@ void give_up_processor(long call_number) {
 
 long call_blocking(const SystemCall& call, Pace pace, uint64_t unblocked) {
   Machine& machine = this_machine();
-  if (machine.processor == nullptr || pace == Pace::slow || doubt_about(call).load(relaxed) != 0)
-      [[unlikely]] {
-    return call_without_processor(call, pace, unblocked);
+  if (machine.processor == nullptr || pace == Pace::slow ||
+      doubt_about(call.number).load(relaxed) != 0) [[unlikely]] {
+    return call_warily(call, pace, unblocked);
   }
-  bool retaken = false;
-  const long result = make_call(machine, call, unblocked, retaken);
-  if (retaken) [[unlikely]] {
-    machine.processor = nullptr;
-    doubt_about(call).store(1, relaxed);
+  const long result = make_call(machine, call, unblocked);
+  if (machine.processor == nullptr) [[unlikely]] {
     regain_processor();
   }
   return result;
+}
+
+void suspect_call(const Machine& machine) {
+  uint8_t trusted = 0;
+  doubt_about(machine.call_number.load(relaxed)).compare_exchange_strong(trusted, kSuspicion);
 }
 
 void kick(Machine& machine) {

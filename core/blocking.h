@@ -65,6 +65,10 @@ class KicksHeldOff {
 // Sets the attention bits, and makes the fiber notice soon, whatever it is doing.
 void interrupt(Fiber& fiber, uint32_t bits);
 
+// For sysmon: the M is in a call while fibers wait. Calls that sleep too briefly to be retaken are
+// found out this way.
+void suspect_call(const Machine& machine);
+
 // For sysmon: takes the P from an M that is still in the call that `status` was read in.
 bool retake(Machine& machine, Processor& processor, uint64_t status);
 

@@ -28,6 +28,7 @@ void Patrol::check_call(Processor& processor, Machine& machine, uint64_t status,
   auto& seen = processor.seen;
   const uint64_t call = status / kOneCall;
   if (std::exchange(seen.call, call) != call) seen.call_since = time;
+  if (starved_) suspect_call(machine);
   // While another P is idle, it takes care of the waiting work.
   if (time - seen.call_since >= (starved_ ? kGlance : kSlice)) {
     look_again_ |= retake(machine, processor, status);
