@@ -81,6 +81,7 @@ Test(compare, reads_the_last_figure_of_either_output_in_any_usual_form) {
           R"(--metric 'score: (\d+)$' sh -c 'printf "score: 9\r%s\r\n" "`subject score 1 1 4`"')"),
       {"4.00 times faster"});
   user.expect_mentions(by_score("subject score x-1 x-1 x-5"), {"5.00 times faster"});
+  user.expect_mentions(by_score("subject score 0 0 5"), {"immeasurably faster"});
 }
 
 Test(compare, measures_a_server_under_a_load_that_is_not_preloaded) {
@@ -147,6 +148,7 @@ Test(compare, refuses_bad_options_before_it_runs_anything) {
   user.expect_error(compare("--lower-is-better touch x"), "needs --metric");
   user.expect_error(compare("--ready true touch x"), "needs --load");
   user.expect_error(compare("--json no/folder touch x"), "cannot write \"no/folder\"");
+  user.expect_error(compare("--json same --markdown ./same touch x"), "name the same file");
   user.expect_error(compare("--json fine --markdown . touch x"), "Is a directory");
   user.expect_error("PATH=$BUILT " + compare("/bin/touch x"), "needs hyperfine");
   user.expect_mentions("TMPDIR=/no/folder " + compare("touch x"), {"cannot write \"/no/folder\""},

@@ -1,5 +1,6 @@
 // `weft compare`: measures whether fibers help a command.
 #include <iostream>
+#include <set>
 
 #include "scripts/command/compare/formats.h"
 #include "scripts/command/compare/trial.h"
@@ -61,6 +62,19 @@ Plan plan_from(const Arguments& arguments) {
           .limit = std::chrono::seconds(arguments.number("limit", 600, 1, 1'000'000))};
 }
 
+// A pipe or a terminal can take one export after another; a file would keep only the last.
+void check_exports(const Arguments& arguments) {
+  std::set<fs::path> files;
+  for (const auto& each : kExports) {
+    const auto path = arguments.text(each.option);
+    if (!path) continue;
+    check_writable(*path);
+    if (!fs::is_other(*path) && !files.insert(fs::weakly_canonical(fs::absolute(*path))).second) {
+      throw Failure("--json and --markdown name the same file");
+    }
+  }
+}
+
 void check_hyperfine() {
   try {
     find_executable("hyperfine");
@@ -93,9 +107,7 @@ int compare_command(const Arguments& arguments) {
   const int64_t runs = arguments.number("runs", 5, 2, 100'000);
   const int64_t warmups = arguments.number("warmup", 1, 0, 100'000);
   const Plan plan = plan_from(arguments);
-  for (const auto& each : kExports) {
-    if (const auto path = arguments.text(each.option)) check_writable(*path);
-  }
+  check_exports(arguments);
   check_hyperfine();
   stop_inheriting_library();
 

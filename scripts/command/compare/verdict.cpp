@@ -47,6 +47,11 @@ bool looks_time_bound(const Plan& plan, const Results& results) {
          is_level(results.fibers);
 }
 
+// A figure of zero leaves no ratio.
+std::string times(double ratio) {
+  return std::isinf(ratio) ? "immeasurably" : fmt::format("{:.2f} times", ratio);
+}
+
 std::string no_gain_text(const Plan& plan, const Results& results) {
   const double ratio = gain(plan, results.fibers, results.kernel);
   if (ratio >= kSmallestGain || ratio <= 1 / kSmallestGain) {
@@ -83,17 +88,17 @@ Verdict judge(const Plan& plan, const Results& results) {
   const auto& [kernel, one_core, fibers, inactive] = results;
   if (!inactive.empty()) return {"not_active", "weft was not active: " + inactive + '.'};
   if (beats(plan, kernel, fibers)) {
-    return {"slower", fmt::format("no gain: fibers are {:.2f} times slower than kernel threads.",
-                                  gain(plan, kernel, fibers))};
+    return {"slower", fmt::format("no gain: fibers are {} slower than kernel threads.",
+                                  times(gain(plan, kernel, fibers)))};
   }
   if (!beats(plan, fibers, kernel)) return {"no_gain", no_gain_text(plan, results)};
   std::string text =
-      fmt::format("fibers are {:.2f} times faster than kernel threads", gain(plan, fibers, kernel));
+      fmt::format("fibers are {} faster than kernel threads", times(gain(plan, fibers, kernel)));
   if (!beats(plan, fibers, one_core)) {
     text += ", but kernel threads on one core (taskset) do as well";
   } else if (beats(plan, one_core, kernel)) {
-    text += fmt::format(", and {:.2f} times faster than kernel threads on one core",
-                        gain(plan, fibers, one_core));
+    text += fmt::format(", and {} faster than kernel threads on one core",
+                        times(gain(plan, fibers, one_core)));
   }
   return {"faster", text + '.'};
 }
