@@ -6,10 +6,12 @@
 // No lost wake-ups. Each side writes, fences, and then reads what the other wrote:
 //   submitter:      queue the fiber globally   fence   read `searching`
 //   last searcher:  decrement `searching`      fence   look at every queue again
-// A push on a P's own queue skips the fence: that P runs the fiber, or is handed off, in any case.
+// A push on a P's own queue skips the fence while sysmon is awake: it looks again at each round,
+// and fences for everyone before it sleeps.
 #pragma once
 
 #include "core/machine.h"
+#include "core/sysmon.h"
 
 namespace weft::idle {
 
@@ -29,7 +31,10 @@ void reset();
 
 // Waking an M costs microseconds, so one searcher at a time is woken, and it wakes the next.
 inline void work_queued() {
-  if (processor_count() != 0 && demand.searching.load(relaxed) == 0) [[unlikely]] {
+  if (processor_count() == 0) return;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (sysmon::is_asleep()) std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (demand.searching.load(relaxed) == 0) [[unlikely]] {
     wake_searcher();
   }
 }

@@ -87,8 +87,11 @@ void trim_when_due(Nanos time) {
 bool fall_asleep() {
   state.asleep.store(true);
   ++global.epoch;  // take_next() keeps it stale from here on
-  if (idle::demand.processors.load() != 0 && (state.trim_at != kNever || !state.garbage.load()))
+  if (idle::demand.processors.load() != 0 && (state.trim_at != kNever || !state.garbage.load())) {
+    if (!idle::all_idle()) fence_all_threads();  // for a work_queued() that saw sysmon awake
+    idle::cover();
     return true;
+  }
   state.asleep.store(false);
   return false;
 }

@@ -1,4 +1,6 @@
 // No way of keeping some threads busy starves another.
+#include <semaphore.h>
+
 #include "tests/programs/support/program.h"
 
 namespace {
@@ -25,10 +27,14 @@ void* block_often(void* nothing) {
   return nothing;
 }
 
+void work_for(double ms) {
+  const double until = now_ms(CLOCK_MONOTONIC) + ms;
+  while (now_ms(CLOCK_MONOTONIC) < until) continue;
+}
+
 void* work_and_sleep(void* nothing) {
   while (!finished) {
-    const double until = now_ms(CLOCK_MONOTONIC) + 0.5;
-    while (now_ms(CLOCK_MONOTONIC) < until) continue;
+    work_for(0.5);
     usleep(50);
   }
   return nothing;
@@ -44,4 +50,25 @@ CASE(beside_spinners_and_a_thread_that_blocks_often) {
 CASE(beside_threads_that_work_longer_than_they_sleep) {
   for (int i = 0; i < 3; ++i) start(work_and_sleep, 0);
   start_and_join_often();
+}
+
+// The pauses sweep the moment at which the woken thread's core gives up looking for work.
+CASE(beside_a_waker_that_spins_for_the_answer) {
+  static sem_t asked;
+  static std::atomic<bool> answered;
+  sem_init(&asked, 0, 0);
+  start(
+      [](void* nothing) {
+        while (sem_wait(&asked) == 0) answered = true;
+        return nothing;
+      },
+      0);
+  const double until = now_ms(CLOCK_MONOTONIC) + 500;
+  for (int round = 0; now_ms(CLOCK_MONOTONIC) < until; ++round) {
+    if (round % 2000 == 0) usleep(5000);
+    answered = false;
+    work_for(0.008 + round * 7919 % 12000 * 1e-6);
+    CHECK_EQUAL(sem_post(&asked), 0);
+    spin_until(answered);
+  }
 }
