@@ -15,6 +15,20 @@ namespace {
 // Five slices: any P that can be preempted has switched by then.
 constexpr Nanos kStuck = 50 * kMillisecond;
 
+// Ps that never run dry never steal.
+void share_queue_of(Processor& stuck) {
+  const solo::Player player;
+  List<Fiber> stranded;
+  if (Fiber* next = take_run_next(stuck)) stranded.push_back(*next);
+  decltype(stuck.queue) loot;
+  while (loot.steal_half(stuck.queue) != 0) {
+    while (Fiber* fiber = loot.pop()) stranded.push_back(*fiber);
+  }
+  submit(stranded);
+  List<Fiber> backlog = stuck.backlog.take(UINT32_MAX);
+  submit(backlog);
+}
+
 }  // namespace
 
 void Relief::lend(Processor& processor) {
@@ -30,6 +44,12 @@ void Relief::watch(Nanos time) {
     if (!processor.has_work()) continue;
     recalled_.remove(processor);
     lend(processor);
+  }
+
+  for (Processor& processor : processors) {
+    if (processor.has_work() && time - processor.seen.running_since >= kStuck) {
+      share_queue_of(processor);
+    }
   }
 
   // A longer gap means that sysmon was stopped too.

@@ -1,9 +1,10 @@
-// Extra Ps, for when every P is stuck inside weft.
+// For when Ps are stuck inside weft.
 //
 // weft touches the program's memory, itself and through calls that "never wait". A page fault there
 // may wait for another fiber: the server of a userfaultfd or of a FUSE file system. Such an M can
-// be neither preempted nor robbed of its P, as it may be in the middle of anything. So sysmon lends
-// more Ps, and recalls idle ones when it next gives memory back.
+// be neither preempted nor robbed of its P, as it may be in the middle of anything. So sysmon
+// shares out its queue, lends more Ps if all are stuck, and recalls idle ones when it next gives
+// memory back.
 #pragma once
 
 #include "core/processor.h"

@@ -1,4 +1,6 @@
 // A thread that waits in a page fault holds up no other, so another thread can serve the fault.
+#include <semaphore.h>
+
 #include "tests/programs/support/lazy_page.h"
 
 namespace {
@@ -35,4 +37,29 @@ THREAD_CASE(on_the_buffer_of_a_write) {
     CHECK_EQUAL(pipe(ends), 0);
     CHECK_EQUAL(write(ends[1], page, 1), 1);
   });
+}
+
+THREAD_CASE(just_after_waking_the_server_while_another_thread_computes) {
+  const LazyPage page(LazyPage::kOfTheKernelToo);
+  sem_t needed;
+  sem_init(&needed, 0, 0);
+  const pthread_t server = start([&] {
+    CHECK_EQUAL(sem_wait(&needed), 0);
+    page.serve();
+  });
+  int ends[2];
+  CHECK_EQUAL(pipe(ends), 0);
+  settle();
+  std::atomic<bool> computing = false;
+  std::atomic<bool> written = false;
+  const pthread_t busy = start([&] {
+    computing = true;
+    spin_until(written);
+  });
+  spin_until(computing);
+  CHECK_EQUAL(sem_post(&needed), 0);
+  CHECK_EQUAL(write(ends[1], page.address(), 1), 1);
+  written = true;
+  join(server);
+  join(busy);
 }
