@@ -65,9 +65,12 @@ class VectorWait {
   // There is room for that entry, since one of the program's is in the table.
   long wait_in_both(Deadline deadline) {
     auto& state = this_fiber().park_state;
-    kernel_entries_[kernel_count_] = {static_cast<uint32_t>(ParkState::asleep_at_home),
-                                      reinterpret_cast<uint32_t*>(&state),
-                                      Entry::kSize32 | FUTEX_PRIVATE_FLAG, 0};
+    // It comes first, as the kernel reports only the last entry that was woken.
+    kernel_entries_[kernel_count_] = kernel_entries_[0];
+    kernel_indexes_[kernel_count_] = kernel_indexes_[0];
+    kernel_entries_[0] = {static_cast<uint32_t>(ParkState::asleep_at_home),
+                          reinterpret_cast<uint32_t*>(&state), Entry::kSize32 | FUTEX_PRIVATE_FLAG,
+                          0};
     const timespec until = to_timespec(deadline.at);
     const SystemCall call{SYS_futex_waitv,
                           {sys::word(kernel_entries_.data()), sys::word(kernel_count_ + 1), 0,
@@ -76,7 +79,8 @@ class VectorWait {
       state.store(ParkState::asleep_at_home);
       const long result = any_woken() ? -EAGAIN : call_blocking(call, Pace::slow);
       const bool notified = state.exchange(ParkState::awake) != ParkState::asleep_at_home;
-      if (result >= 0 && result < sys::word(kernel_count_)) return kernel_indexes_[result];
+      if (result > 0) return kernel_indexes_[result];
+      if (result == kRestartAlways) return kRestartIfAsked;  // the program's wait had begun
       if (any_woken() || (result < 0 && (result != -EAGAIN || !notified))) return result;
     }
   }

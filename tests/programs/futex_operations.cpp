@@ -2,6 +2,7 @@
 #include "tests/programs/support/descriptors.h"
 #include "tests/programs/support/futex.h"
 #include "tests/programs/support/processes.h"
+#include "tests/programs/support/signals.h"
 
 namespace {
 
@@ -249,6 +250,19 @@ THREAD_CASE(waitv_spans_private_and_shared_memory) {
   }
   shared = 1;
   CHECK_FAILS(wait_for_any(entries, 2), EAGAIN);
+}
+
+THREAD_CASE(waitv_on_both_kinds_of_memory_loses_neither_signal_nor_wake) {
+  Word& shared = make_shared<Word>();
+  futex_waitv entries[] = {entry_for(shared, FUTEX_32), entry_for(word)};
+  handle(SIGUSR1, note);
+  run_under_signals(SIGUSR1, [&] { CHECK_FAILS(wait_for_any(entries, 2), EINTR); });
+  for (int round = 0; round < 20; ++round) {
+    const pthread_t waiter = start([&] { CHECK_EQUAL(wait_for_any(entries, 2), 0); });
+    WAIT_UNTIL(wake(shared, 1, 0) == 1);
+    pthread_kill(waiter, SIGUSR1);
+    join(waiter);
+  }
 }
 
 THREAD_CASE(waitv_times_out_and_refuses_bad_arguments) {
