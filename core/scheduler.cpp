@@ -51,7 +51,10 @@ FiberCache* spare_fibers(const Machine& machine) {
       return idle::global_work_queued();
     case Fate::end_turn: enqueue_evenly(machine, fiber); return idle::work_queued();
     case Fate::go_home: return deliver_home(fiber);
-    case Fate::exit: hooks.fiber_ended(fiber); return discard_fiber(fiber);
+    case Fate::exit:
+      hooks.fiber_ended(fiber);
+      machine.departed = nullptr;  // its record may be another's by the time that it is charged
+      return discard_fiber(fiber);
     default: return make_runnable(fiber);
   }
 }
