@@ -10,6 +10,9 @@ namespace weft::files {
 // A seccomp filter on the whole process may forbid weft's calls on files, so it makes none.
 inline constinit std::atomic<bool> filtered{false};
 
+// An io_uring can close and open descriptors unseen, so a record may be stale.
+inline constinit std::atomic<bool> ring_in_use{false};
+
 // Forgets every file: at activation, and in a forked child, where locks may be held.
 void reset();
 

@@ -215,6 +215,7 @@ long shim_perf_event_open(Call& call) {
 // A request belongs to the kernel thread that submitted it, and is cancelled when that ends.
 long shim_io_uring_enter(Call& call) {
   if (bind(this_fiber(), "io_uring_enter", Heredity::own) == nullptr) return -EAGAIN;
+  if (!files::ring_in_use.load(relaxed)) files::ring_in_use.store(true);
   const auto flags = call.arg<unsigned>(3);
   if ((flags & IORING_ENTER_GETEVENTS) == 0) return pass(call);
 

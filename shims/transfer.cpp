@@ -151,6 +151,9 @@ class Transfer {
 
   [[nodiscard]] bool wants_more() const {
     if (request_.buffers.left() == 0 || wait_.is_last_attempt()) return false;
+    if (!wait_.has_waited() && use_->nonblocking.load(relaxed) && files::is_private(*use_)) {
+      return false;
+    }
     if (is_input()) return is_stream(kind_) && (request_.flags & MSG_WAITALL) != 0;
     return kind_ != Kind::event;
   }
@@ -160,7 +163,7 @@ class Transfer {
       return files::pass_on(use_, call_.system_call());
     }
     if (!is_socket(kind_)) return attempt_on_file();
-    if (done_ != 0 && kind_ == Kind::tcp && would_take_error()) return 0;
+    if (done_ != 0 && (is_at_urgent_mark() || (kind_ == Kind::tcp && would_take_error()))) return 0;
     const int fd = use_.number();
     int flags = request_.flags | MSG_DONTWAIT;
     if (done_ == 0 && request_.flags_argument != 0) {
@@ -178,6 +181,13 @@ class Transfer {
     message.msg_iov = const_cast<iovec*>(request_.buffers.next().data());
     message.msg_iovlen = request_.buffers.next().size();
     return sys::call(is_input() ? SYS_recvmsg : SYS_sendmsg, fd, &message, flags);
+  }
+
+  // One receive never reads past it.
+  bool is_at_urgent_mark() {
+    int at_mark = 0;
+    if (is_input()) sys::call(SYS_ioctl, use_.number(), SIOCATMARK, &at_mark);
+    return at_mark != 0;
   }
 
   // After partial progress, TCP keeps an error for the next call.
@@ -217,7 +227,7 @@ bool can_attempt(const Request& request, const FileUse& use, Kind kind) {
   if (use->unusual.load(relaxed)) return false;
   const bool nonblocking = use->nonblocking.load(relaxed);
   if (!is_socket(kind)) return request.flags_argument == 0 && !nonblocking;
-  if (nonblocking && !files::is_private(*use)) return false;
+  if (nonblocking && (!files::is_private(*use) || files::ring_in_use.load(relaxed))) return false;
   if ((request.flags & kFlagsForTheKernel) != 0) return false;
   // Room for a datagram may depend on its receiver, of which epoll knows nothing.
   if (request.direction == kOutput) return is_stream(kind);

@@ -195,6 +195,19 @@ CASE(one_socket_is_read_and_written_at_once) {
   }
 }
 
+THREAD_CASE(receive_of_everything_stops_at_urgent_data) {
+  for (const int flags : {0, O_NONBLOCK}) {
+    const Channel channel = make_tcp_pair();
+    CHECK_EQUAL(fcntl(channel.in, F_SETFL, flags), 0);
+    CHECK_EQUAL(send(channel.out, "abc!", 4, MSG_OOB), 4);
+    CHECK_EQUAL(write(channel.out, "def", 3), 3);
+    pollfd urgent{channel.in, POLLPRI, 0};
+    CHECK_EQUAL(poll(&urgent, 1, -1), 1);
+    CHECK_EQUAL(recv(channel.in, plenty, 6, MSG_WAITALL), 3);
+    CHECK(recv(channel.in, plenty, 1, MSG_OOB) == 1 && plenty[0] == '!');
+  }
+}
+
 THREAD_CASE(low_water_mark_and_whole_peek_wait_for_enough) {
   const Channel channel = make_tcp_pair();
   start([=] {
