@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/idle.h"
-#include "core/park.h"
+#include "core/kick.h"
 #include "core/scheduler.h"
 #include "core/stats.h"
 #include "core/trace.h"
@@ -105,10 +105,6 @@ void hand_off(Processor& processor, long call_number) {
   return result;
 }
 
-void send_kick(const Machine& machine) {
-  sys::call(SYS_tgkill, fibers.pid(), machine.tid.load(relaxed), SIGURG);
-}
-
 }  // namespace
 
 void give_up_processor(long call_number) {
@@ -147,44 +143,6 @@ long call_blocking(const SystemCall& call, Pace pace, uint64_t unblocked) {
 void suspect_call(const Machine& machine) {
   uint8_t trusted = 0;
   doubt_about(machine.call_number.load(relaxed)).compare_exchange_strong(trusted, kSuspicion);
-}
-
-void kick(Machine& machine) {
-  if ((machine.status.fetch_or(kKicked) & kKicked) == 0) send_kick(machine);
-}
-
-bool kick(Machine& machine, const Fiber& fiber, bool also_in_call) {
-  uint64_t status = machine.status.load();
-  do {
-    if (machine.fiber.load() != &fiber) return false;
-    if ((status & kKicked) != 0 || ((status & kInCall) != 0 && !also_in_call)) return true;
-  } while (!machine.status.compare_exchange_strong(status, status | kKicked));
-  send_kick(machine);
-  return true;
-}
-
-KicksHeldOff::KicksHeldOff() {
-  spin_until([] { return (this_machine().status.fetch_or(kKicked) & kKicked) == 0; });
-}
-
-KicksHeldOff::~KicksHeldOff() {
-  this_machine().status.fetch_and(~kKicked);
-  roster::run_due_errand(this_machine());
-}
-
-// The fiber is parked, and we wake it; or it is on an M, and we kick that; or it is yet to be
-// switched in, and will read the bits. The fence stands in for one in the switch.
-void interrupt(Fiber& fiber, uint32_t bits) {
-  fiber.attend_to(bits);
-  if (&fiber == current_fiber()) return;
-  if (notify(fiber)) return make_runnable(fiber);
-  const auto kick_its_machine = [&] {
-    Machine* machine = fiber.machine.load();
-    return machine != nullptr && kick(*machine, fiber, (bits & kSignal) != 0);
-  };
-  if (kick_its_machine()) return;
-  fence_all_threads();
-  kick_its_machine();
 }
 
 bool retake(Machine& machine, Processor& processor, uint64_t status) {

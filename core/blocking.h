@@ -1,4 +1,4 @@
-// System calls that may block, and the signal that interrupts an M.
+// System calls that may block, and taking the P from an M that is blocked.
 //
 // Machine::status settles the races between an M, sysmon and whoever kicks the M:
 //   kInCall   set by the M around a call, only while kKicked is clear, so that no signal meant for
@@ -47,23 +47,6 @@ long call_blocking(const SystemCall& call, Pace pace = Pace::unknown, uint64_t u
 // Around a wait in the kernel that call_blocking() cannot make. May return on another M.
 void give_up_processor(long call_number);
 void regain_processor();
-
-// Sends the M a SIGURG, unless one is on its way.
-void kick(Machine& machine);
-// The same, unless the M has moved on from the fiber. Says whether it had not.
-bool kick(Machine& machine, const Fiber& fiber, bool also_in_call);
-
-// For a scope, this M gets no SIGURG from weft: it counts as kicked already.
-class KicksHeldOff {
- public:
-  KicksHeldOff();
-  ~KicksHeldOff();
-  KicksHeldOff(const KicksHeldOff&) = delete;
-  KicksHeldOff& operator=(const KicksHeldOff&) = delete;
-};
-
-// Sets the attention bits, and makes the fiber notice soon, whatever it is doing.
-void interrupt(Fiber& fiber, uint32_t bits);
 
 // For sysmon: the M is in a call while fibers wait. Calls that sleep too briefly to be retaken are
 // found out this way.

@@ -1,6 +1,7 @@
 #include "core/home.h"
 
 #include "core/blocking.h"
+#include "core/kick.h"
 #include "core/scheduler.h"
 #include "core/stats.h"
 #include "core/sysmon.h"

@@ -9,6 +9,7 @@
 
 #include "core/blocking.h"
 #include "core/hooks.h"
+#include "core/kick.h"
 #include "core/scheduler.h"
 #include "core/settings.h"
 #include "core/start_thread.h"

@@ -8,6 +8,7 @@
 #include "core/blocking.h"
 #include "core/cpu_time.h"
 #include "core/idle.h"
+#include "core/kick.h"
 #include "core/queues.h"
 #include "core/settings.h"
 

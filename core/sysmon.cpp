@@ -87,13 +87,13 @@ void trim_when_due(Nanos time) {
 bool fall_asleep() {
   state.asleep.store(true);
   ++global.epoch;  // take_next() keeps it stale from here on
-  if (idle::demand.processors.load() != 0 && (state.trim_at != kNever || !state.garbage.load())) {
-    if (!idle::all_idle()) fence_all_threads();  // for a work_queued() that saw sysmon awake
-    idle::cover();
-    return true;
+  if (idle::demand.processors.load() == 0 || (state.trim_at == kNever && state.garbage.load())) {
+    state.asleep.store(false);
+    return false;
   }
-  state.asleep.store(false);
-  return false;
+  if (!idle::all_idle()) fence_all_threads();  // for a work_queued() that saw sysmon awake
+  idle::cover();
+  return true;
 }
 
 // The kernel has refused a worker, so nobody searches. Any M that runs looks at the global queue.

@@ -1,4 +1,5 @@
 #include "core/blocking.h"
+#include "core/kick.h"
 #include "interpose/cancel.h"
 #include "interpose/exported.h"
 

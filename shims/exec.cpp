@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "core/home.h"
+#include "core/kick.h"
 #include "shims/call.h"
 #include "shims/signal_spill.h"
 

@@ -1,5 +1,6 @@
 // The system calls that mask, await and send signals.
 #include "core/home.h"
+#include "core/kick.h"
 #include "shims/call.h"
 #include "shims/signal_delivery.h"
 #include "shims/signal_frame.h"

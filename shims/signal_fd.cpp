@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 
 #include "core/descriptors.h"
+#include "core/kick.h"
 #include "core/lines.h"
 #include "shims/file_traits.h"
 #include "shims/filters.h"

@@ -10,6 +10,7 @@
 #include <memory>
 #include <tuple>
 
+#include "core/kick.h"
 #include "core/netpoll.h"
 #include "core/park.h"
 #include "core/sysmon.h"

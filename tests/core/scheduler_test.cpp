@@ -11,6 +11,7 @@
 #include "core/global_queue.h"
 #include "core/home.h"
 #include "core/idle.h"
+#include "core/kick.h"
 #include "core/netpoll.h"
 #include "core/park.h"
 #include "core/stats.h"
