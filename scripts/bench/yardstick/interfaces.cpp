@@ -132,25 +132,49 @@ struct Event : Descriptors {
   Event() { in = out = eventfd(0, 0); }
 };
 
-template <int Type>
-struct Loopback : Descriptors {
-  Loopback() {
-    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-    auto* name = reinterpret_cast<sockaddr*>(&address);
-    socklen_t size = sizeof address;
-    const int bound = in = socket(AF_INET, Type, 0);
-    out = socket(AF_INET, Type, 0);
-    check(bind(bound, name, size) == 0 && getsockname(bound, name, &size) == 0, "bind");
-    check(Type == SOCK_DGRAM || listen(bound, 1) == 0, "listen");
-    check(connect(out, name, size) == 0, "connect");
-    if (Type == SOCK_DGRAM) return;
-    const int on = 1;
-    setsockopt(out, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    in = accept(bound, nullptr, nullptr);
-    close(bound);
+// A socket on a free port of the loopback interface.
+class Port {
+ public:
+  explicit Port(int type) : fd(socket(AF_INET, type, 0)), type_(type) {
+    socklen_t size = sizeof address_;
+    check(bind(fd, name(), size) == 0 && getsockname(fd, name(), &size) == 0, "bind");
+    check(type == SOCK_DGRAM || listen(fd, 1) == 0, "listen");
+  }
+
+  int new_client() {
+    const int client = socket(AF_INET, type_, 0);
+    check(connect(client, name(), sizeof address_) == 0, "connect");
+    return client;
+  }
+
+  const int fd;
+
+ private:
+  sockaddr* name() { return reinterpret_cast<sockaddr*>(&address_); }
+
+  int type_;
+  sockaddr_in address_{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+};
+
+struct Udp : Descriptors {
+  Udp() {
+    Port port(SOCK_DGRAM);
+    in = port.fd;
+    out = port.new_client();
   }
 };
-using Tcp = Loopback<SOCK_STREAM>;
+
+struct Tcp : Descriptors {
+  Tcp() {
+    static Port listener(SOCK_STREAM);
+    out = listener.new_client();
+    in = accept(listener.fd, nullptr, nullptr);
+    const int on = 1;
+    const linger reset{1, 0};  // or TIME_WAIT would use up the ports within a few runs
+    setsockopt(out, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    for (const int end : {in, out}) setsockopt(end, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  }
+};
 
 struct Polled : Tcp {
   void take() const {
@@ -274,7 +298,7 @@ int main(int argc, char** argv) {
       {"atomic-wait", ring<AtomicWait>},
       {"timed-wait", ring<TimedWait>},
       {"eventfd", ring<Event>},
-      {"udp", ring<Loopback<SOCK_DGRAM>>},
+      {"udp", ring<Udp>},
       {"tcp", ring<Tcp>},
       {"tcp-poll", ring<Polled>},
       {"tcp-epoll", ring<Epolled>},
