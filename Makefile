@@ -9,7 +9,7 @@ COMMON_FLAGS := -std=c++20 -I. -I$(BUILD)/generated -g $(WARNINGS) -DWEFT_VERSIO
 
 # The library runs between two instructions of the program, on the program's TLS. So it touches no
 # vector register, no stack canary and no C++ run time.
-LIBRARY_FLAGS := $(COMMON_FLAGS) -O2 -flto=auto -fPIC -fvisibility=hidden -fno-plt \
+LIBRARY_FLAGS := $(COMMON_FLAGS) -O3 -flto=auto -fPIC -fvisibility=hidden -fno-plt \
   -mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
   -mmemcpy-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
   -mmemset-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
