@@ -30,9 +30,6 @@ weft_call_end:
         jmp     *%rcx
         .cfi_restore_state
 1:      mov     $-513, %rax             // kRestartAlways
-        pop     %rcx
-        .cfi_def_cfa_offset 0
-        .cfi_register %rip, %rcx
-        jmp     *%rcx
+        jmp     weft_call_end
         .cfi_endproc
         .size   weft_call, . - weft_call

@@ -6,7 +6,7 @@
 
 namespace weft {
 
-// For whoever has just set kKicked.
+// For whoever has just set kKicked, or knows that its signal was dropped.
 void send_kick(const Machine& machine);
 
 // Sends the M a SIGURG, unless one is on its way.

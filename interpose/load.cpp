@@ -35,9 +35,10 @@ void remove_from_preload(char* entry) {
   if (!take_prefix(rest, "LD_PRELOAD=")) return;
   char* const start = entry + (rest.data() - entry);
   char* out = start;
+  const std::string_view own = own_file_name();
   while (!rest.empty()) {
     const std::string_view path = take_until(rest, rest.find(':') < rest.find(' ') ? ':' : ' ');
-    if (path.empty() || file_name(path) == own_file_name()) continue;
+    if (path.empty() || file_name(path) == own) continue;
     if (out != start) *out++ = ':';
     out = std::copy(path.begin(), path.end(), out);
   }

@@ -34,7 +34,7 @@ void release_others(SignalSet ignored) {
   for (Machine* each = roster::first(); each != nullptr; each = each->next_in_roster) {
     const bool owed_a_kick = each->alive.load() && (each->status.load() & kKicked) != 0;
     if (owed_a_kick && (ignored & bit_of(SIGURG)) != 0 && each != &this_machine()) {
-      sys::call(SYS_tgkill, fibers.pid(), each->tid.load(), SIGURG);
+      send_kick(*each);
     }
   }
   exec::holds_others.store(false);

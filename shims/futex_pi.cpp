@@ -203,7 +203,7 @@ void abandon(uint32_t* word) {
 }
 
 void release_all(Fiber& fiber) {
-  task_of(fiber).has_released_locks.exchange(true);
+  task_of(fiber).has_released_locks.exchange(true);  // unlike a store, cheap in solo mode
   if (state.interested.load() == 0) return;
   Guard guard;
   const auto is_orphan = [id = id_of(fiber)](const Waiter& it) {
