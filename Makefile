@@ -16,8 +16,9 @@ LIBRARY_FLAGS := $(COMMON_FLAGS) -O3 -flto=auto -fPIC -fvisibility=hidden -fno-p
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(wildcard $(1)/*.cpp $(1)/*.S))
-CORE_OBJECTS := $(call objects_of,core)
-LIBRARY_OBJECTS := $(CORE_OBJECTS) $(call objects_of,shims) $(call objects_of,interpose)
+objects_under = $(foreach folder,$(sort $(shell find $(1) -type d)),$(call objects_of,$(folder)))
+CORE_OBJECTS := $(call objects_under,core)
+LIBRARY_OBJECTS := $(CORE_OBJECTS) $(call objects_under,shims) $(call objects_under,interpose)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -34,7 +35,7 @@ $(LIBRARY_OBJECTS): $(BUILD)/%.o: % Makefile
 
 # The names of the system calls, for the stats.
 CALL_NAMES := $(BUILD)/generated/call_names.def
-$(BUILD)/shims/report.cpp.o: $(CALL_NAMES)
+$(BUILD)/shims/report/report.cpp.o: $(CALL_NAMES)
 $(CALL_NAMES):
 	@mkdir -p $(@D)
 	$(CC) -E -dM -include asm/unistd_64.h -x c /dev/null | \

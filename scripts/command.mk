@@ -1,5 +1,5 @@
 # The weft command, and the documents that are generated from its tables.
-#   make docs    rewrites docs/settings.md, after a change to core/settings.def
+#   make docs    rewrites docs/settings.md, after a change to core/config/settings.def
 COMMAND := $(BUILD)/weft
 COMMAND_FLAGS := $(COMMON_FLAGS) -O1
 COMMAND_LIBRARIES := -lfmt -lelf -ldw -lunwind-x86_64
@@ -7,7 +7,7 @@ BUILD_PACKAGES += libdw-dev libelf-dev libfmt-dev libunwind-dev nlohmann-json3-d
 
 # The command checks settings with the library's own parser, built again as ordinary C++.
 COMMAND_SOURCES := $(wildcard scripts/command/*.cpp scripts/command/*/*.cpp) \
-  core/settings.cpp core/text.cpp
+  core/config/settings.cpp core/base/text.cpp
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%=$(BUILD)/command/%.o)
 COMMAND_MAIN := $(filter %/scripts/command/main.cpp.o,$(COMMAND_OBJECTS))
 GENERATOR := $(BUILD)/command/generate

@@ -4,7 +4,7 @@
     (gdb) info fibers
     (gdb) fiber ID bt
 
-Every address and offset comes from the library's `weft_debug`: see interpose/debug.def. Nothing is
+Every address and offset comes from the library's `weft_debug`: see interpose/activation/debug.def. Nothing is
 ever written to the process.
 """
 

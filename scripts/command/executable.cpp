@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "scripts/command/quoting.h"
 
 namespace weft::command {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <iostream>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "scripts/command/quoting.h"
 
 namespace weft::command {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/settings.h"
+#include "core/config/settings.h"
 #include "scripts/command/arguments.h"
 #include "scripts/command/child.h"
 

@@ -5,7 +5,7 @@
 #include <iterator>
 #include <sstream>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace weft::command {
 

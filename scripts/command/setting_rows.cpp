@@ -42,7 +42,7 @@ const std::vector<SettingRow>& setting_rows() {
   {Kind::path, variable, flag, "PATH", "a path; %p is the process id", help},
 #define NAMES(field, variable, flag, help) \
   {Kind::names, variable, flag, "NAMES", "names, separated by commas", help},
-#include "core/settings.def"
+#include "core/config/settings.def"
 #undef NUMBER
 #undef SWITCH
 #undef PATH

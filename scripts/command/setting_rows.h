@@ -1,4 +1,4 @@
-// The rows of core/settings.def, as the command sees them: each is a variable and a flag.
+// The rows of core/config/settings.def, as the command sees them: each is a variable and a flag.
 #pragma once
 
 #include <string>

@@ -25,7 +25,7 @@ Test(usage, every_setting_is_in_the_help_the_manual_and_the_completion) {
 #define SWITCH NUMBER
 #define PATH NUMBER
 #define NAMES NUMBER
-#include "core/settings.def"
+#include "core/config/settings.def"
   };
   for (const auto& [variable, flag] : rows) {
     for (const std::string& text : {user.read("help"), user.read("manual")}) {
@@ -37,7 +37,7 @@ Test(usage, every_setting_is_in_the_help_the_manual_and_the_completion) {
 
 Test(usage, the_settings_page_is_current) {
   cr_expect(read_file(in_checkout("docs/settings.md")) == read_file(built("settings.md")),
-            "docs/settings.md differs from core/settings.def; run: make docs");
+            "docs/settings.md differs from core/config/settings.def; run: make docs");
 }
 
 Test(usage, bash_completes_subcommands_options_paths_and_commands) {

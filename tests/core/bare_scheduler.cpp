@@ -7,12 +7,12 @@
 
 #include <memory>
 
-#include "core/blocking.h"
-#include "core/check.h"
-#include "core/context.h"
-#include "core/hooks.h"
-#include "core/park.h"
-#include "core/scheduler.h"
+#include "core/arch/x86_64/context.h"
+#include "core/base/check.h"
+#include "core/model/above.h"
+#include "core/sched/blocking.h"
+#include "core/sched/park.h"
+#include "core/sched/switch.h"
 
 namespace weft::test {
 namespace {

@@ -2,7 +2,7 @@
 // must keep away from malloc and the rest of libc, and they are preempted only where they ask.
 #pragma once
 
-#include "core/machine.h"
+#include "core/model/machine.h"
 
 namespace weft::test {
 

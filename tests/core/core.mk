@@ -4,7 +4,7 @@ TEST_PACKAGES += spin
 
 CORE_TESTS := $(BUILD)/tests/core
 CORE_UNIT_SOURCES := $(wildcard tests/core/units/*.cpp) tests/harness/files.cpp \
-  $(addprefix core/,fiber_table.cpp settings.cpp text.cpp timers.cpp usable_cpus.cpp)
+  $(wildcard core/config/*.cpp) $(addprefix core/,base/text.cpp model/fiber_table.cpp model/timers.cpp)
 CORE_UNIT_OBJECTS := $(CORE_UNIT_SOURCES:%=$(CORE_TESTS)/sanitized/%.o)
 CORE_UNIT_FLAGS = $(TEST_FLAGS) -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_RUNNERS += $(CORE_TESTS)/sanitized/run
@@ -16,8 +16,8 @@ $(CORE_UNIT_OBJECTS): $(CORE_TESTS)/sanitized/%.o: %
 $(CORE_TESTS)/sanitized/run: $(CORE_UNIT_OBJECTS)
 	$(CXX) $(CORE_UNIT_FLAGS) -o $@ $^ -lcriterion
 
-$(CORE_TESTS)/races: tests/core/subjects/races.cpp $(wildcard core/*.h) \
-  $(addprefix core/,check.cpp fiber_table.cpp text.cpp)
+$(CORE_TESTS)/races: tests/core/subjects/races.cpp $(wildcard core/*/*.h) \
+  $(addprefix core/,base/check.cpp base/text.cpp model/fiber_table.cpp)
 	@mkdir -p $(@D)
 	$(CXX) $(TEST_FLAGS) -fsanitize=thread -o $@ $(filter %.cpp,$^)
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "core/run_queue.h"
+#include "core/model/run_queue.h"
 #include "tests/core/explorer.h"
 
 namespace weft::test {

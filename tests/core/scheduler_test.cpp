@@ -1,21 +1,21 @@
 // The real scheduler, driven through its hooks. Each scenario has a process of its own.
-#include "core/scheduler.h"
+#include "core/sched/switch.h"
 
 #include <criterion/criterion.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
-#include "core/blocking.h"
-#include "core/check.h"
-#include "core/descriptors.h"
-#include "core/global_queue.h"
-#include "core/home.h"
-#include "core/idle.h"
-#include "core/kick.h"
-#include "core/netpoll.h"
-#include "core/park.h"
-#include "core/stats.h"
-#include "core/sysmon.h"
+#include "core/base/check.h"
+#include "core/model/global_queue.h"
+#include "core/monitor/sysmon.h"
+#include "core/observe/stats.h"
+#include "core/poll/netpoll.h"
+#include "core/resources/own_descriptors.h"
+#include "core/sched/blocking.h"
+#include "core/sched/home.h"
+#include "core/sched/idle.h"
+#include "core/sched/park.h"
+#include "core/threads/kick.h"
 #include "tests/core/bare_scheduler.h"
 
 namespace weft::test {

@@ -9,10 +9,10 @@
 #include <random>
 #include <vector>
 
-#include "core/settings.h"
-#include "core/sys.h"
-#include "shims/filter_program.h"
-#include "shims/filters.h"
+#include "core/base/sys.h"
+#include "core/config/settings.h"
+#include "shims/seccomp/filter_program.h"
+#include "shims/seccomp/filters.h"
 
 namespace weft::filters {
 namespace {

@@ -2,8 +2,8 @@
 FILTERS_RUNNER := $(BUILD)/tests/filters/runner
 TEST_RUNNERS += $(FILTERS_RUNNER)
 
-$(FILTERS_RUNNER): $(call objects_of,tests/filters) $(BUILD)/shims/filter_program.cpp.o \
-    $(BUILD)/shims/filters.cpp.o $(BUILD)/core/settings.cpp.o $(BUILD)/core/text.cpp.o
+$(FILTERS_RUNNER): $(call objects_of,tests/filters) $(BUILD)/shims/seccomp/filter_program.cpp.o \
+    $(BUILD)/shims/seccomp/filters.cpp.o $(BUILD)/core/config/settings.cpp.o $(BUILD)/core/base/text.cpp.o
 	$(CXX) $(TEST_FLAGS) -flto=auto $(LDFLAGS) -o $@ $^ -lcriterion
 
 -include $(wildcard $(BUILD)/tests/filters/*.d)

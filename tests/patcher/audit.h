@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "interpose/patch_plan.h"
+#include "interpose/arch/x86_64/rewrite/plan.h"
 #include "tests/patcher/listing.h"
 
 namespace weft::test {

@@ -3,7 +3,7 @@
 // still trap.
 #include <iostream>
 
-#include "interpose/patch_decoder.h"
+#include "interpose/arch/x86_64/rewrite/decoder.h"
 #include "tests/patcher/audit.h"
 #include "tests/patcher/image.h"
 

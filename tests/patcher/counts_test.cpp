@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "interpose/patch.h"
+#include "interpose/patch/patch.h"
 #include "tests/patcher/fake_machine.h"
 
 namespace weft::test {

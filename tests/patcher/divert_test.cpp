@@ -6,8 +6,8 @@
 
 #include <thread>
 
-#include "interpose/patch.h"
-#include "interpose/patch_range.h"
+#include "core/base/range.h"
+#include "interpose/patch/patch.h"
 #include "tests/patcher/fake_machine.h"
 
 namespace weft::test {

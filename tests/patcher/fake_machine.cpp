@@ -8,9 +8,9 @@
 
 #include <fstream>
 
-#include "core/layout.h"
-#include "core/sys.h"
-#include "interpose/patch.h"
+#include "core/arch/x86_64/layout.h"
+#include "core/base/sys.h"
+#include "interpose/patch/patch.h"
 
 // Like a `syscall`, a gate may change only rcx and r11.
 asm(R"(

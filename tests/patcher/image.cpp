@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "interpose/patch_write.h"
+#include "interpose/arch/x86_64/rewrite/write.h"
 
 namespace weft::test {
 

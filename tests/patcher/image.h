@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "interpose/patch_plan.h"
+#include "interpose/arch/x86_64/rewrite/plan.h"
 
 namespace weft::test {
 

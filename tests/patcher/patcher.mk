@@ -7,8 +7,8 @@ PATCHER_RUNNER := $(PATCHER_BUILD)/runner
 PATCHER_CHECK := $(PATCHER_BUILD)/check-libraries
 TEST_RUNNERS += $(PATCHER_RUNNER)
 
-PATCHER_OBJECTS := $(filter $(BUILD)/interpose/patch%,$(LIBRARY_OBJECTS)) \
-  $(BUILD)/core/check.cpp.o $(BUILD)/core/text.cpp.o
+PATCHER_OBJECTS := $(call objects_under,$(addprefix interpose/,objects arch/x86_64/rewrite patch)) \
+  $(BUILD)/core/base/check.cpp.o $(BUILD)/core/base/text.cpp.o
 PATCHER_AUDIT_OBJECTS := $(addprefix $(PATCHER_BUILD)/,audit.cpp.o image.cpp.o listing.cpp.o)
 PATCHER_TEST_OBJECTS := $(PATCHER_BUILD)/fake_machine.cpp.o $(PATCHER_BUILD)/sites.S.o \
   $(patsubst %,$(BUILD)/%.o,$(wildcard tests/patcher/*_test.cpp))

@@ -1,8 +1,8 @@
 // What the planner chooses for each shape in sites.S.
 #include <criterion/criterion.h>
 
-#include "interpose/patch.h"
-#include "interpose/patch_plan.h"
+#include "interpose/arch/x86_64/rewrite/plan.h"
+#include "interpose/patch/patch.h"
 #include "tests/patcher/fake_machine.h"
 
 namespace weft::test {

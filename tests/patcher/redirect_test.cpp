@@ -12,9 +12,9 @@
 #include <thread>
 #include <vector>
 
-#include "interpose/patch.h"
-#include "interpose/patch_code.h"
-#include "interpose/patch_objects.h"
+#include "interpose/arch/x86_64/rewrite/code.h"
+#include "interpose/objects/objects.h"
+#include "interpose/patch/patch.h"
 #include "tests/patcher/fake_machine.h"
 
 namespace weft::test {

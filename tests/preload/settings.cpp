@@ -53,7 +53,7 @@ Test(settings, bad_value_stops_the_program_before_main) {
 #define SWITCH(field, variable, ...) check_refused(variable, "maybe", "1 or 0");
 #define PATH(field, variable, ...) check_refused(variable, too_long, "at most");
 #define NAMES PATH
-#include "core/settings.def"
+#include "core/config/settings.def"
 }
 
 Test(settings, procs_is_followed) {

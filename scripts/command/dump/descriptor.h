@@ -1,7 +1,7 @@
 // Finds weft in another process.
 #pragma once
 
-#include "interpose/debug.h"
+#include "interpose/activation/debug.h"
 #include "scripts/command/dump/modules.h"
 
 namespace weft::command {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/fiber_table.h"
-#include "core/text.h"
+#include "core/base/text.h"
+#include "core/model/fiber_table.h"
 
 namespace weft::command {
 

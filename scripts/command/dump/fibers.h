@@ -1,7 +1,7 @@
 // Reads the fiber table of a paused process.
 #pragma once
 
-#include "interpose/debug.h"
+#include "interpose/activation/debug.h"
 #include "scripts/command/dump/pause.h"
 #include "scripts/command/dump/unwinder.h"
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "core/blocking.h"
+#include "core/sched/blocking.h"
 
 namespace weft::command {
 

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "core/sys.h"
-#include "core/text.h"
+#include "core/base/sys.h"
+#include "core/base/text.h"
 
 namespace weft::command {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/fiber_table.h"
+#include "core/model/fiber_table.h"
 
 namespace weft::command {
 

@@ -1,4 +1,4 @@
-// The documents that are made from the table of subcommands and from core/settings.def.
+// The documents that are made from the table of subcommands and from core/config/settings.def.
 #pragma once
 
 #include <string>

@@ -7,7 +7,8 @@ namespace weft::command {
 
 namespace {
 
-constexpr std::string_view kOpening = R"(<!-- Generated from core/settings.def by `make docs`. -->
+constexpr std::string_view kOpening =
+    R"(<!-- Generated from core/config/settings.def by `make docs`. -->
 # Settings
 
 weft needs no setting. Each one is an environment variable, which the library reads as it loads, and

@@ -6,10 +6,10 @@
 #include <thread>
 #include <vector>
 
-#include "core/check.h"
-#include "core/fiber_table.h"
-#include "core/global_queue.h"
-#include "core/run_queue.h"
+#include "core/base/check.h"
+#include "core/model/fiber_table.h"
+#include "core/model/global_queue.h"
+#include "core/model/run_queue.h"
 
 namespace weft {
 namespace {

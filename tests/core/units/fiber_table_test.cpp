@@ -1,5 +1,5 @@
 // Fiber records: their ids, their reuse, and the return of their memory.
-#include "core/fiber_table.h"
+#include "core/model/fiber_table.h"
 
 #include <criterion/criterion.h>
 #include <unistd.h>

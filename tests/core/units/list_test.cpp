@@ -1,5 +1,5 @@
 // The intrusive list, and the pool that is built on it.
-#include "core/list.h"
+#include "core/base/list.h"
 
 #include <criterion/criterion.h>
 
@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "core/pool.h"
+#include "core/resources/pool.h"
 
 namespace weft::test {
 namespace {

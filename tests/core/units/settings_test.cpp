@@ -1,5 +1,5 @@
 // The parser of the WEFT_ variables.
-#include "core/settings.h"
+#include "core/config/settings.h"
 
 #include <criterion/criterion.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // Building and parsing text without libc.
-#include "core/text.h"
+#include "core/base/text.h"
 
 #include <criterion/criterion.h>
 

@@ -1,12 +1,12 @@
 // Timers and deadlines, on a clock and an alarm that the tests control.
-#include "core/timers.h"
+#include "core/model/timers.h"
 
 #include <criterion/criterion.h>
 
 #include <algorithm>
 
-#include "core/netpoll.h"
-#include "core/processor.h"
+#include "core/model/processor.h"
+#include "core/poll/netpoll.h"
 
 namespace weft {
 namespace {

@@ -1,5 +1,5 @@
 // The default number of Ps, from affinity and from cgroup files in a scratch folder.
-#include "core/usable_cpus.h"
+#include "core/config/usable_cpus.h"
 
 #include <criterion/criterion.h>
 #include <sched.h>

@@ -1,0 +1,96 @@
+// P: the right to run fibers, with the queue and the timers that go with it.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "core/model/fiber_table.h"
+#include "core/model/run_queue.h"
+#include "core/model/shared_queue.h"
+#include "core/model/timers.h"
+
+namespace weft {
+
+// A counter with one writer at a time, that anyone may read.
+class Counter {
+ public:
+  void operator+=(uint64_t amount) { value_.store(value_.load(relaxed) + amount, relaxed); }
+  void operator++() { *this += 1; }
+  [[nodiscard]] uint64_t get() const { return value_.load(relaxed); }
+
+ private:
+  std::atomic<uint64_t> value_{0};
+};
+
+// The Link is for the list of idle Ps. Fields without a note belong to the M that holds the P.
+struct alignas(64) Processor : Link<Processor> {
+  solo::Atomic<Fiber*> run_next{nullptr};  // filled by the owner; emptied by anyone, atomically
+  Counter switches;
+  uint32_t epoch = 0;          // the value of the global epoch at the last housekeeping
+  uint32_t streak = 0;         // picks from run_next in a row
+  uint32_t shared_streak = 0;  // looks at the global queues since its own had a turn
+  RunQueue<Fiber, 256, solo::Atomic> queue;
+  SharedQueue backlog;  // what comes after a full `queue`, and what other Ps send
+
+  FiberCache spare_fibers;
+  uint32_t polled_in_epoch = 0;
+  Nanos hogs_wait_until = 0;  // while lighter fibers are runnable
+  std::atomic<Machine*> machine{nullptr};
+
+  // The last time that work was split between this P and `partner`; see search.cpp.
+  std::atomic<Nanos> pays_off_at{0};
+  std::atomic<Processor*> partner{nullptr};
+  std::atomic<uint64_t> contentions_at_split{0};
+  std::atomic<uint64_t> switches_when_searched{0};  // any searcher's
+
+  Timers timers;
+
+  // sysmon's.
+  struct alignas(64) {
+    uint64_t switches = 0;
+    uint64_t call = 0;
+    Nanos running_since = 0;
+    Nanos call_since = 0;
+    Nanos cpu_time = 0;
+  } seen;
+
+  // Not counting run_next.
+  [[nodiscard]] uint32_t queued() const { return queue.size() + backlog.size(); }
+  [[nodiscard]] bool has_work() const { return run_next.load(relaxed) != nullptr || queued() != 0; }
+};
+
+// Every P that there has been since activation. Only sysmon adds to them: see relief.h.
+class Processors {
+ public:
+  static constexpr size_t kMostLent = 1024;
+
+  constexpr Processors() = default;
+  Processors(std::span<Processor> room, size_t count) : room_(room), configured_(count) {
+    while (size() < count) grow();
+  }
+
+  // Null if there is no room.
+  Processor* grow() {
+    const size_t count = size();
+    if (count == room_.size()) return nullptr;
+    Processor* added = std::construct_at(end());
+    std::atomic_ref(size_).store(count + 1, release);
+    return added;
+  }
+
+  [[nodiscard]] size_t size() const { return std::atomic_ref(size_).load(acquire); }
+  [[nodiscard]] size_t configured() const { return configured_; }
+  [[nodiscard]] Processor* data() const { return room_.data(); }
+  [[nodiscard]] Processor* begin() const { return data(); }
+  [[nodiscard]] Processor* end() const { return data() + size(); }
+  Processor& operator[](size_t index) const { return room_[index]; }
+
+ private:
+  std::span<Processor> room_;
+  size_t configured_ = 0;
+  mutable size_t size_ = 0;
+};
+
+inline constinit Processors processors;
+
+}  // namespace weft

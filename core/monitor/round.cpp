@@ -1,0 +1,111 @@
+#include "core/monitor/round.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/config/settings.h"
+#include "core/observe/cpu_time.h"
+#include "core/sched/blocking.h"
+#include "core/sched/idle.h"
+#include "core/sched/queues.h"
+#include "core/threads/kick.h"
+
+namespace weft {
+namespace {
+
+constexpr Nanos kSlice = 10 * kMillisecond;
+constexpr Nanos kGlance = 50 * kMicrosecond;  // a call or a run this long is not about to end
+constexpr uint64_t kFewSwitches = 4;  // in a round; accounting for each costs less than a tick
+
+bool local_work_waits() {
+  return std::ranges::any_of(processors, [](const Processor& each) { return each.has_work(); });
+}
+
+}  // namespace
+
+void Patrol::check_call(Processor& processor, Machine& machine, uint64_t status, Nanos time) {
+  auto& seen = processor.seen;
+  const uint64_t call = status / kOneCall;
+  if (std::exchange(seen.call, call) != call) seen.call_since = time;
+  if (starved_) suspect_call(machine);
+  // While another P is idle, it takes care of the waiting work.
+  if (time - seen.call_since >= (starved_ ? kGlance : kSlice)) {
+    look_again_ |= retake(machine, processor, status);
+  } else {
+    look_again_ |= starved_ && on_tick_;
+  }
+}
+
+// An M that uses no CPU may just be descheduled. It is taken for a page fault only while the
+// process is reading from disk.
+bool Patrol::stalled_on_disk(Processor& processor, const Machine& machine) {
+  rusage usage{};
+  sys::call(SYS_getrusage, RUSAGE_SELF, &usage);
+  const long blocks = usage.ru_inblock + usage.ru_majflt;
+  if (std::exchange(blocks_read_, blocks) == blocks) return false;
+  const Nanos used = cpu_time_of(machine);
+  return used - std::exchange(processor.seen.cpu_time, used) < kTick / 2;
+}
+
+void Patrol::check_runner(Processor& processor, Machine& machine, Nanos time) {
+  Fiber* fiber = machine.fiber.load(acquire);
+  if (fiber == nullptr || !starved_) return;
+  const Nanos ran = time - processor.seen.running_since;
+  if (on_tick_ && ran >= kTick && stalled_on_disk(processor, machine) &&
+      revoke(machine, processor)) {
+    return;
+  }
+  if (!settings.preempt) return;
+  const bool urgent = !made_room_ && global.woken_outside.load(relaxed);
+  Nanos allowed = kSlice;
+  if (settings.chaos >= 0) {
+    allowed = this_machine().random_below(3) * kGlance;
+  } else if (urgent) {
+    allowed = fiber->strikes != 0 ? kGlance : kTick;
+  } else if (fiber->is_hog() && local_work_waits()) {
+    allowed = kTick;
+  }
+  if (ran < allowed) {
+    look_again_ |= urgent && on_tick_ && fiber->strikes != 0;
+    return;
+  }
+  made_room_ = true;
+  fiber->attend_to(kPreempt);
+  kick(machine, *fiber, false);
+}
+
+Patrol::Report Patrol::make_round(Nanos time) {
+  on_tick_ = time >= next_tick_;
+  if (on_tick_) {
+    next_tick_ = time + (settings.chaos >= 0 ? kTick / 4 : kTick);
+    ++global.epoch;
+    solo::begin_if_alone();
+  }
+  starved_ = (idle::processor_count() == 0 || idle::worker_wanted()) && any_work_queued();
+  look_again_ = made_room_ = false;
+  Report report;
+  const size_t first = this_machine().random_below(processors.size());
+  for (size_t i = 0; i < processors.size(); ++i) {
+    Processor& processor = processors[(first + i) % processors.size()];
+    const uint64_t switches = processor.switches.get();
+    Machine* machine = processor.machine.load();
+    const uint64_t progress = switches - std::exchange(processor.seen.switches, switches);
+    if (progress != 0 || machine == nullptr) processor.seen.running_since = time;
+    if (progress > kFewSwitches || idle::processor_count() == 0) note_activity(time);
+    if (machine == nullptr) continue;
+    const Fiber* fiber = machine->fiber.load(acquire);
+    report.long_runner |=
+        time - processor.seen.running_since >= kTick || (fiber != nullptr && fiber->strikes != 0);
+    const uint64_t status = machine->status.load();
+    if ((status & (kInCall | kRetaken)) == kInCall) check_call(processor, *machine, status, time);
+    check_runner(processor, *machine, time);
+  }
+  idle::cover();
+  report.active = time < active_until_;
+  report.next_round = look_again_ ? time + kGlance : next_tick_;
+  return report;
+}
+
+}  // namespace weft

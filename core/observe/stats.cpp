@@ -1,0 +1,97 @@
+#include "core/observe/stats.h"
+
+#include <memory>
+
+#include "core/model/machine.h"
+
+namespace weft::stats {
+namespace {
+
+struct Binding {
+  std::atomic<const char*> why{nullptr};
+  std::atomic<uint64_t> count{0};
+};
+
+struct Tallies {
+  std::array<std::atomic<uint64_t>, kCallNumbers + 1> handoffs{};  // page faults come first
+  std::array<Binding, 64> bindings{};
+};
+constinit Tallies tallies;
+
+}  // namespace
+
+void reset() { std::construct_at(&tallies); }
+
+void forget_parent() {
+  reset();
+  roster::reset();
+  processors = {};
+}
+
+void count_handoff(long call_number) {
+  tallies.handoffs[static_cast<size_t>(call_number + 1) % tallies.handoffs.size()].fetch_add(
+      1, relaxed);
+}
+
+void count_binding(const char* why) {
+  for (Binding& binding : tallies.bindings) {
+    const char* known = nullptr;
+    if (binding.why.compare_exchange_strong(known, why) || std::string_view(known) == why) {
+      ++binding.count;
+      return;
+    }
+  }
+}
+
+Totals totals() {
+  Totals sum{};
+  sum.kernel_threads_peak = roster::peak();
+  for (const Machine* each = roster::first(); each != nullptr; each = each->next_in_roster) {
+    sum.fibers_started += each->counters.fibers_started.get();
+    sum.steals += each->counters.steals.get();
+    sum.preemptions += each->counters.preemptions.get();
+    sum.netpoll_waits += each->counters.netpoll_waits.get();
+    sum.traps += each->counters.traps.get();
+  }
+  for (const Processor& processor : processors) sum.switches += processor.switches.get();
+  for (const auto& count : tallies.handoffs) sum.handoffs += count.load(relaxed);
+  for (const Binding& binding : tallies.bindings) sum.bound_fibers += binding.count.load(relaxed);
+  return sum;
+}
+
+void write_members(TextWriter& out, const char* (*name_of_call)(long)) {
+  const Totals sum = totals();
+  out << "\"procs\": " << processors.configured();
+#define MEMBER(name) out << ", \"" #name "\": " << sum.name
+  MEMBER(fibers_started);
+  MEMBER(kernel_threads_peak);
+  MEMBER(switches);
+  MEMBER(steals);
+  MEMBER(preemptions);
+  MEMBER(handoffs);
+  MEMBER(netpoll_waits);
+  MEMBER(traps);
+  MEMBER(bound_fibers);
+#undef MEMBER
+  std::string_view separator;
+  out << ", \"handoff_calls\": {";
+  for (long number = -1; number < static_cast<long>(kCallNumbers); ++number) {
+    const uint64_t count = tallies.handoffs[number + 1].load(relaxed);
+    if (count == 0) continue;
+    const char* name = number < 0 ? "page_fault" : name_of_call(number);
+    out << separator << '"';
+    name != nullptr ? out << name : out << "syscall_" << number;
+    out << "\": " << count;
+    separator = ", ";
+  }
+  separator = "";
+  out << "}, \"bound_because\": {";
+  for (const Binding& binding : tallies.bindings) {
+    if (binding.count.load(relaxed) == 0) continue;
+    out << separator << Quoted{binding.why.load()} << ": " << binding.count.load(relaxed);
+    separator = ", ";
+  }
+  out << '}';
+}
+
+}  // namespace weft::stats

@@ -1,0 +1,119 @@
+#include "core/resources/own_descriptors.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "core/monitor/sysmon.h"
+#include "core/poll/netpoll.h"
+
+namespace weft {
+namespace {
+
+// Out of the way of select(), and of most programs, without making the kernel's table large.
+constexpr rlim_t kHigh = 1024;
+
+constinit SpinLock limit_lock;
+
+}  // namespace
+
+long duplicate_high(int fd) {
+  const auto duplicate = [fd](rlim_t from) {
+    return sys::call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, from);
+  };
+  long copy = duplicate(kHigh);
+  if (copy >= 0 || copy == -EBADF) return copy;
+  const Locked locked(limit_lock);
+  rlimit limit{};
+  sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit);
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
+  if (limit.rlim_cur < limit.rlim_max &&
+      sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, nullptr) == 0) {
+    copy = duplicate(limit.rlim_cur);
+    sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, nullptr);
+  }
+  for (rlim_t room = 1; copy < 0 && room < 2 * limit.rlim_cur; room *= 2) {
+    copy = duplicate(limit.rlim_cur - std::min(room, limit.rlim_cur));
+  }
+  return copy;
+}
+
+namespace own {
+namespace {
+
+// Numbers are stored plus one, so that zero means none.
+constinit std::array<std::atomic<int>, static_cast<size_t>(Own::count)> numbers{};
+constinit SpinLock moving;
+
+// vacate() flips the side, and waits for those who pinned the numbers on the old one.
+constinit std::atomic<uint32_t> current_side{0};
+alignas(64) constinit std::array<std::atomic<uint32_t>, 2> pins{};
+
+}  // namespace
+
+bool adopt(Own which, long fd) {
+  if (fd < 0) return false;
+  const long high = duplicate_high(static_cast<int>(fd));
+  sys::call(SYS_close, fd);
+  if (high >= 0) numbers[static_cast<size_t>(which)] = static_cast<int>(high) + 1;
+  return high >= 0;
+}
+
+void close_all() {
+  for (auto& number : numbers) {
+    if (const int fd = number.exchange(0) - 1; fd >= 0) sys::call(SYS_close, fd);
+  }
+  for (auto& count : pins) count = 0;
+  moving.unlock();
+  limit_lock.unlock();
+}
+
+Pinned::Pinned() {
+  for (;;) {
+    side_ = current_side.load();
+    ++pins[side_];
+    if (current_side.load() == side_) return;
+    --pins[side_];
+  }
+}
+
+Pinned::~Pinned() { --pins[side_]; }
+
+int Pinned::operator[](Own which) const { return numbers[static_cast<size_t>(which)].load() - 1; }
+
+int first_from(unsigned fd) {
+  unsigned lowest = -1;
+  for (const auto& number : numbers) {
+    const unsigned each = number.load(relaxed) - 1;
+    if (each >= fd) lowest = std::min(lowest, each);
+  }
+  return static_cast<int>(lowest);
+}
+
+bool contains(int fd) { return fd >= 0 && first_from(fd) == fd; }
+
+long vacate(int fd) {
+  const Locked locked(moving);
+  auto* number = std::ranges::find(numbers, fd + 1, [](const auto& each) { return each.load(); });
+  if (number == numbers.end()) return 0;
+  const long moved = duplicate_high(fd);
+  if (moved < 0) return moved;
+  number->store(static_cast<int>(moved) + 1);
+  const uint32_t old_side = current_side.fetch_xor(1);
+  spin_until([old_side] {
+    netpoll::ring();  // pollers and sysmon sleep with the numbers pinned
+    sysmon::wake();
+    return pins[old_side].load() == 0;
+  });
+  return 0;
+}
+
+void wait_for_vacate() {
+  spin_until([] { return !moving.held(); });
+}
+
+}  // namespace own
+}  // namespace weft

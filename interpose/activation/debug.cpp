@@ -1,0 +1,50 @@
+#include "interpose/activation/debug.h"
+
+#include <boost/context/detail/fcontext.hpp>
+
+#include "core/sched/blocking.h"
+#include "interpose/arch/x86_64/gate.h"
+#include "shims/report/report.h"
+#include "shims/task/task.h"
+
+// The records have several bases, but none is virtual.
+#pragma GCC diagnostic ignored "-Winvalid-offsetof"
+
+extern "C" const char weft_call_end[];
+
+namespace weft {
+namespace {
+
+#define ROW(name) #name " "
+constexpr const char* kWaitReasons = WEFT_WAIT_REASONS(ROW);
+#undef ROW
+
+constexpr const char* kNames =
+#define WORD(name, value) #name " "
+#include "interpose/activation/debug.def"
+#undef WORD
+    ;
+
+template <class T>
+uint64_t address(T* pointer) {
+  return reinterpret_cast<uint64_t>(pointer);
+}
+
+// It differs between releases of Boost.
+uint64_t context_size() {
+  alignas(16) std::array<std::byte, 256> stack{};
+  std::byte* top = std::to_address(stack.end());
+  return address(top) - address(boost::context::detail::make_fcontext(top, stack.size(), nullptr));
+}
+
+}  // namespace
+
+extern "C" [[gnu::used, gnu::visibility("default")]] const DebugDescriptor weft_debug{
+    .version = kDebugVersion,
+    .names = address(kNames),
+#define WORD(name, value) .name = static_cast<uint64_t>(value),
+#include "interpose/activation/debug.def"
+#undef WORD
+};
+
+}  // namespace weft

@@ -1,0 +1,26 @@
+// The exported symbols: each is a jump to the function that WEFT_EXPORT defines. They are not
+// aliases of it, as link-time optimisation would part a .symver directive from its function.
+
+.macro symbol name
+  .globl "\name"
+  .type "\name", @function
+  .size "\name", 5  // the jump's; profilers need it
+"\name":
+.endm
+
+.macro export name, version, older
+  .balign 8
+  symbol "\name@@\version"
+  .ifnb \older
+    symbol "\name@\older"
+  .endif
+  .cfi_startproc
+  jmp weft_export_\name
+  .cfi_endproc
+.endm
+
+  .text
+#define EXPORT(name, version, older) export name, version, older
+#include "interpose/libc/exports.def"
+
+  .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,217 @@
+// The way into weft from a patched site, and the single way out from everywhere.
+//
+// The exit only reads the frame, and signals arrive on the M's alternate stack. So a handler that
+// interrupts the exit simply sends it to weft_slow_exit, with the frame that it had: see trap.cpp.
+#include "core/arch/x86_64/layout.h"
+
+.macro FUNCTION name
+        .globl  \name
+        .hidden \name
+        .type   \name, @function
+        .balign 16
+\name:
+.endm
+
+.macro LABEL name
+        .globl  \name
+        .hidden \name
+\name:
+.endm
+
+// DWARF: the caller's register `dwarf` is at rsp + offset.
+.macro CFI_SAVED dwarf, offset
+        .cfi_escape 0x10, \dwarf, 3, 0x77, (\offset & 0x7f) | 0x80, \offset >> 7
+.endm
+
+// Lets debuggers and profilers unwind from a frame at rsp into the program.
+.macro CFI_FRAME
+        .cfi_escape 0x0f, 4, 0x77, (FRAME_RSP & 0x7f) | 0x80, FRAME_RSP >> 7, 0x06
+        CFI_SAVED 3, FRAME_RBX
+        CFI_SAVED 6, FRAME_RBP
+        CFI_SAVED 12, FRAME_R12
+        CFI_SAVED 13, FRAME_R13
+        CFI_SAVED 14, FRAME_R14
+        CFI_SAVED 15, FRAME_R15
+        CFI_SAVED 16, FRAME_RIP
+.endm
+
+// Every register but rax, rcx, r11 and rsp.
+.macro EACH_PRESERVED action
+        \action %r8, FRAME_R8
+        \action %r9, FRAME_R9
+        \action %r10, FRAME_R10
+        \action %r12, FRAME_R12
+        \action %r13, FRAME_R13
+        \action %r14, FRAME_R14
+        \action %r15, FRAME_R15
+        \action %rdi, FRAME_RDI
+        \action %rsi, FRAME_RSI
+        \action %rbp, FRAME_RBP
+        \action %rbx, FRAME_RBX
+        \action %rdx, FRAME_RDX
+.endm
+.macro SAVE register, offset
+        mov     \register, \offset(%rsp)
+.endm
+.macro LOAD register, offset
+        mov     \offset(%rsp), \register
+.endm
+
+// A stub jumps here with rcx holding the address after its `syscall`. As for that instruction, only
+// rax, rcx and r11 may change.
+.macro GATE name, vectors
+FUNCTION \name
+        .cfi_startproc
+        .cfi_def_cfa %rsp, 0
+        .cfi_register %rip, %rcx
+        movb    $1, %gs:MACHINE_IN_WEFT
+        mov     %rax, %gs:MACHINE_SCRATCH
+        lahf                            // far quicker to undo than pushf
+        seto    %al
+        mov     %rax, %gs:MACHINE_SCRATCH + 8
+        mov     %gs:MACHINE_FIBER, %r11
+        movb    $\vectors, FIBER_LIVE_VECTORS(%r11)
+        mov     %rsp, %rax
+        .cfi_def_cfa %rax, 0
+        lea     -128 - FRAME_SIZE(%rsp), %rsp
+        and     $-16, %rsp
+        cmp     FIBER_STACK_FLOOR(%r11), %rax
+        cmovb   FIBER_SIDE_FRAME(%r11), %rsp
+        cmp     FIBER_STACK_CEILING(%r11), %rax
+        cmovae  FIBER_SIDE_FRAME(%r11), %rsp
+        mov     %rax, FRAME_RSP(%rsp)
+        mov     %rcx, FRAME_RIP(%rsp)
+        mov     %rcx, FRAME_RCX(%rsp)
+        EACH_PRESERVED SAVE
+        CFI_FRAME
+        mov     %rsp, FIBER_FRAME(%r11)
+        mov     %gs:MACHINE_SCRATCH, %rax
+        mov     %rax, FRAME_RAX(%rsp)
+        mov     %gs:MACHINE_SCRATCH + 8, %eax
+        movzbl  %al, %edx
+        movzbl  %ah, %eax
+        shl     $11, %edx
+        lea     0x200(%rax, %rdx), %eax // as rflags, with interrupts on
+.if \vectors == LIVE_VECTORS_ALL
+        // Compiled code never makes a call with the direction flag set, but assembly may.
+        pushfq
+        pop     %rdx
+        and     $0x400, %edx
+        jz      1f
+        cld
+        or      %edx, %eax
+        lock orl $ATTENTION_FULL_EXIT, FIBER_ATTENTION(%r11)
+1:
+.endif
+        mov     %rax, FRAME_FLAGS(%rsp)
+        mov     %rax, FRAME_R11(%rsp)
+        mov     %rsp, %rdi
+        call    weft_dispatch
+        jmp     quick_exit
+        .cfi_endproc
+        .size   \name, . - \name
+.endm
+
+        .text
+        GATE    weft_libc_gate, LIVE_VECTORS_SSE
+        GATE    weft_inline_gate, LIVE_VECTORS_ALL
+
+// void weft_resume(Frame* frame): a new fiber's first return.
+FUNCTION weft_resume
+        .cfi_startproc
+        .cfi_undefined %rip
+        mov     %rdi, %rsp
+        jmp     quick_exit
+        .cfi_endproc
+
+// rsp is the frame. Moves it to the side stack, as a handler's frame will take its place.
+FUNCTION weft_slow_exit
+        .cfi_startproc
+        .cfi_signal_frame
+        CFI_FRAME
+        movb    $1, %gs:MACHINE_IN_WEFT
+        mov     %gs:MACHINE_FIBER, %r11
+        mov     FIBER_SIDE_FRAME(%r11), %rdi
+        mov     %rsp, %rsi
+        mov     $FRAME_SIZE / 8, %ecx
+        rep movsq
+        mov     FIBER_SIDE_FRAME(%r11), %rsp
+        mov     %rsp, FIBER_FRAME(%r11)
+        mov     %rsp, %rdi
+        call    weft_finish
+        mov     %rsp, %gs:MACHINE_EXIT_FRAME
+        jmp     full_exit
+quick_exit:
+        mov     %rsp, %gs:MACHINE_EXIT_FRAME
+
+// From here to weft_exit_end, `in_weft` may be clear while the program's registers are not yet back.
+LABEL weft_exit_begin
+        movb    $0, %gs:MACHINE_IN_WEFT
+        mov     %gs:MACHINE_FIBER, %r11
+        cmpl    $0, FIBER_ATTENTION(%r11)
+        jne     2f
+        EACH_PRESERVED LOAD
+        mov     FRAME_FLAGS(%rsp), %r11
+        mov     %r11d, %eax
+        xchg    %al, %ah
+        and     $8, %al
+        add     $0x7f, %al              // overflows exactly if the overflow flag was set
+        sahf
+        mov     FRAME_RAX(%rsp), %rax
+        mov     FRAME_RIP(%rsp), %rcx
+        .cfi_remember_state
+        mov     FRAME_RSP(%rsp), %rsp
+        .cfi_def_cfa %rsp, 0
+        .cfi_register %rip, %rcx
+        jmp     *%rcx
+        .cfi_restore_state
+
+// Restores every register, and needs no room on the program's stack.
+full_exit:
+        movb    $0, %gs:MACHINE_IN_WEFT
+        mov     %gs:MACHINE_FIBER, %r11
+        cmpl    $0, FIBER_ATTENTION(%r11)
+        jne     2f
+        EACH_PRESERVED LOAD
+        LOAD    %rcx, FRAME_RCX
+        LOAD    %r11, FRAME_R11
+        mov     %rsp, %rax
+        pushq   $0x2b                   // Linux's user stack segment
+        pushq   FRAME_RSP(%rax)
+        pushq   FRAME_FLAGS(%rax)
+        pushq   $0x33                   // and its 64-bit code segment
+        pushq   FRAME_RIP(%rax)
+        mov     FRAME_RAX(%rax), %rax
+        iretq
+2:      movb    $1, %gs:MACHINE_IN_WEFT
+        jmp     weft_slow_exit
+LABEL weft_exit_end
+        .cfi_endproc
+        .size   weft_slow_exit, . - weft_slow_exit
+
+// Passes through the exit on behalf of an exported function.
+FUNCTION weft_attend_from_export
+        .cfi_startproc
+        mov     $-1, %rax               // kNoCall
+        lea     1f(%rip), %rcx
+        jmp     weft_libc_gate
+        xchg    %ax, %ax                // where a stub's `syscall` would be
+1:      ret
+        .cfi_endproc
+        .size   weft_attend_from_export, . - weft_attend_from_export
+
+// Both gates of a kernel thread that is no M: back to the `syscall` itself.
+FUNCTION weft_bypass_gate
+        .cfi_startproc
+        .cfi_def_cfa %rsp, 0
+        .cfi_register %rip, %rcx
+        lea     -2(%rcx), %rcx
+        jmp     *%rcx
+        .cfi_endproc
+
+// The return from weft's own signal handler. Debuggers know these very bytes as a signal frame.
+        nop
+FUNCTION __restore_rt
+LABEL weft_signal_return
+        mov     $15, %rax
+        syscall

@@ -1,0 +1,114 @@
+// Zydis is loaded on demand and not linked: a program without threads never pays for it, and its
+// symbols stay out of the program's scope.
+#include "interpose/arch/x86_64/rewrite/decoder.h"
+
+#include <Zydis/Zydis.h>
+#include <dlfcn.h>
+
+#include <array>
+
+namespace weft::patch {
+namespace {
+
+// Structures change between minor versions, so only the library of our headers will do.
+constexpr int kMinorVersion = ZYDIS_VERSION_MINOR(ZYDIS_VERSION);
+static_assert(ZYDIS_VERSION_MAJOR(ZYDIS_VERSION) == 4 && kMinorVersion < 10);
+
+template <size_t Size>
+constexpr std::array<char, Size> with_minor_version(const char (&text)[Size]) {
+  std::array<char, Size> result = std::to_array(text);
+  for (char& letter : result) {
+    if (letter == '#') letter = '0' + kMinorVersion;
+  }
+  return result;
+}
+
+constexpr auto kLibrary = with_minor_version("libZydis.so.4.#");
+constexpr auto kNoLibrary = with_minor_version("libZydis.so.4.# cannot be loaded");
+
+// Written once, by load_decoder().
+ZydisDecoder decoder;
+decltype(&ZydisDecoderDecodeInstruction) decode_instruction;
+
+bool is_jcc(const ZydisDecodedInstruction& decoded) {
+  const int row = decoded.opcode & 0xf0;
+  return decoded.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? row == 0x70 : row == 0x80;
+}
+
+Kind kind_of(const ZydisDecodedInstruction& decoded) {
+  const bool relative = (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE) != 0;
+  const bool direct = decoded.raw.imm[0].is_relative;
+  switch (decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_NOP: return relative ? Kind::plain : Kind::nop;
+    case ZYDIS_MNEMONIC_INT3: return Kind::breakpoint;
+    case ZYDIS_MNEMONIC_ENDBR64: return Kind::landing;
+    case ZYDIS_MNEMONIC_RET: return Kind::leave;
+    case ZYDIS_MNEMONIC_JMP:
+      if (direct) return Kind::jump;
+      return relative ? Kind::leave : Kind::table_jump;
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2: return Kind::fixed;
+    default: break;
+  }
+  switch (decoded.meta.category) {
+    case ZYDIS_CATEGORY_COND_BR: return direct && is_jcc(decoded) ? Kind::conditional : Kind::fixed;
+    case ZYDIS_CATEGORY_CALL: return Kind::call;
+    case ZYDIS_CATEGORY_INTERRUPT:
+    case ZYDIS_CATEGORY_RET:
+    case ZYDIS_CATEGORY_SYSCALL:
+    case ZYDIS_CATEGORY_SYSRET:
+    case ZYDIS_CATEGORY_UNCOND_BR: return Kind::fixed;
+    default: break;
+  }
+  const bool eip_relative = relative && decoded.address_width != 64;
+  return direct || eip_relative ? Kind::fixed : Kind::plain;
+}
+
+bool beyond_sse(const ZydisDecodedInstruction& decoded) {
+  const bool x87_opcode =
+      decoded.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && (decoded.opcode & 0xf8) == 0xd8;
+  return decoded.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY || x87_opcode ||
+         decoded.meta.isa_ext == ZYDIS_ISA_EXT_MMX;
+}
+
+}  // namespace
+
+const char* load_decoder() {
+  if (decode_instruction) return nullptr;
+  void* library = dlopen(kLibrary.data(), RTLD_NOW | RTLD_LOCAL);
+  void* init = library ? dlsym(library, "ZydisDecoderInit") : nullptr;
+  void* step = init ? dlsym(library, "ZydisDecoderDecodeInstruction") : nullptr;
+  if (!step) {
+    dlerror();  // the message is not for the program
+    return kNoLibrary.data();
+  }
+  reinterpret_cast<decltype(&ZydisDecoderInit)>(init)(&decoder, ZYDIS_MACHINE_MODE_LONG_64,
+                                                      ZYDIS_STACK_WIDTH_64);
+  decode_instruction = reinterpret_cast<decltype(decode_instruction)>(step);
+  return nullptr;
+}
+
+Instruction decode(uintptr_t address, uintptr_t limit) {
+  ZydisDecoderContext context;
+  ZydisDecodedInstruction decoded;
+  if (!ZYAN_SUCCESS(decode_instruction(&decoder, &context, reinterpret_cast<const void*>(address),
+                                       limit - address, &decoded))) {
+    return {.address = address};
+  }
+  Instruction instruction{.address = address,
+                          .kind = kind_of(decoded),
+                          .length = decoded.length,
+                          .condition = static_cast<uint8_t>(decoded.opcode & 0xf),
+                          .beyond_sse = beyond_sse(decoded)};
+  if (decoded.raw.imm[0].is_relative) {
+    instruction.target = instruction.end() + decoded.raw.imm[0].value.s;
+  } else if (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE) {
+    instruction.target = instruction.end() + decoded.raw.disp.value;
+    instruction.rip_offset = decoded.raw.disp.offset;
+  }
+  return instruction;
+}
+
+}  // namespace weft::patch

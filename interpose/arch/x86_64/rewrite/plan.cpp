@@ -1,0 +1,120 @@
+// Since one whole instruction is replaced by a jump that means the same, a branch that the survey
+// cannot see does no harm: at worst it arrives after the patch, and traps. Only padding needs
+// proof. Rejected: overwriting the `syscall` and its successor, where a preempted fiber may resume.
+#include "interpose/arch/x86_64/rewrite/plan.h"
+
+#include "interpose/arch/x86_64/rewrite/code.h"
+#include "interpose/arch/x86_64/rewrite/survey.h"
+#include "interpose/arch/x86_64/rewrite/write.h"
+
+namespace weft::patch {
+namespace {
+
+constexpr uint16_t kSyscall = 0x050f;
+constexpr size_t kLongestInstruction = 15;
+constexpr size_t kLeastAlignment = 8;  // of a branch target that a compiler pads for
+
+// The known instruction that ends at `end`, or an empty range.
+Range instruction_before(const Survey& survey, uintptr_t end) {
+  for (size_t length = 1; length <= kLongestInstruction; ++length) {
+    const Survey::Cell cell = survey[end - length];
+    if (cell.kind != Kind::invalid && cell.length == length) return {end - length, end};
+  }
+  return {};
+}
+
+// Whether a known path leads to `address`. What follows a jump may also be data.
+bool is_reached(const Survey& survey, uintptr_t address) {
+  while (!survey[address].target && !survey[address].entry) {
+    const Range before = instruction_before(survey, address);
+    if (before.empty() || !falls_through(survey[before.begin].kind)) return false;
+    address = before.begin;
+  }
+  return true;
+}
+
+// Where the instructions start that a stub could repeat.
+uintptr_t start_of_run(const Survey& survey, uintptr_t site) {
+  uintptr_t start = site;
+  uintptr_t first_target = survey[site].target ? site : 0;
+  while (start != survey.function().begin) {
+    const Range before = instruction_before(survey, start);
+    if (before.empty() || !movable(survey[before.begin].kind)) break;
+    if (site - before.begin > kLongestRun) break;
+    if (survey.has_target_in({before.begin + 1, before.end})) break;
+    start = before.begin;
+    if (survey[start].target) first_target = start;
+  }
+  // The site does run. If no known branch explains that, a jump table or a cold part leads here.
+  return first_target == 0 || is_reached(survey, start) ? start : first_target;
+}
+
+// The filler that follows the instruction at `address`, if nothing can run it: that instruction
+// does not fall through, no branch arrives, and what comes next explains why it is there.
+Range padding_after(const Survey& survey, uintptr_t address) {
+  const Survey::Cell last = survey[address];
+  if (last.kind == Kind::invalid || falls_through(last.kind)) return {};
+  Range padding{address + last.length, address + last.length};
+  Survey::Cell next = survey[padding.end];
+  while (next.filler && !next.target && !next.entry) {
+    padding.end += next.length;
+    next = survey[padding.end];
+  }
+  const bool explained = next.entry || (next.target && padding.end % kLeastAlignment == 0);
+  return explained && !survey.has_target_in(padding) ? padding : Range{};
+}
+
+// Whole filler instructions with room for a `jmp rel32`, that a `jmp rel8` at `from` can reach.
+// Padding between functions is the better proved, so it comes first.
+Range find_hop(const Survey& survey, uintptr_t from) {
+  const Range reach{from + kShortJumpSize + INT8_MIN, from + kShortJumpSize + INT8_MAX + 1};
+  Range found;
+  for (uintptr_t address = survey.window().begin; address < reach.end; ++address) {
+    const Range padding = padding_after(survey, address);
+    if (padding.size() < kNearJumpSize || !reach.contains(padding.begin)) continue;
+    Range hop{padding.begin, padding.begin};
+    while (hop.size() < kNearJumpSize) hop.end += survey[hop.end].length;
+    if (survey[padding.end].entry) return hop;
+    if (found.empty()) found = hop;
+  }
+  return found;
+}
+
+// The nearest instruction in `block` that holds a near jump, or else the nearest with a hop.
+std::optional<Plan> plan_in(const Survey& survey, Range block, uintptr_t site) {
+  for (const bool by_hop : {false, true}) {
+    for (uintptr_t end = block.end; end > block.begin;) {
+      const Range candidate = instruction_before(survey, end);
+      end = candidate.begin;
+      if (candidate.size() < (by_hop ? kShortJumpSize : kNearJumpSize)) continue;
+      if (!can_replace_live(candidate.begin)) continue;
+      const Range hop = by_hop ? find_hop(survey, candidate.begin) : Range{};
+      if (by_hop && hop.empty()) continue;
+      return Plan{site, candidate, hop, survey.function_goes_beyond_sse()};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Plan> plan_site(const Segment& segment, uintptr_t site) {
+  if (!segment.code.contains({site, site + kSyscallSize}) || peek<uint16_t>(site) != kSyscall) {
+    return std::nullopt;
+  }
+  // The function of the byte before: glibc's clone ends its unwind information at the `syscall`.
+  const Survey survey(segment, site - 1);
+  if (survey.function().empty()) return std::nullopt;
+
+  // Paths that join after the patch miss it. So take the blocks between targets, last one first.
+  const uintptr_t start = start_of_run(survey, site);
+  for (uintptr_t end = site; end > start;) {
+    uintptr_t begin = end - 1;
+    while (begin > start && !survey[begin].target) --begin;
+    if (const auto plan = plan_in(survey, {begin, end}, site)) return plan;
+    end = begin;
+  }
+  return std::nullopt;
+}
+
+}  // namespace weft::patch

@@ -1,0 +1,26 @@
+// Chooses what to overwrite for one site. It only reads, so it also works on a library that is
+// mapped as data.
+#pragma once
+
+#include <optional>
+
+#include "interpose/objects/objects.h"
+
+namespace weft::patch {
+
+// The most bytes of the program that a stub repeats.
+inline constexpr size_t kLongestRun = 48;
+inline constexpr size_t kSyscallSize = 2;
+
+struct Plan {
+  uintptr_t site = 0;
+  Range overwritten;        // one instruction, from which all run straight on to the site
+  Range hop;                // dead padding for the `jmp rel32`; empty if `overwritten` can hold it
+  bool beyond_sse = false;  // the function uses x87, MMX, AVX or later registers
+};
+
+// Nothing if there is no safe way, or if `site` is not the start of a `syscall`. For a site that is
+// patched already, the plan is for an instruction nearer to it.
+std::optional<Plan> plan_site(const Segment& segment, uintptr_t site);
+
+}  // namespace weft::patch

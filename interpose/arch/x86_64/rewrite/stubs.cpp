@@ -1,0 +1,89 @@
+#include "interpose/arch/x86_64/rewrite/stubs.h"
+
+#include <atomic>
+
+#include "core/base/hash.h"
+#include "core/base/spin_lock.h"
+#include "interpose/arch/x86_64/rewrite/arenas.h"
+#include "interpose/patch/patch.h"
+
+namespace weft::patch {
+namespace {
+
+// The stubs that are entered by a hop, hashed by the hop's address. Entries are added under the
+// patcher's lock and never removed. The release store publishes to origin_of_hop().
+using HopBucket = std::array<std::atomic<const Slot*>, 8>;
+std::array<HopBucket, 256> hops;
+
+bool note_hop(const Slot& stub) {
+  for (std::atomic<const Slot*>& entry : bucket_for(hops, stub.hop)) {
+    if (!entry.load(relaxed)) entry.store(&stub, release);
+    if (entry.load(relaxed) == &stub) return true;
+  }
+  return false;
+}
+
+// 0 if there is no hop at `address`.
+uintptr_t origin_of_hop(uintptr_t address) {
+  for (const std::atomic<const Slot*>& entry : bucket_for(hops, address)) {
+    const Slot* stub = entry.load(acquire);
+    if (!stub) break;
+    // After a dlclose, other code may have come to the same address.
+    if (stub->hop == address && near_jump_target(address) == stub->address()) return stub->origin;
+  }
+  return 0;
+}
+
+Code assemble(const Slot& slot, const Plan& plan, uint32_t gate) {
+  Code code(slot.address());
+  for (uintptr_t address = plan.overwritten.begin; address < plan.site;) {
+    const Instruction instruction = decode(address, plan.site);
+    check(movable(instruction.kind), "patch: the code changed while it was being patched");
+    code.add_copy(instruction);
+    address = instruction.end();
+  }
+  code.add({0x48, 0x8d, 0x0d}).add_offset_to(plan.site + kSyscallSize);  // lea rel32(%rip), %rcx
+  code.add({0x65, 0xff, 0x24, 0x25}).add_value(gate);                    // jmp *%gs:abs32
+  return code;
+}
+
+// A library that is loaded again mostly gets its old address, and then its old stubs too.
+const Slot* reuse_stub(const Plan& plan, uint32_t gate) {
+  for (const Slot* slot = next_slot(nullptr); slot; slot = next_slot(slot)) {
+    if (slot->origin != plan.overwritten.begin || slot->site != plan.site) continue;
+    const Code code = assemble(*slot, plan, gate);
+    if (slot->hop == plan.hop.begin && code.reaches() &&
+        std::equal(code.bytes().begin(), code.bytes().end(), slot->code.begin())) {
+      return slot;
+    }
+  }
+  return nullptr;
+}
+
+const Slot* make_stub(const Segment& segment, const Plan& plan, uint32_t gate) {
+  const Slot* slot = vacant_slot(segment);
+  if (!slot) return nullptr;
+  const Code code = assemble(*slot, plan, gate);
+  return fill_slot(code, plan.overwritten.begin, plan.site, plan.hop.begin) ? slot : nullptr;
+}
+
+}  // namespace
+
+uintptr_t stub_for(const Segment& segment, const Plan& plan, uint32_t gate) {
+  const Slot* stub = reuse_stub(plan, gate);
+  if (!stub) stub = make_stub(segment, plan, gate);
+  if (!stub || (stub->hop != 0 && !note_hop(*stub))) return 0;
+  return stub->address();
+}
+
+uintptr_t program_address(uintptr_t address) {
+  if (const Slot* slot = slot_at(address)) {
+    // A diverted function's first instructions are gone, so their copy stands for nothing else.
+    if (slot->site == 0) return address;
+    return std::min(slot->origin + (address - slot->address()), slot->site);
+  }
+  const uintptr_t origin = origin_of_hop(address);
+  return origin != 0 ? origin : address;
+}
+
+}  // namespace weft::patch

@@ -1,0 +1,87 @@
+#include "interpose/arch/x86_64/rewrite/write.h"
+
+#include <linux/futex.h>
+#include <linux/membarrier.h>
+
+#include <cerrno>
+
+namespace weft::patch {
+namespace {
+
+// A mapping that was ever writable in part stays split in /proc/self/maps, because the kernel has
+// charged for that part. So a mapping changes as a whole, unless the charge would be too large.
+constexpr size_t kLargestWholeMapping = 16 << 20;
+
+// Asks the kernel to OR zero into a word of the page.
+bool is_writable(uintptr_t page) {
+  uint32_t no_waiters = 0;
+  return !sys::failed(sys::call(SYS_futex, &no_waiters, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                                FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)));
+}
+
+// False once the program has given some of the pages a protection of their own. Growing in place
+// over the main stack always fails, but with EFAULT if the pages span several mappings.
+bool is_one_mapping(Range pages) {
+  constexpr uintptr_t kAboveStack = (1UL << 47) - sys::kPageSize;
+  return sys::call(SYS_mremap, pages.begin, pages.size(), kAboveStack - pages.begin, 0) == -ENOMEM;
+}
+
+bool protect(Range pages, int protection) {
+  return sys::call(SYS_mprotect, pages.begin, pages.size(), protection) == 0;
+}
+
+void store_head(uintptr_t address, uint8_t first, uint8_t second) {
+  const uint16_t head = first | second << 8;
+  asm volatile("movw %w0, (%1)" : : "r"(head), "r"(address) : "memory");
+}
+
+}  // namespace
+
+bool register_core_sync() {
+  return sys::call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) == 0;
+}
+
+bool sync_cores() {
+  return sys::call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) == 0;
+}
+
+Writable::Writable(Range mapping, Range part) {
+  Range pages = part.pages();
+  for (uintptr_t page = pages.begin; page < pages.end; page += sys::kPageSize) {
+    if (is_writable(page)) return;
+  }
+  if (mapping.size() <= kLargestWholeMapping && is_one_mapping(mapping.pages())) {
+    pages = mapping.pages();
+  }
+  if (protect(pages, PROT_READ | PROT_WRITE | PROT_EXEC)) pages_ = pages;
+}
+
+Writable::~Writable() {
+  if (*this) protect(pages_, PROT_READ | PROT_EXEC);
+}
+
+void write_idle(const Code& code) {
+  std::copy_n(code.bytes().begin(), code.bytes().size(),
+              reinterpret_cast<uint8_t*>(code.range().begin));
+}
+
+// A core may fetch an instruction in pieces, and need not notice another core's stores. So:
+//   1. the first two bytes become `jmp .`, where arriving threads spin;   sync
+//   2. the rest is written, which no thread can now be reading;           sync
+//   3. the first two bytes get their final value.
+// A core that is late to see step 3 spins a little longer.
+void replace_live(const Code& code) {
+  const uintptr_t address = code.range().begin;
+  const std::span<const uint8_t> bytes = code.bytes();
+  check(can_replace_live(address), "patch: the head of a live instruction spans two cache lines");
+  if (bytes.size() > kShortJumpSize) {
+    store_head(address, kShortJump, static_cast<uint8_t>(-kShortJumpSize));
+    sync_cores();
+    std::copy(bytes.begin() + kShortJumpSize, bytes.end(),
+              reinterpret_cast<uint8_t*>(address + kShortJumpSize));
+    sync_cores();
+  }
+  store_head(address, bytes[0], bytes[1]);
+}
+
+}  // namespace weft::patch

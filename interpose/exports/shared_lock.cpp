@@ -1,0 +1,87 @@
+#include "interpose/exports/shared_lock.h"
+
+#include "core/sched/home.h"
+#include "interpose/exports/cancel.h"
+#include "interpose/exports/chaos.h"
+#include "shims/futex/robust_list.h"
+
+namespace weft {
+namespace {
+
+void restore_tid(void* tid) { own_tid() = *static_cast<int32_t*>(tid); }
+
+// A rwlock records only its writer. A fiber with no home cannot be that, so readers need none.
+template <class Function, class... Args>
+int forward_rwlock(bool writes, Function function, pthread_rwlock_t* lock, Args... args) {
+  if (lock->__data.__shared == 0 || !is_shared_by_fibers(lock)) return function(lock, args...);
+  return call_with_real_tid({.exists = writes}, function, lock, args...);
+}
+
+}  // namespace
+
+RealTid::RealTid(HomeNeeds needs) {
+  Fiber& fiber = this_fiber();
+  enter_weft(fiber);
+  if (needs.bound && !fiber.bound.load(relaxed)) bind(fiber, "shared_lock", Heredity::own);
+  if (needs.robust) robust::show_to_kernel(fiber);
+  const Machine* home = fiber.home.load(acquire);
+  if (home == nullptr && needs.exists) home = ensure_home(fiber);
+  leave_weft(fiber);
+  if (home == nullptr) return;
+  own_ = own_tid();
+  _pthread_cleanup_push(&cleanup_, restore_tid, &own_);
+  own_tid() = home->tid.load(relaxed);
+}
+
+RealTid::~RealTid() {
+  if (own_ != 0) _pthread_cleanup_pop(&cleanup_, 1);
+}
+
+WEFT_EXPORT(int, pthread_mutex_trylock, (pthread_mutex_t * mutex)) {
+  return forward_for(mutex, libc.pthread_mutex_trylock, mutex);
+}
+
+WEFT_EXPORT(int, pthread_mutex_timedlock, (pthread_mutex_t * mutex, const timespec* until)) {
+  return forward_for(mutex, libc.pthread_mutex_timedlock, mutex, until);
+}
+
+WEFT_EXPORT(int, pthread_mutex_clocklock,
+            (pthread_mutex_t * mutex, clockid_t clock, const timespec* until)) {
+  return forward_for(mutex, libc.pthread_mutex_clocklock, mutex, clock, until);
+}
+
+WEFT_EXPORT(int, pthread_rwlock_rdlock, (pthread_rwlock_t * lock)) {
+  return forward_rwlock(false, libc.pthread_rwlock_rdlock, lock);
+}
+
+WEFT_EXPORT(int, pthread_rwlock_timedrdlock, (pthread_rwlock_t * lock, const timespec* until)) {
+  return forward_rwlock(false, libc.pthread_rwlock_timedrdlock, lock, until);
+}
+
+WEFT_EXPORT(int, pthread_rwlock_clockrdlock,
+            (pthread_rwlock_t * lock, clockid_t clock, const timespec* until)) {
+  return forward_rwlock(false, libc.pthread_rwlock_clockrdlock, lock, clock, until);
+}
+
+WEFT_EXPORT(int, pthread_rwlock_wrlock, (pthread_rwlock_t * lock)) {
+  return forward_rwlock(true, libc.pthread_rwlock_wrlock, lock);
+}
+
+WEFT_EXPORT(int, pthread_rwlock_trywrlock, (pthread_rwlock_t * lock)) {
+  return forward_rwlock(true, libc.pthread_rwlock_trywrlock, lock);
+}
+
+WEFT_EXPORT(int, pthread_rwlock_timedwrlock, (pthread_rwlock_t * lock, const timespec* until)) {
+  return forward_rwlock(true, libc.pthread_rwlock_timedwrlock, lock, until);
+}
+
+WEFT_EXPORT(int, pthread_rwlock_clockwrlock,
+            (pthread_rwlock_t * lock, clockid_t clock, const timespec* until)) {
+  return forward_rwlock(true, libc.pthread_rwlock_clockwrlock, lock, clock, until);
+}
+
+WEFT_EXPORT(int, pthread_rwlock_unlock, (pthread_rwlock_t * lock)) {
+  return chaos_may_switch(forward_rwlock(false, libc.pthread_rwlock_unlock, lock));
+}
+
+}  // namespace weft

@@ -1,0 +1,117 @@
+#include "interpose/load/load.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/config/settings.h"
+#include "interpose/exports/door.h"
+#include "interpose/libc/libc.h"
+#include "interpose/load/obstacles.h"
+#include "shims/report/report.h"
+
+namespace weft {
+namespace {
+
+constinit bool loaded = false;
+constinit bool selected = true;  // settled at load, before a seccomp filter can forbid readlink
+constinit std::array<char, 256> executable{};
+
+std::string_view file_name(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path;
+}
+
+std::string_view own_file_name() {
+  Dl_info info{};
+  return dladdr(&loaded, &info) != 0 ? file_name(info.dli_fname) : "";
+}
+
+// In place, as setenv would allocate.
+void remove_from_preload(char* entry) {
+  std::string_view rest = entry;
+  if (!take_prefix(rest, "LD_PRELOAD=")) return;
+  char* const start = entry + (rest.data() - entry);
+  char* out = start;
+  const std::string_view own = own_file_name();
+  while (!rest.empty()) {
+    const std::string_view path = take_until(rest, rest.find(':') < rest.find(' ') ? ':' : ' ');
+    if (path.empty() || file_name(path) == own) continue;
+    if (out != start) *out++ = ':';
+    out = std::copy(path.begin(), path.end(), out);
+  }
+  *out = '\0';
+}
+
+void read_settings() {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with("WEFT_")) continue;
+    Text<512> complaint;
+    if (!settings.apply(*entry, complaint)) stop_with(complaint.view());
+  }
+}
+
+bool only_names_executable() {
+  std::array<char, 1024> target{};
+  sys::call(SYS_readlink, "/proc/self/exe", target.data(), target.size() - 1);
+  for (std::string_view names = settings.only.data(); !names.empty();) {
+    const std::string_view name = file_name(trimmed(take_until(names, ',')));
+    if (name.empty()) continue;
+    if (name == executable.data() || name == file_name(target.data())) return true;
+  }
+  return false;
+}
+
+void configure() {
+  ensure_loaded();
+  read_settings();
+  if (const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN))) {
+    TextWriter(executable) << file_name(path);
+  }
+  for (char** entry = environ; !settings.children && *entry != nullptr; ++entry) {
+    remove_from_preload(*entry);
+  }
+  selected = settings.only[0] == '\0' || only_names_executable();
+  note_starting_conditions();
+  report::begin(executable.data());
+}
+
+[[gnu::constructor]] void on_load() { ensure_configured(); }
+
+// An active process writes its stats in exit_group.
+[[gnu::destructor]] void on_unload() {
+  if (report::state != report::State::active) report::write_stats();
+}
+
+}  // namespace
+
+void ensure_loaded() {
+  if (loaded) return;
+  loaded = true;
+  resolve_libc();
+}
+
+void ensure_configured() {
+  static constinit bool configured = false;
+  if (!configured) configure();
+  configured = true;
+}
+
+void say(std::string_view what, std::string_view detail) {
+  Text<768> line;
+  line << "weft: " << what << detail << '\n';
+  line.write_to(STDERR_FILENO);
+}
+
+void stop_with(std::string_view what, std::string_view detail) {
+  constexpr int kStatus = 125;  // as env and timeout report a failure of their own
+  say(what, detail);
+  sys::call(SYS_exit_group, kStatus);
+  __builtin_unreachable();
+}
+
+bool executable_is_selected() { return selected; }
+
+}  // namespace weft

@@ -1,0 +1,114 @@
+#include "interpose/load/obstacles.h"
+
+#include <asm/hwcap2.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+
+#include <cstring>
+
+#include "core/arch/x86_64/context.h"
+#include "core/base/lines.h"
+#include "interpose/exports/door.h"
+#include "interpose/libc/libc.h"
+#include "shims/seccomp/filters.h"
+
+namespace weft {
+
+// Defined only where their run time is linked in.
+#define RUNTIME_SYMBOL(name, symbol) \
+  [[gnu::weak, gnu::visibility("default")]] extern const char name asm(symbol)
+RUNTIME_SYMBOL(address_sanitizer, "__asan_init");
+RUNTIME_SYMBOL(thread_sanitizer, "__tsan_init");
+RUNTIME_SYMBOL(memory_sanitizer, "__msan_init");
+RUNTIME_SYMBOL(leak_sanitizer, "__lsan_init");
+RUNTIME_SYMBOL(cgo, "_cgo_topofstack");
+
+namespace {
+
+constexpr const char* kGoReason = "this is a Go program, which schedules its own threads";
+
+struct Status {
+  bool readable = false;
+  int64_t threads = 0;
+  int64_t seccomp_filters = 0;
+  bool shadow_stack = false;
+};
+
+constinit int64_t inherited_filters = 0;
+
+Status read_status() {
+  Status status;
+  status.readable = for_each_line("/proc/self/status", [&](std::string_view line) {
+    const std::string_view key = take_until(line, ':');
+    line = trimmed(line);
+    if (key == "Threads") status.threads = take_number(line);
+    if (key == "Seccomp_filters") status.seccomp_filters = take_number(line);
+    if (key == "x86_Thread_features") status.shadow_stack = take_prefix(line, "shstk");
+  });
+  return status;
+}
+
+bool has_go_note(const dl_phdr_info& object, const Elf64_Phdr& segment) {
+  if (segment.p_type != PT_NOTE) return false;
+  const auto padded = [&](size_t size) { return (size + 3) & ~size_t{3}; };
+  const uintptr_t start = object.dlpi_addr + segment.p_vaddr;
+  for (size_t at = 0; at + sizeof(Elf64_Nhdr) + 4 <= segment.p_memsz;) {
+    const auto* note = reinterpret_cast<const Elf64_Nhdr*>(start + at);
+    if (std::memcmp(note + 1, "Go\0", 4) == 0) return true;
+    at += sizeof *note + padded(note->n_namesz) + padded(note->n_descsz);
+  }
+  return false;
+}
+
+int inspect_object(dl_phdr_info* object, size_t, void* result) {
+  auto& reason = *static_cast<const char**>(result);
+  if (std::string_view(object->dlpi_name).find("/vgpreload_") != std::string_view::npos) {
+    reason = "the program runs under valgrind";
+  }
+  for (const Elf64_Phdr& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+    if (has_go_note(*object, segment)) reason = kGoReason;
+  }
+  return reason != nullptr ? 1 : 0;
+}
+
+bool program_uses_gs() {
+  uintptr_t base = 0;
+  asm volatile("rdgsbase %0" : "=r"(base));
+  return base != 0 && !gs_is_valid;
+}
+
+}  // namespace
+
+void note_starting_conditions() {
+  if (sys::call(SYS_prctl, PR_GET_SECCOMP) != 0) inherited_filters = read_status().seccomp_filters;
+}
+
+const char* find_obstacle() {
+  if (&address_sanitizer != nullptr || &thread_sanitizer != nullptr ||
+      &memory_sanitizer != nullptr || &leak_sanitizer != nullptr) {
+    return "the program is built with a sanitizer";
+  }
+  const char* reason = &cgo != nullptr ? kGoReason : nullptr;
+  dl_iterate_phdr(inspect_object, &reason);
+  if (reason != nullptr) return reason;
+  const Status status = read_status();
+  if (!status.readable) return "/proc/self/status cannot be read";
+  if (status.seccomp_filters > inherited_filters + filters::count()) {
+    return "the program has a seccomp filter that weft did not see being installed";
+  }
+  if (const char* refused = inherited_filters != 0 ? filters::probe() : nullptr) return refused;
+  if (status.threads != 1) return "a kernel thread was started before weft could activate";
+  if (status.shadow_stack) return "the program uses a shadow stack";
+  if ((getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) == 0) return "the FSGSBASE instructions are off";
+  if (program_uses_gs()) return "the program uses the GS register";
+  if (own_tid() != sys::call(SYS_getpid)) return "glibc's thread block has an unknown layout";
+  return nullptr;
+}
+
+}  // namespace weft
+
+// AddressSanitizer refuses to start if any library is preloaded before it. The program's own
+// definition, and ASAN_OPTIONS, both win over this one.
+extern "C" [[gnu::visibility("default")]] const char* asan_options() asm("__asan_default_options");
+const char* asan_options() { return "verify_asan_link_order=0"; }

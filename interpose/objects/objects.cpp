@@ -1,0 +1,98 @@
+#include "interpose/objects/objects.h"
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <algorithm>
+
+#include "interpose/patch/patch.h"
+
+namespace weft::patch {
+namespace {
+
+// glibc's struct dl_find_object, which the headers of 2.34 lack.
+struct FoundObject {
+  uint64_t flags;
+  uintptr_t begin;
+  uintptr_t end;
+  const link_map* map;
+  uint64_t unused[8];
+};
+
+// Written once, by note_objects().
+Object program;
+Object libc;
+Range libc_code;
+uintptr_t vdso;
+int (*dl_find_object)(uintptr_t address, FoundObject* found);
+
+Range range_of(const Object& object, const Elf64_Phdr& header) {
+  return {object.bias + header.p_vaddr, object.bias + header.p_vaddr + header.p_filesz};
+}
+
+int note_object(dl_phdr_info* info, size_t, void*) {
+  const Object object{info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}};
+  if (program.headers.empty()) program = object;  // it comes first
+
+  // The address of one of libc's functions could be a PLT entry of the program. This string cannot.
+  const auto version = reinterpret_cast<uintptr_t>(gnu_get_libc_version());
+  const auto holds_version = [&](const Elf64_Phdr& header) {
+    return header.p_type == PT_LOAD && range_of(object, header).contains(version);
+  };
+  if (std::none_of(object.headers.begin(), object.headers.end(), holds_version)) return 0;
+  libc = object;
+  for (const Elf64_Phdr& header : object.headers) {
+    if (header.p_type == PT_LOAD && (header.p_flags & PF_X)) libc_code = range_of(object, header);
+  }
+  return 1;
+}
+
+// Linkers put the program headers in a library's first page.
+Object library_at(uintptr_t address) {
+  FoundObject found;
+  if (!dl_find_object || dl_find_object(address, &found) != 0 || found.begin == vdso) return {};
+  if (found.begin % sys::kPageSize != 0) return {};
+  const auto& file = *reinterpret_cast<const Elf64_Ehdr*>(found.begin);
+  if (!std::equal(file.e_ident, file.e_ident + SELFMAG, ELFMAG) ||
+      file.e_phoff + file.e_phnum * sizeof(Elf64_Phdr) > sys::kPageSize) {
+    return {};
+  }
+  return {found.map->l_addr,
+          {reinterpret_cast<const Elf64_Phdr*>(found.begin + file.e_phoff), file.e_phnum}};
+}
+
+}  // namespace
+
+std::optional<Segment> Object::segment_at(uintptr_t address) const {
+  Segment segment{.code = {}, .object_begin = UINTPTR_MAX};
+  for (const Elf64_Phdr& header : headers) {
+    const Range range = range_of(*this, header);
+    if (header.p_type == PT_GNU_EH_FRAME) segment.frame_header = range.begin;
+    if (header.p_type != PT_LOAD) continue;
+    segment.object_begin = std::min(segment.object_begin, range.pages().begin);
+    if (range.contains(address) && header.p_flags == (PF_R | PF_X)) segment.code = range;
+  }
+  if (segment.code.empty() || segment.frame_header == 0) return std::nullopt;
+  return segment;
+}
+
+void note_objects() {
+  dl_iterate_phdr(note_object, nullptr);
+  vdso = getauxval(AT_SYSINFO_EHDR);
+  // Not a weak reference: its symbol version alone would keep weft from loading on glibc 2.34.
+  dl_find_object =
+      reinterpret_cast<decltype(dl_find_object)>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
+  if (!dl_find_object) dlerror();  // the message is not for the program
+}
+
+std::optional<Segment> find_segment(uintptr_t address) {
+  if (const auto segment = libc.segment_at(address)) return segment;
+  if (const auto segment = program.segment_at(address)) return segment;
+  return library_at(address).segment_at(address);
+}
+
+bool in_libc(uintptr_t address) { return libc_code.contains(address); }
+
+}  // namespace weft::patch

@@ -1,0 +1,35 @@
+// Finds the loaded ELF object that holds an address, without the loader's lock.
+#pragma once
+
+#include <elf.h>
+
+#include <optional>
+#include <span>
+
+#include "core/base/range.h"
+
+namespace weft::patch {
+
+// A segment of code that may be patched: readable, executable and not writable.
+struct Segment {
+  Range code;
+  uintptr_t object_begin = 0;  // the lowest address of its object
+  uintptr_t frame_header = 0;  // the object's .eh_frame_hdr
+};
+
+// An ELF object in memory.
+struct Object {
+  uintptr_t bias = 0;
+  std::span<const Elf64_Phdr> headers;
+
+  std::optional<Segment> segment_at(uintptr_t address) const;
+};
+
+// Runs as ordinary program code, once, before any segment is looked up.
+void note_objects();
+
+// Nothing for generated code and for the vdso. Before glibc 2.35, only libc and the program itself
+// are found. The object must stay loaded, as it does while the caller is stopped inside it.
+std::optional<Segment> find_segment(uintptr_t address);
+
+}  // namespace weft::patch

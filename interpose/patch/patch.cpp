@@ -1,0 +1,81 @@
+#include "interpose/patch/patch.h"
+
+#include "core/arch/x86_64/layout.h"
+#include "core/base/spin_lock.h"
+#include "interpose/arch/x86_64/rewrite/arenas.h"
+#include "interpose/arch/x86_64/rewrite/divert.h"
+#include "interpose/arch/x86_64/rewrite/stubs.h"
+#include "interpose/arch/x86_64/rewrite/write.h"
+#include "interpose/patch/counts.h"
+
+namespace weft::patch {
+namespace {
+
+// The patcher's lock. A trap only tries it, since its call works as well without a patch.
+SpinLock lock;
+bool prepared;   // written while the process has one thread
+bool forbidden;  // under the lock
+
+bool patch_site(uintptr_t site) {
+  const std::optional<Segment> segment = find_segment(site);
+  const std::optional<Plan> plan = segment ? plan_site(*segment, site) : std::nullopt;
+  if (!plan) return false;
+
+  // A call into libc may clobber every vector register, so only the function's own are live.
+  const bool only_sse = in_libc(site) && !plan->beyond_sse;
+  const uintptr_t stub =
+      stub_for(*segment, *plan, only_sse ? MACHINE_LIBC_GATE : MACHINE_INLINE_GATE);
+  if (stub == 0) return false;
+
+  const Range overwritten = plan->overwritten;
+  const Range first_leg = plan->hop.empty() ? overwritten : plan->hop;
+  const Writable writable(segment->code, {std::min(overwritten.begin, first_leg.begin),
+                                          std::max(overwritten.end, first_leg.end)});
+  if (!writable) return false;
+  if (!plan->hop.empty()) write_idle(Code::jump_over(plan->hop, stub));
+  // No core may reach the stub or the hop with stale bytes of them in hand.
+  if (!sync_cores()) return false;
+  replace_live(Code::jump_over(overwritten, plan->hop.empty() ? stub : plan->hop.begin));
+  return true;
+}
+
+}  // namespace
+
+const char* prepare() {
+  if (prepared) return nullptr;  // a forked child inherits all of it
+  if (!open_arenas()) return "a policy forbids memory that is writable and executable";
+  if (!register_core_sync()) return "membarrier is not available";
+  if (const char* reason = load_decoder()) return reason;
+  note_objects();
+  prepared = true;
+  return nullptr;
+}
+
+void redirect_site(uintptr_t site) {
+  // Counting starts afresh unless the site itself is the obstacle. One that traps on after its
+  // patch has another way in, or belongs to a library that was loaded again.
+  if (!lock.try_lock()) return forget_traps(site);
+  if (prepared && !forbidden && patch_site(site)) forget_traps(site);
+  lock.unlock();
+}
+
+void* divert(void* entry, void* replacement) {
+  const auto address = reinterpret_cast<uintptr_t>(entry);
+  const Locked locked(lock);
+  uintptr_t trampoline = find_trampoline(address);
+  if (trampoline == 0 && prepared && !forbidden) {
+    trampoline = divert_function(address, reinterpret_cast<uintptr_t>(replacement));
+  }
+  return reinterpret_cast<void*>(trampoline);
+}
+
+void pause() { lock.lock(); }
+
+void resume() { lock.unlock(); }
+
+void forbid() {
+  const Locked locked(lock);
+  forbidden = true;
+}
+
+}  // namespace weft::patch

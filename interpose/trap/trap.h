@@ -1,0 +1,20 @@
+// The third door, and the kernel's handler for every signal that reaches an M.
+#pragma once
+
+#include <csignal>
+
+#include "core/model/machine.h"
+
+namespace weft {
+
+// Turns Syscall User Dispatch on or off for this kernel thread. False if the kernel refuses.
+bool trap_system_calls(bool on);
+
+// For hooks.machine_started.
+void arm_machine(Machine& machine);
+
+// It never switches fibers. If the program must not simply go on, it copies the registers to the
+// fiber's side stack and returns into the slow exit, with the kernel restoring the vector state.
+void on_signal(int signal, siginfo_t* info, void* context);
+
+}  // namespace weft

@@ -1,0 +1,99 @@
+#include "shims/futex/futex.h"
+
+#include <algorithm>
+
+#include "shims/futex/priority_inheritance.h"
+#include "shims/futex/robust_list.h"
+
+namespace weft::futex {
+namespace {
+
+using wait_table::kAnyBit;
+
+// A stray waits in the kernel on private memory, where a requeue from shared memory has put it.
+constinit std::atomic<bool> has_strays{false};
+
+bool may_have_strays(Futex futex) { return futex.shared && has_strays.load(relaxed); }
+
+long wake_in_kernel(Futex futex, int limit, uint32_t bitset) {
+  return sys::call(SYS_futex, futex.word, FUTEX_WAKE_BITSET, limit, nullptr, nullptr, bitset);
+}
+
+long wake_in_private_memory(Futex futex, int limit, uint32_t bitset) {
+  const int count = wait_table::wake(futex.key(), limit, bitset);
+  if (count == limit || !may_have_strays(futex)) return count;
+  return count + std::max(wake_in_kernel(futex, limit - count, bitset), 0L);
+}
+
+long requeue_in_kernel(Futex from, Futex to, const wait_table::Requeue& request) {
+  return sys::call(SYS_futex, from.word,
+                   request.word != nullptr ? FUTEX_CMP_REQUEUE : FUTEX_REQUEUE, request.to_wake,
+                   request.to_move, to.word, request.expected);
+}
+
+// A waiter that cannot move between the table and the kernel wakes early, which a futex may.
+wait_table::Requeue waking_instead(wait_table::Requeue request) {
+  request.to_wake = std::min<long>(long{request.to_wake} + request.to_move, INT_MAX);
+  request.to_move = 0;
+  return request;
+}
+
+}  // namespace
+
+bool reset() {
+  pi::reset();
+  return wait_table::reset();
+}
+
+void release_owned(Fiber& fiber) {
+  robust::release_all(fiber);
+  pi::release_all(fiber);
+}
+
+// The word may be unmapped by now, so it is not validated.
+void wake_joiner(uint32_t* tid_word) {  // NOLINT(readability-non-const-parameter): a false alarm
+  const Futex futex{tid_word, true};
+  if (futex.in_kernel()) {
+    wake_in_kernel(futex, 1, kAnyBit);
+  } else {
+    wake_in_private_memory(futex, 1, kAnyBit);
+  }
+}
+
+long wait(Futex futex, uint32_t expected, uint32_t bitset, Deadline deadline) {
+  if (bitset == 0) return -EINVAL;
+  if (const long error = futex.validate()) return error;
+  wait_table::Waiter waiter(this_fiber(), futex.key(), bitset);
+  if (const long error = join(waiter, futex.word, expected)) return error;
+  const auto never = [] { return false; };
+  const Wake wake = await(waiter, never, WaitReason::futex, futex.word, deadline);
+  if (wake == Wake::ready) return 0;
+  return wake == Wake::timed_out ? -ETIMEDOUT : kRestartIfAsked;
+}
+
+long wake(Futex futex, int limit, uint32_t bitset) {
+  if (futex.in_kernel()) return wake_in_kernel(futex, limit, bitset);
+  if (bitset == 0) return -EINVAL;
+  if (const long error = futex.validate()) return error;
+  return wake_in_private_memory(futex, std::max(limit, 1), bitset);
+}
+
+long requeue(Futex from, Futex to, const wait_table::Requeue& request) {
+  if (request.to_wake < 0 || request.to_move < 0) return -EINVAL;
+  if (const long error = validate(from, to)) return error;
+  if (from.in_kernel()) {
+    if (to.in_kernel()) return requeue_in_kernel(from, to, request);
+    if (!to.shared) return requeue_in_kernel(from, from, waking_instead(request));
+    has_strays.store(true);
+    return requeue_in_kernel(from, to, request);
+  }
+  const long count =
+      wait_table::requeue(from.key(), to.key(), to.in_kernel() ? waking_instead(request) : request);
+  if (count < 0 || !may_have_strays(from)) return count;
+  const int woken = std::min<long>(count, request.to_wake);
+  const wait_table::Requeue rest{request.to_wake - woken,
+                                 static_cast<int>(request.to_move - (count - woken))};
+  return count + std::max(requeue_in_kernel(from, to, to.shared ? rest : waking_instead(rest)), 0L);
+}
+
+}  // namespace weft::futex

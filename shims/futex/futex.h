@@ -1,0 +1,54 @@
+// Futexes. Only those that another process can reach go to the kernel; the rest wait in the table.
+#pragma once
+
+#include "shims/futex/wait_table.h"
+#include "shims/memory/shared_memory.h"
+
+namespace weft::futex {
+
+// Forgets every waiter: at activation, and in a forked child. False without memory.
+bool reset();
+
+// For an exiting fiber: tells the waiters of its robust and PI futexes that their owner has died.
+void release_owned(Fiber& fiber);
+
+// The wake that follows the clearing of a thread's tid. Needs no current fiber.
+void wake_joiner(uint32_t* tid_word);
+
+// A futex as a call names it.
+struct Futex {
+  uint32_t* word;
+  bool shared;  // the call lacks the PRIVATE flag
+
+  [[nodiscard]] bool in_kernel() const { return shared && shared_memory::contains(word); }
+
+  [[nodiscard]] wait_table::Key key() const {
+    using wait_table::Kind;
+    return key_of(word, shared ? Kind::shared_futex : Kind::private_futex);
+  }
+
+  // Returns 0, or the error that Linux has for the address. It reads only shared ones.
+  [[nodiscard]] long validate() const {
+    if (reinterpret_cast<uintptr_t>(word) % sizeof *word != 0) return -EINVAL;
+    if (reinterpret_cast<intptr_t>(word) < 0) return -EFAULT;
+    uint32_t value = 0;
+    return shared && !read_user(value, word) ? -EFAULT : 0;
+  }
+};
+
+inline long validate(Futex first, Futex second) {
+  const long error = first.validate();
+  return error != 0 ? error : second.validate();
+}
+
+// FUTEX_WAIT_BITSET in the table. Returns 0, minus an errno, or kRestartIfAsked.
+long wait(Futex futex, uint32_t expected, uint32_t bitset = wait_table::kAnyBit,
+          Deadline deadline = {});
+
+// FUTEX_WAKE_BITSET, wherever the futex is. Like Linux, it wakes one for a limit below one.
+long wake(Futex futex, int limit, uint32_t bitset = wait_table::kAnyBit);
+
+// FUTEX_REQUEUE and FUTEX_CMP_REQUEUE, wherever the futexes are.
+long requeue(Futex from, Futex to, const wait_table::Requeue& request);
+
+}  // namespace weft::futex

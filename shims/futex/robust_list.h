@@ -1,0 +1,17 @@
+// The list in which a thread keeps the robust futexes that it holds.
+//
+// weft walks it when the fiber exits. The kernel must know it too if another process is to learn
+// of this one's crash. It always knows the main fiber's, as that of the first thread.
+#pragma once
+
+#include "core/model/fiber.h"
+
+namespace weft::robust {
+
+// Binds this fiber and registers its list with its home, unless the kernel knows the list already.
+void show_to_kernel(Fiber& fiber);
+
+// For an exiting fiber: marks each futex on its list, and wakes a waiter.
+void release_all(Fiber& fiber);
+
+}  // namespace weft::robust

@@ -1,0 +1,299 @@
+#include "shims/io/file_table.h"
+
+#include <algorithm>
+#include <new>
+
+#include "core/resources/own_descriptors.h"
+#include "shims/io/file_traits.h"
+#include "shims/io/readiness.h"
+#include "shims/task/task.h"
+
+namespace weft::files {
+namespace {
+
+// A slot holds 0, a record with one reference, or one of these tags.
+using Slot = std::atomic<uintptr_t>;
+constexpr uintptr_t kClosing = 1;  // on the address of the fiber that is closing the number
+constexpr uintptr_t kHidden = 2;   // on a record, with no reference
+constexpr uintptr_t kTags = kClosing | kHidden;
+
+constexpr uint64_t kReference = 1;
+constexpr uint64_t kPin = 1UL << 32;
+
+// Calls on numbers beyond these 16 million go to the kernel.
+constexpr unsigned kSlotsPerChunk = 4096;
+constexpr unsigned kChunks = 4096;
+constexpr size_t kRecordsPerMapping = 256;
+
+constinit std::array<std::atomic<Slot*>, kChunks> chunks{};
+constinit std::atomic<unsigned> chunks_used{0};  // no later chunk is mapped; grows under pool_lock
+
+constinit SpinLock pool_lock;
+constinit List<OpenFile> free_records;
+constinit std::span<OpenFile> fresh_records;
+
+constinit SpinLock hidden_lock;  // held while a hidden number comes, moves or goes
+
+OpenFile* record_in(uintptr_t entry) { return reinterpret_cast<OpenFile*>(entry & ~kTags); }
+uintptr_t entry_for(const void* address, uintptr_t tag = 0) { return sys::word(address) | tag; }
+
+Slot* existing_slot(unsigned fd) {
+  if (fd >= kChunks * kSlotsPerChunk) return nullptr;
+  Slot* chunk = chunks[fd / kSlotsPerChunk].load(acquire);
+  return chunk == nullptr ? nullptr : chunk + fd % kSlotsPerChunk;
+}
+
+[[gnu::noinline]] Slot* map_slot(unsigned fd) {
+  const unsigned index = fd / kSlotsPerChunk;
+  if (index >= kChunks) return nullptr;
+  const Locked locked(pool_lock);
+  if (chunks[index].load(relaxed) == nullptr) {
+    chunks_used = std::max(chunks_used.load(relaxed), index + 1);
+    chunks[index] = static_cast<Slot*>(sys::map(kSlotsPerChunk * sizeof(Slot)));
+  }
+  return existing_slot(fd);
+}
+
+// Null also for a fiber whose numbers are not the process's.
+Slot* slot_for(int fd) {
+  if (this_task().has_own_files) return nullptr;
+  Slot* slot = existing_slot(fd);
+  return slot != nullptr ? slot : map_slot(fd);
+}
+
+// Calls `visit(fd, entry)` for each slot in the range that is not empty, until it returns true.
+template <class Visit>
+long find_slot(unsigned first, unsigned last, Visit visit) {
+  for (unsigned fd = first; fd <= last && fd < chunks_used * kSlotsPerChunk; ++fd) {
+    const Slot* slot = existing_slot(fd);
+    if (slot == nullptr) {
+      fd |= kSlotsPerChunk - 1;
+    } else if (const uintptr_t entry = slot->load(); entry != 0 && visit(fd, entry)) {
+      return fd;
+    }
+  }
+  return -1;
+}
+
+OpenFile* take_record() {
+  const Locked locked(pool_lock);
+  if (!free_records.empty()) return free_records.pop_front();
+  if (fresh_records.empty()) {
+    void* memory = sys::map(kRecordsPerMapping * sizeof(OpenFile));
+    if (memory == nullptr) return nullptr;
+    fresh_records = {static_cast<OpenFile*>(memory), kRecordsPerMapping};
+  }
+  auto* file = new (fresh_records.data()) OpenFile;
+  fresh_records = fresh_records.subspan(1);
+  file->on_events = on_events;
+  return file;
+}
+
+// Comes with the table's reference. Null without memory.
+OpenFile* new_record(int fd) {
+  OpenFile* file = take_record();
+  if (file == nullptr) return nullptr;
+  new (static_cast<FileState*>(file)) FileState{.number = fd};
+  file->peer.store(nullptr, relaxed);
+  file->users.store(kReference, release);
+  return file;
+}
+
+[[gnu::noinline]] void recycle(OpenFile& file) {
+  if (file.hidden) {
+    const Locked locked(hidden_lock);
+    if (const int fd = file.number; fd >= 0) {
+      if (file.watched != 0) netpoll::unwatch(fd);
+      sys::call(SYS_close, fd);
+      uintptr_t entry = entry_for(&file, kHidden);
+      existing_slot(fd)->compare_exchange_strong(entry, 0);
+    }
+  }
+  const Locked locked(pool_lock);
+  free_records.push_front(file);
+}
+
+void let_go(OpenFile& file, uint64_t share) {
+  if (file.users.fetch_sub(share) == share) recycle(file);
+}
+
+// Fails on a free record.
+bool try_hold(OpenFile& file) {
+  uint64_t users = file.users.load(relaxed);
+  while (users != 0) {
+    if (file.users.compare_exchange_weak(users, users + kReference + kPin)) return true;
+  }
+  return false;
+}
+
+// False without memory.
+[[gnu::noinline]] bool fill(Slot& slot, int fd) {
+  OpenFile* file = new_record(fd);
+  if (file == nullptr) return false;
+  uintptr_t empty = 0;
+  if (!slot.compare_exchange_strong(empty, entry_for(file))) let_go(*file, kReference);
+  return true;
+}
+
+// Gives the file's users a new, hidden number; if there is none to be had, they fail with EBADF.
+// The caller holds hidden_lock.
+void move_to_duplicate(OpenFile& file) {
+  const int from = file.number;
+  long to = duplicate_high(from);
+  if (Slot* slot = slot_for(to)) {
+    slot->store(entry_for(&file, kHidden));
+  } else {
+    if (to >= 0) sys::call(SYS_close, to);
+    to = -1;
+  }
+  file.hidden = true;
+  renumber(file, to);
+  spin_until([&] { return file.users.load() < kPin; });
+}
+
+// The record has left its slot, and the kernel is about to close its number.
+void retire(OpenFile& file) {
+  // A user that has yet to classify the file may turn out to need it.
+  spin_until([&] { return file.users.load() < kPin || is_watchable(file.kind); });
+  if (is_watchable(file.kind) && file.users.load() != kReference) {
+    const Locked locked(hidden_lock);
+    move_to_duplicate(file);
+  } else if (file.watched != 0 && !is_private(file) && may_intervene()) {
+    netpoll::unwatch(file.number);  // a copy elsewhere would keep the registration alive
+  }
+  let_go(file, kReference);
+}
+
+}  // namespace
+
+FileUse::FileUse(int fd) {
+  Slot* slot = slot_for(fd);
+  while (slot != nullptr) {
+    const uintptr_t entry = slot->load(acquire);
+    if ((entry & kTags) != 0 || (entry == 0 && !fill(*slot, fd))) break;
+    if (entry == 0 || !try_hold(*record_in(entry))) continue;
+    file_ = record_in(entry);
+    pinned_ = true;
+    if (slot->load() == entry) break;
+    drop();
+  }
+  if (file_ == nullptr || file_->kind.load(relaxed) == Kind::unknown) [[unlikely]] {
+    hidden_ = file_ == nullptr ? is_hidden(fd) : own::contains(fd);
+    if (hidden_) drop();
+  }
+}
+
+Kind FileUse::kind() {
+  if (file_ == nullptr || !may_intervene()) return Kind::unknown;
+  if (file_->kind.load(acquire) == Kind::unknown) [[unlikely]] {
+    classify(*file_);
+  }
+  const Kind kind = file_->kind.load(acquire);
+  return kind == Kind::event && epolls_stay_unwatched.load(relaxed) ? Kind::device : kind;
+}
+
+int FileUse::number() {
+  if (!pinned_) file_->users.fetch_add(kPin);
+  pinned_ = true;
+  return file_->number.load();
+}
+
+void FileUse::unpin() {
+  if (pinned_) file_->users.fetch_sub(kPin);
+  pinned_ = false;
+}
+
+void FileUse::drop() {
+  if (file_ != nullptr) let_go(*file_, pinned_ ? kReference + kPin : kReference);
+  file_ = nullptr;
+  pinned_ = false;
+}
+
+// The tag keeps a new record from being made for the file that is going.
+Closing::Closing(int fd) : slot_(slot_for(fd)) {
+  if (slot_ == nullptr) return;
+  const uintptr_t entry = slot_->exchange(entry_for(&this_fiber(), kClosing));
+  if (entry == 0 || (entry & kTags) != 0) return;
+  peer_ = peer_of(*record_in(entry));
+  retire(*record_in(entry));
+}
+
+Closing::~Closing() {
+  uintptr_t mine = entry_for(&this_fiber(), kClosing);
+  if (slot_ != nullptr) slot_->compare_exchange_strong(mine, 0);
+  if (peer_ != nullptr) wake_directly(*peer_);
+}
+
+OpenFile* add_created(int fd, Kind kind, bool nonblocking, uint64_t era) {
+  Slot* slot = slot_for(fd);
+  if (slot == nullptr) return nullptr;
+  OpenFile* file = new_record(fd);
+  if (file != nullptr) {
+    file->kind.store(kind, relaxed);
+    file->nonblocking.store(nonblocking, relaxed);
+    file->private_in.store(era, relaxed);
+  }
+  const uintptr_t stale = slot->exchange(entry_for(file));
+  if (stale != 0 && (stale & kTags) == 0) let_go(*record_in(stale), kReference);
+  return file;
+}
+
+long first_in_use(unsigned first, unsigned last) {
+  long found = own::first_from(first);
+  if (found > last) found = -1;
+  if (this_task().has_own_files) return found;
+  const long in_table = find_slot(first, found < 0 ? last : found,
+                                  [](int, uintptr_t entry) { return (entry & kClosing) == 0; });
+  return in_table < 0 ? found : in_table;
+}
+
+long vacate(int fd) {
+  if (own::contains(fd)) return this_task().has_own_files ? -EBUSY : own::vacate(fd);
+  const Locked locked(hidden_lock);
+  const uintptr_t entry = existing_slot(fd)->load();
+  if ((entry & kHidden) == 0) return -EBUSY;  // it has just gone; see dup(2) for this race
+  move_to_duplicate(*record_in(entry));
+  existing_slot(fd)->store(0);
+  return 0;
+}
+
+bool is_hidden(int fd) {
+  if (own::contains(fd)) return true;
+  const Slot* slot = existing_slot(fd);
+  if (slot == nullptr || (slot->load() & kHidden) == 0 || this_task().has_own_files) return false;
+  const Locked locked(hidden_lock);  // recycle() clears the tag only after the number is free
+  return (slot->load() & kHidden) != 0;
+}
+
+void set_emulated(int fd, long (*shim)(Call&, long), long cookie) {
+  OpenFile* file = add_created(fd, Kind::plain, false, 0);
+  if (file == nullptr) return;
+  file->emulation = shim;
+  file->cookie = cookie;
+  file->kind.store(Kind::emulated, release);
+}
+
+void leave_table() {
+  this_task().has_own_files = true;
+  before_fork();
+}
+
+void close_hidden_in_child() {
+  find_slot(0, ~0U, [](int fd, uintptr_t entry) {
+    if ((entry & kHidden) != 0) sys::call(SYS_close, fd);
+    return false;
+  });
+}
+
+void reset() {
+  for (auto& chunk : std::span(chunks).first(chunks_used.exchange(0))) {
+    if (Slot* slots = chunk.exchange(nullptr)) sys::unmap(slots, kSlotsPerChunk * sizeof(Slot));
+  }
+  free_records = {};
+  fresh_records = {};
+  pool_lock.unlock();
+  hidden_lock.unlock();
+  reset_traits();
+}
+
+}  // namespace weft::files

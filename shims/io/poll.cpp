@@ -1,0 +1,287 @@
+// poll, select and the program's own epoll. Every answer is the kernel's, from the same call with
+// a zero timeout; weft only decides when to ask again. A signal mask is the fiber's affair, so the
+// kernel never gets one.
+#include <poll.h>
+#include <sys/select.h>
+
+#include <bit>
+#include <new>
+#include <utility>
+
+#include "shims/io/poll_timeout.h"
+#include "shims/io/readiness.h"
+
+namespace weft {
+namespace {
+
+using files::FileUse;
+using files::kEventsFor;
+using files::kInput;
+using files::kOutput;
+
+// The signal mask of ppoll and its kin. It is applied only once nothing is ready, as a call that
+// finds a ready file must leave pending the signals that its mask would let in.
+struct Mask {
+  const SignalSet* set = nullptr;
+  size_t size = 0;
+
+  // Returns 0 or minus an errno.
+  [[nodiscard]] long validate() const {
+    SignalSet copy = 0;
+    if (set == nullptr) return 0;
+    if (size != sizeof copy) return -EINVAL;
+    return read_user(copy, set) ? 0 : -EFAULT;
+  }
+
+  void apply() {
+    if (set != nullptr) signals::mask_during_call(std::exchange(set, nullptr), size);
+  }
+};
+
+// A poller's place in one file's list.
+struct Interest {
+  explicit Interest(int fd) : use(fd) {}
+
+  FileUse use;
+  files::Waiter waiter;
+};
+
+struct Scratch {
+  static constexpr size_t kCapacity = 280;
+
+  std::array<fd_set, 3> sets;  // select's, as the program gave them
+  alignas(Interest) std::array<std::byte, kCapacity * sizeof(Interest)> interests;
+};
+static_assert(sizeof(Scratch) <= sizeof(SideArea::scratch));
+
+Scratch& scratch() { return *reinterpret_cast<Scratch*>(this_fiber().side().scratch.data()); }
+
+// The files that one poll or select waits for.
+class Interests {
+ public:
+  Interests() = default;
+  ~Interests() { clear(); }
+  Interests(const Interests&) = delete;
+  Interests& operator=(const Interests&) = delete;
+
+  // False if only the kernel can wait for this file, or for so many.
+  bool add(int fd, uint32_t poll_events) {
+    if (count_ == Scratch::kCapacity) return false;
+    auto* interest = new (first_ + count_) Interest(fd);
+    if (!is_watchable(interest->use.kind())) {
+      interest->~Interest();
+      return false;
+    }
+    ++count_;
+    uint32_t events = (poll_events & kEventsFor[kOutput]) != 0 ? kEventsFor[kOutput] : 0;
+    if (events == 0 || (poll_events & kEventsFor[kInput]) != 0) events |= kEventsFor[kInput];
+    interest->waiter = {{}, &this_fiber(), &woken_, events};
+    files::enlist(*interest->use, interest->waiter);
+    interest->use.unpin();
+    return true;
+  }
+
+  bool watch() {
+    for (Interest& interest : std::span(first_, count_)) {
+      const bool is_watched = files::watch(interest.use, interest.waiter.events);
+      interest.use.unpin();
+      if (!is_watched) return false;
+    }
+    return true;
+  }
+
+  Wake wait(Deadline deadline) {
+    ++this_machine().counters.netpoll_waits;
+    return wait_until([this] { return woken_.load(relaxed) && woken_.exchange(false); },
+                      WaitReason::poll, nullptr, deadline);
+  }
+
+  void clear() {
+    for (Interest& interest : std::span(first_, count_)) {
+      files::delist(*interest.use, interest.waiter);
+      interest.~Interest();
+    }
+    count_ = 0;
+  }
+
+ private:
+  Interest* first_ = reinterpret_cast<Interest*>(scratch().interests.data());
+  size_t count_ = 0;
+  std::atomic<bool> woken_{false};
+};
+
+// The program's array for poll.
+class PollSet {
+ public:
+  explicit PollSet(const Call& call)
+      : entries_(call.arg<const pollfd*>(0), call.arg<unsigned>(1)) {}
+
+  // Enlisting costs less than a second system call.
+  [[nodiscard]] bool is_small() const { return entries_.size() <= 8; }
+
+  bool add_to(Interests& interests) const {
+    for (const pollfd& address : entries_) {
+      pollfd entry{};
+      if (!read_user(entry, &address)) return false;
+      if (entry.fd >= 0 && !interests.add(entry.fd, entry.events)) return false;
+    }
+    return true;
+  }
+
+  static bool save() { return true; }
+  static void restore() {}
+
+ private:
+  std::span<const pollfd> entries_;
+};
+
+// The program's three sets for select, which an answer of 0 wipes.
+class SelectSet {
+ public:
+  explicit SelectSet(const Call& call) : call_(call), limit_(call.arg<unsigned>(0)) {}
+
+  [[nodiscard]] bool is_small() const { return limit_ == 0; }
+
+  bool add_to(Interests& interests) const {
+    const auto& [in, out, urgent] = scratch().sets;
+    for (size_t word = 0; word < words(); ++word) {
+      const uint64_t input = in.fds_bits[word] | urgent.fds_bits[word];
+      const uint64_t output = out.fds_bits[word];
+      for (uint64_t bits = input | output; bits != 0; bits &= bits - 1) {
+        const int bit = std::countr_zero(bits);
+        const size_t fd = word * NFDBITS + bit;
+        const uint32_t events = (input >> bit & 1) * POLLIN | (output >> bit & 1) * POLLOUT;
+        if (fd < limit_ && !interests.add(fd, events)) return false;
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool save() const {
+    if (limit_ > FD_SETSIZE) return false;
+    for (size_t index = 0; index < 3; ++index) {
+      fd_set& copy = scratch().sets[index];
+      copy = {};
+      if (set(index) != nullptr && !copy_user(&copy, set(index), size())) return false;
+    }
+    return true;
+  }
+
+  void restore() const {
+    for (size_t index = 0; index < 3; ++index) {
+      if (set(index) == nullptr) continue;
+      static_cast<void>(copy_user(set(index), &scratch().sets[index], size()));
+    }
+  }
+
+ private:
+  [[nodiscard]] fd_set* set(size_t index) const { return call_.arg<fd_set*>(index + 1); }
+  [[nodiscard]] size_t words() const { return (limit_ + NFDBITS - 1) / NFDBITS; }
+  [[nodiscard]] size_t size() const { return words() * sizeof(fd_mask); }
+
+  const Call& call_;
+  size_t limit_;
+};
+
+template <class Set>
+long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout, Mask mask) {
+  if (!files::may_intervene() || !set.save()) {
+    mask.apply();
+    return timeout.wait_in_kernel(call);
+  }
+  Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;
+  bool is_over = false;
+  // As in Linux, a ready file comes before a signal, and a signal before the timeout.
+  const auto ask = [&] {
+    long result = timeout.ask(call);
+    if (result == 0) mask.apply();
+    if (result == 0 && this_fiber().needs(kSignal) && signals::due(this_fiber()))
+      result = kRestartIfNoHandler;
+    is_over = result != 0 || wake == Wake::timed_out;
+    if (!is_over || result == kRestartIfNoHandler) set.restore();
+    return result;
+  };
+  if (timeout.is_zero() || !set.is_small()) {
+    if (const long result = ask(); is_over) return result;
+  }
+  Interests interests;
+  const bool is_enlisted = set.add_to(interests);
+  if (const long result = ask(); is_over) return result;
+  if (!is_enlisted || !interests.watch()) {
+    interests.clear();
+    return timeout.wait_in_kernel(call, Pace::slow);
+  }
+  for (;;) {
+    wake = interests.wait(timeout.deadline());
+    if (const long result = ask(); is_over) return result;
+  }
+}
+
+template <class Set>
+long poll_set(const SystemCall& call, const Set& set, Timeout timeout, Mask mask = {}) {
+  if (const long error = timeout.start()) return error;
+  if (const long error = mask.validate()) return error;
+  const long result = wait_for_any(call, set, timeout, mask);
+  timeout.write_back();
+  return result;
+}
+
+// Linux never restarts these calls, but only a restart code keeps their mask for the handler.
+long wait_for_epoll(const SystemCall& call, const Timeout& timeout, Mask mask) {
+  FileUse use(call.args[0]);
+  if (use.hidden()) return -EBADF;
+  if (use.kind() != files::Kind::event) {
+    use.drop();
+    mask.apply();
+    return timeout.wait_in_kernel(call);
+  }
+  files::FileWait wait(use, kInput, WaitReason::epoll);
+  SystemCall attempt = call;
+  for (Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;;
+       wake = wait.until(timeout.deadline())) {
+    attempt.args[0] = use.number();
+    const long result = timeout.ask(attempt);
+    if (result != 0 || wake == Wake::timed_out) return result;
+    if (wake == Wake::interrupted) return kRestartIfNoHandler;
+    mask.apply();
+  }
+}
+
+SystemCall without(const Call& call, size_t mask_argument) {
+  SystemCall edited = call.system_call();
+  edited.args[mask_argument] = 0;
+  return edited;
+}
+
+}  // namespace
+
+long shim_poll(Call& call) {
+  return poll_set(call.system_call(), PollSet(call), {call, 2, Timeout::Form::milliseconds});
+}
+
+long shim_ppoll(Call& call) {
+  return poll_set(without(call, 3), PollSet(call), {call, 2, Timeout::Form::timespec},
+                  {call.arg<const SignalSet*>(3), call.arg<size_t>(4)});
+}
+
+long shim_select(Call& call) {
+  return poll_set(call.system_call(), SelectSet(call), {call, 4, Timeout::Form::timeval});
+}
+
+long shim_pselect(Call& call) {
+  Mask mask;  // laid out as the kernel's sixth argument
+  if (call.arg(5) != 0 && !read_user(mask, call.arg<const Mask*>(5))) return -EFAULT;
+  return poll_set(without(call, 5), SelectSet(call), {call, 4, Timeout::Form::timespec}, mask);
+}
+
+long shim_epoll_wait(Call& call) {
+  const bool is_precise = call.number() == SYS_epoll_pwait2;
+  Timeout timeout(call, 3, is_precise ? Timeout::Form::timespec : Timeout::Form::milliseconds);
+  Mask mask;
+  if (call.number() != SYS_epoll_wait) mask = {call.arg<const SignalSet*>(4), call.arg<size_t>(5)};
+  if (const long error = timeout.start()) return error;
+  if (const long error = mask.validate()) return error;
+  return wait_for_epoll(without(call, 4), timeout, mask);
+}
+
+}  // namespace weft

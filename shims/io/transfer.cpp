@@ -1,0 +1,326 @@
+// The read, write, receive and send families. A blocking call becomes non-blocking attempts with
+// parks between them. The attempts use MSG_DONTWAIT or RWF_NOWAIT, never O_NONBLOCK, which other
+// processes would see. Whatever cannot be made exact that way waits in the kernel.
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#include <utility>
+
+#include "core/sched/switch.h"
+#include "shims/io/buffers.h"
+#include "shims/io/file_traits.h"
+#include "shims/io/files.h"
+#include "shims/io/readiness.h"
+
+namespace weft {
+namespace {
+
+using files::Direction;
+using files::FileUse;
+using files::FileWait;
+using files::Kind;
+using files::kInput;
+using files::kOutput;
+
+constexpr int kFlagsForTheKernel =
+    MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE | MSG_FASTOPEN | MSG_ZEROCOPY;
+
+// What a call asks for, whichever way it spells it. One with no buffers goes to the kernel.
+struct Request {
+  Direction direction;
+  Buffers buffers{};
+  int flags = 0;
+  uint8_t flags_argument = 0;  // where a socket call has its flags; 0 for read and write
+};
+
+// One call on a socket, or on a blocking pipe or event file.
+class Transfer {
+ public:
+  Transfer(const Call& call, Request& request, FileUse& use, Kind kind)
+      : call_(call),
+        request_(request),
+        use_(use),
+        wait_(use, request.direction, is_input() ? WaitReason::read : WaitReason::write),
+        kind_(kind) {}
+
+  long run() {
+    if (!is_input()) prefetch_peer();
+    bool skipped = is_drained();
+    for (;;) {
+      long result = skipped ? -EAGAIN : attempt();
+      if (result == -EAGAIN) {
+        // Only a blocking receive sees the end of a datagram socket that has been shut down.
+        if (kind_ == Kind::datagram && use_->eventful.load(relaxed)) {
+          return files::pass_on(use_, call_.system_call());
+        }
+        result = wait_.as_file_allows();
+        if (std::exchange(skipped, false) || result == 0) continue;
+      }
+      if (result <= 0) return done_ != 0 ? done_ : result;
+      record_progress(result);
+      if (!wants_more()) return done_;
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_input() const { return request_.direction == kInput; }
+
+  // The reader may be on another core, and the system call hides the wait for its record.
+  void prefetch_peer() const {
+    if (const files::OpenFile* peer = use_->peer.load(relaxed)) {
+      asm volatile("prefetchw %0; prefetchw %1" : : "m"(peer->lock), "m"(peer->last_write));
+    }
+  }
+
+  // A short read empties a TCP socket, unless it stopped at a FIN, an error, urgent data or a TLS
+  // record. Until the next event another would be in vain. For a pipe that is woken directly it is
+  // a guess, which is safe while the pipe is out of epoll: a nap or a registration looks again.
+  [[nodiscard]] bool is_drained() const {
+    if (!is_input() || use_->drained_at.load(relaxed) != wait_.seen()) return false;
+    if (kind_ != Kind::tcp) return use_->watched.load(relaxed) == 0;
+    return use_->checked_at.load(relaxed) != 0 && !use_->eventful.load(relaxed) &&
+           files::is_private(*use_);
+  }
+
+  [[nodiscard]] bool seems_all(long size) const {
+    if (kind_ == Kind::tcp) return request_.buffers.left() != 0;
+    return size == use_->last_write.load(relaxed) && wait_.seen() == wait_.seen_at_first() + 1;
+  }
+
+  void record_progress(long size) {
+    done_ += size;
+    request_.buffers.advance(size);
+    files::unwatch_idle_peer(use_);
+    if (!is_input()) {
+      if (files::OpenFile* peer = files::peer_of(*use_)) {
+        peer->last_write.store(size, relaxed);
+        files::wake_directly(*peer);
+      }
+      if (kind_ == Kind::unix_stream) wait_.renew();  // its timeout is for each piece
+    } else if (seems_all(size) && request_.flags == 0 &&
+               wait_.has_waited()) {  // a program that polls first never waits here
+      use_->drained_at.store(wait_.seen(), relaxed);
+    }
+  }
+
+  [[nodiscard]] bool wants_more() const {
+    if (request_.buffers.left() == 0 || wait_.is_last_attempt()) return false;
+    if (!wait_.has_waited() && use_->nonblocking.load(relaxed) && files::is_private(*use_)) {
+      return false;
+    }
+    if (is_input()) return is_stream(kind_) && (request_.flags & MSG_WAITALL) != 0;
+    return kind_ != Kind::event;
+  }
+
+  [[gnu::always_inline]] long attempt() {
+    if (done_ == 0 && files::filtered.load(relaxed)) [[unlikely]] {  // since this call began
+      return files::pass_on(use_, call_.system_call());
+    }
+    if (!is_socket(kind_)) return attempt_on_file();
+    if (done_ != 0 && (is_at_urgent_mark() || (kind_ == Kind::tcp && would_take_error()))) return 0;
+    const int fd = use_.number();
+    int flags = request_.flags | MSG_DONTWAIT;
+    if (done_ == 0 && request_.flags_argument != 0) {
+      SystemCall own = call_.system_call();
+      own.args[0] = fd;
+      own.args[request_.flags_argument] = flags;
+      return pass_quick(own);
+    }
+    if (done_ != 0 && !is_input()) flags |= MSG_NOSIGNAL;
+    if (const iovec& piece = request_.buffers.piece(); piece.iov_len != 0) {
+      return sys::call(is_input() ? SYS_recvfrom : SYS_sendto, fd, piece.iov_base, piece.iov_len,
+                       flags);
+    }
+    msghdr message{};
+    message.msg_iov = const_cast<iovec*>(request_.buffers.next().data());
+    message.msg_iovlen = request_.buffers.next().size();
+    return sys::call(is_input() ? SYS_recvmsg : SYS_sendmsg, fd, &message, flags);
+  }
+
+  // One receive never reads past it.
+  bool is_at_urgent_mark() {
+    int at_mark = 0;
+    if (is_input()) sys::call(SYS_ioctl, use_.number(), SIOCATMARK, &at_mark);
+    return at_mark != 0;
+  }
+
+  // After partial progress, TCP keeps an error for the next call.
+  bool would_take_error() {
+    if ((files::ready_now(use_, request_.direction) & POLLHUP) == 0) return false;
+    int unread = 0;
+    if (is_input()) sys::call(SYS_ioctl, use_.number(), FIONREAD, &unread);
+    return unread == 0;
+  }
+
+  [[gnu::always_inline]] long attempt_on_file() {
+    const auto next = request_.buffers.next();
+    const long result = files::filtered.load(relaxed)
+                            ? -EOPNOTSUPP
+                            : sys::call(is_input() ? SYS_preadv2 : SYS_pwritev2, use_.number(),
+                                        next.data(), next.size(), -1, 0, RWF_NOWAIT);
+    if (result != -EOPNOTSUPP) return result;
+    // Not every anonymous inode reports in poll whether a read would wait.
+    if (kind_ != Kind::pipe) return files::pass_on(use_, call_.system_call());
+    if (files::ready_now(use_, request_.direction) == 0) return -EAGAIN;
+    return files::pass_on(use_, {is_input() ? SYS_readv : SYS_writev,
+                                 {0, sys::word(next.data()), sys::word(next.size())}});
+  }
+
+  const Call& call_;
+  Request& request_;
+  FileUse& use_;
+  FileWait wait_;
+  Kind kind_;
+  long done_ = 0;
+};
+
+// A call that is known not to wait is better not passed: a send often wakes a thread that takes the
+// core, and sysmon would mistake that for blocking.
+bool can_attempt(const Request& request, const FileUse& use, Kind kind) {
+  if (kind < Kind::event || request.buffers.left() == 0) return false;
+  if (use->unusual.load(relaxed)) return false;
+  const bool nonblocking = use->nonblocking.load(relaxed);
+  if (!is_socket(kind)) return request.flags_argument == 0 && !nonblocking;
+  if (nonblocking && (!files::is_private(*use) || files::ring_in_use.load(relaxed))) return false;
+  if ((request.flags & kFlagsForTheKernel) != 0) return false;
+  // Room for a datagram may depend on its receiver, of which epoll knows nothing.
+  if (request.direction == kOutput) return is_stream(kind);
+  return (request.flags & (MSG_PEEK | MSG_WAITALL)) != (MSG_PEEK | MSG_WAITALL);
+}
+
+// A fiber that writes to readers in this process would go on until the buffers are full, and by
+// then what it wrote first has left the cache.
+void let_readers_catch_up() {
+  constexpr uint8_t kWritesPerTurn = 32;
+  if (++this_task().writes % kWritesPerTurn == 0) yield();
+}
+
+// A client that answers at once keeps its fiber from ever waiting, while other clients' fibers do.
+// So a turn ends after a few exchanges, before the next read. Ending it after one is fairer still,
+// but cost MariaDB a quarter of its speed. Fiber::steps counts the changes of direction.
+bool ends_turn(Direction direction) {
+  constexpr uint8_t kExchangesPerTurn = 4;
+  uint8_t& steps = this_fiber().steps;
+  const Direction last = steps % 2 == 0 ? kInput : kOutput;
+  return direction != last && ++steps == 2 * kExchangesPerTurn;
+}
+
+long transfer(Call& call, Request request) {
+  FileUse use(call.arg<int>(0));
+  if (use.hidden()) return -EBADF;
+  const Kind kind = use.kind();
+  if (is_socket(kind) && ends_turn(request.direction)) {
+    use.unpin();
+    end_turn();
+    use.number();
+  }
+  if (can_attempt(request, use, kind)) {
+    const long result = Transfer(call, request, use, kind).run();
+    if (request.direction == kOutput && files::peer_of(*use) != nullptr) {
+      use.drop();
+      let_readers_catch_up();
+    }
+    return result;
+  }
+
+  const bool writes = use && request.direction == kOutput;
+  if (writes && request.flags_argument == 0 && use->kind.load(acquire) == Kind::emulated) {
+    const auto emulation = use->emulation;
+    const long cookie = use->cookie;
+    use.drop();
+    return emulation(call, cookie);
+  }
+  files::OpenFile* peer = writes ? files::peer_of(*use) : nullptr;
+  use.drop();
+  if (kind == Kind::terminal) return signals::call_on_terminal(call.system_call(), Pace::unknown);
+  const bool never_waits = is_socket(kind) && (request.flags & MSG_DONTWAIT) != 0;
+  const long result = never_waits ? pass_quick(call.system_call()) : pass(call);
+  if (peer != nullptr && result > 0) files::wake_directly(*peer);
+  return result;
+}
+
+Buffers lone_buffer(const Call& call) { return {call.arg<void*>(1), call.arg<size_t>(2)}; }
+
+// preadv2 and pwritev2 are readv and writev if they name no offset and no flags.
+Buffers vector_of(const Call& call) {
+  const bool is_extended = call.number() == SYS_preadv2 || call.number() == SYS_pwritev2;
+  if (is_extended && (call.arg(3) != -1 || call.arg<int>(5) != 0)) return {};
+  return {call.arg<const iovec*>(1), call.arg<size_t>(2)};
+}
+
+// Descriptors that travel in a message reach another process, as in a fork.
+void share_rights(const msghdr& message) {
+  cmsghdr header{};
+  for (size_t at = 0; at + sizeof header <= message.msg_controllen;
+       at += CMSG_ALIGN(header.cmsg_len)) {
+    const auto* address = static_cast<const std::byte*>(message.msg_control) + at;
+    if (!copy_user(&header, address, sizeof header) || header.cmsg_len < sizeof header ||
+        header.cmsg_len > message.msg_controllen - at) {
+      return;
+    }
+    if (header.cmsg_level == SOL_SOCKET && header.cmsg_type == SCM_RIGHTS) {
+      return files::before_fork();
+    }
+  }
+}
+
+// Out of line, to keep the header off the stack while the call waits.
+[[gnu::noinline]] Request request_in(const msghdr* address, Direction direction, int flags,
+                                     uint8_t flags_argument) {
+  Request request{direction, {}, flags, flags_argument};
+  msghdr message{};
+  if (!read_user(message, address)) return request;
+  if (direction == kOutput) share_rights(message);
+  // Ancillary data can end a MSG_WAITALL early, and cannot be gathered from several attempts.
+  if ((flags & MSG_WAITALL) == 0 || message.msg_controllen == 0) {
+    request.buffers = {message.msg_iov, message.msg_iovlen};
+  }
+  return request;
+}
+
+}  // namespace
+
+long shim_read(Call& call) { return transfer(call, {kInput, lone_buffer(call)}); }
+long shim_write(Call& call) { return transfer(call, {kOutput, lone_buffer(call)}); }
+long shim_readv(Call& call) { return transfer(call, {kInput, vector_of(call)}); }
+long shim_writev(Call& call) { return transfer(call, {kOutput, vector_of(call)}); }
+long shim_write_at(Call& call) { return transfer(call, {kOutput}); }
+
+long shim_recvfrom(Call& call) {
+  return transfer(call, {kInput, lone_buffer(call), call.arg<int>(3), 3});
+}
+
+long shim_sendto(Call& call) {
+  return transfer(call, {kOutput, lone_buffer(call), call.arg<int>(3), 3});
+}
+
+long shim_recvmsg(Call& call) {
+  return transfer(call, request_in(call.arg<const msghdr*>(1), kInput, call.arg<int>(2), 2));
+}
+
+long shim_sendmsg(Call& call) {
+  return transfer(call, request_in(call.arg<const msghdr*>(1), kOutput, call.arg<int>(2), 2));
+}
+
+// Parks if only the first message is waited for. The result counts messages, so it stands for one
+// byte, which any success uses up.
+long shim_recvmmsg(Call& call) {
+  const int flags = call.arg<int>(3);
+  const bool waits_once = (flags & MSG_WAITFORONE) != 0 || call.arg<unsigned>(2) == 1;
+  const bool parks = waits_once && (flags & MSG_WAITALL) == 0 && call.arg(4) == 0;
+  return transfer(call, {kInput, {call.arg<void*>(1), parks ? 1U : 0U}, flags, 3});
+}
+
+long shim_sendmmsg(Call& call) {
+  const size_t count = std::min<size_t>(call.arg<unsigned>(2), UIO_MAXIOV);
+  for (const mmsghdr& entry : std::span(call.arg<const mmsghdr*>(1), count)) {
+    msghdr message{};
+    if (!read_user(message, &entry.msg_hdr)) break;
+    share_rights(message);
+  }
+  return transfer(call, {kOutput, {}, call.arg<int>(3), 3});
+}
+
+}  // namespace weft

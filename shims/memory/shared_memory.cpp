@@ -1,0 +1,107 @@
+#include "shims/memory/shared_memory.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "core/base/lines.h"
+#include "core/base/spin_lock.h"
+
+namespace weft::shared_memory {
+namespace {
+
+struct Range {
+  uintptr_t start;
+  uintptr_t end;
+};
+
+// Sorted, and never touching. Readers retry if `version` was odd or has changed.
+constinit std::array<Range, 1 << 16> ranges{};
+constinit std::atomic<size_t> count{0};
+constinit std::atomic<uint32_t> version{0};
+constinit SpinLock writing;
+
+// The first range that ends after `address`.
+Range* first_after(uintptr_t address) {
+  const std::span used(ranges.data(), count.load(relaxed));
+  return std::to_address(std::ranges::upper_bound(used, address, {}, &Range::end));
+}
+
+bool overlaps(uintptr_t start, uintptr_t end) {
+  for (;;) {
+    const uint32_t before = version.load(acquire);
+    const Range* range = first_after(start);
+    const bool found = range != ranges.data() + count.load(relaxed) && range->start < end;
+    std::atomic_thread_fence(acquire);
+    if (before % 2 == 0 && version.load(relaxed) == before) return found;
+    spin_until([] { return version.load(relaxed) % 2 == 0; });
+  }
+}
+
+// Replaces the ranges in [first, last). When the table is full, memory stays counted as shared.
+void splice(Range* first, Range* last, std::span<const Range> pieces) {
+  Range* end = ranges.data() + count.load(relaxed);
+  const size_t total = (end - ranges.data()) - (last - first) + pieces.size();
+  ++version;
+  if (total <= ranges.size()) {
+    __builtin_memmove(first + pieces.size(), last, (end - last) * sizeof(Range));
+    std::ranges::copy(pieces, first);
+    count.store(total, relaxed);
+  } else if (first == last) {
+    Range& neighbour = first == end ? first[-1] : *first;
+    neighbour = {std::min(neighbour.start, pieces[0].start),
+                 std::max(neighbour.end, pieces[0].end)};
+  }
+  ++version;
+}
+
+uintptr_t end_of(uintptr_t address, size_t size) {
+  return (address + size + sys::kPageSize - 1) & -sys::kPageSize;
+}
+
+}  // namespace
+
+bool scan() {
+  writing.unlock();
+  version = 0;
+  count = 0;
+  return for_each_line("/proc/self/maps", [](std::string_view line) {
+    const int64_t start = take_number(line, 16);
+    take_prefix(line, "-");
+    const int64_t end = take_number(line, 16);
+    if (start >= 0 && line.size() > 4 && line[4] == 's') add(start, end - start);  // " rw-s"
+  });
+}
+
+void add(uintptr_t address, size_t size) {
+  const Locked locked(writing);
+  Range merged{address, end_of(address, size)};
+  Range* first = first_after(address == 0 ? 0 : address - 1);
+  Range* last = first;
+  for (; last != ranges.data() + count.load(relaxed) && last->start <= merged.end; ++last) {
+    merged = {std::min(merged.start, last->start), std::max(merged.end, last->end)};
+  }
+  splice(first, last, {&merged, 1});
+}
+
+void remove(uintptr_t address, size_t size) {
+  const uintptr_t end = end_of(address, size);
+  if (!overlaps(address, end)) return;
+  const Locked locked(writing);
+  Range* first = first_after(address);
+  Range* last = first;
+  while (last != ranges.data() + count.load(relaxed) && last->start < end) ++last;
+  if (first == last) return;
+  std::array<Range, 2> remains{};
+  size_t kept = 0;
+  if (first->start < address) remains[kept++] = {first->start, address};
+  if (last[-1].end > end) remains[kept++] = {end, last[-1].end};
+  splice(first, last, {remains.data(), kept});
+}
+
+bool contains(const void* address) {
+  const auto start = reinterpret_cast<uintptr_t>(address);
+  return overlaps(start, start + 1);
+}
+
+}  // namespace weft::shared_memory

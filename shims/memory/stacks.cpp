@@ -1,0 +1,251 @@
+#include "shims/memory/stacks.h"
+
+#include <algorithm>
+#include <boost/intrusive/set.hpp>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "core/model/global_queue.h"
+#include "core/monitor/sysmon.h"
+#include "core/resources/pool.h"
+#include "shims/call/numbers.h"
+#include "shims/memory/shared_memory.h"
+#include "shims/seccomp/filters.h"
+
+namespace weft {
+
+struct PooledStack : Link<PooledStack>, TreeHook {
+  uintptr_t base = 0;
+  size_t size = 0;
+  uintptr_t thread_block = 0;  // from here up, glibc expects zeros
+  Fiber* user = nullptr;
+  uint32_t guard = 0;
+  bool wants_guard = false;
+  bool mapped_writable = false;
+  bool tainted = false;
+  bool aged = false;  // a trim has passed it by
+
+  struct Base {
+    using type = uintptr_t;
+    uintptr_t operator()(const PooledStack& stack) const { return stack.base; }
+  };
+};
+
+namespace stacks {
+namespace {
+
+constexpr int kWritable = PROT_READ | PROT_WRITE;
+constexpr uint32_t kMostPooled = 4096;
+// Up to this many stacks look in /proc/self/maps exactly as glibc's do. Each takes two mappings of
+// the 65,530 that Linux allows; later ones merge into one, with guard markers in the page tables.
+constexpr uint32_t kMostWithOwnMappings = 4096;
+// What weft may use below the program's stack pointer.
+constexpr size_t kHeadroom = 4096;
+
+using Tree = boost::intrusive::set<PooledStack, boost::intrusive::key_of_value<PooledStack::Base>>;
+
+// Programs use few stack sizes. Each list holds one, the latest stack first.
+struct Shelf {
+  List<PooledStack> stacks;
+  [[nodiscard]] bool fits(size_t size, bool wants_guard) const {
+    const PooledStack* first = stacks.front();
+    return first != nullptr && first->size == size && first->wants_guard == wants_guard;
+  }
+};
+
+struct State {
+  solo::Lock lock;
+  uint32_t pooled = 0;
+  std::array<Shelf, 8> shelves;
+  Pool<PooledStack> records;
+  Tree all;  // in use and pooled
+};
+alignas(64) constinit std::array<std::byte, sizeof(State)> storage{};
+
+State& state() { return *reinterpret_cast<State*>(storage.data()); }
+
+// These need the lock.
+
+Shelf* shelf_for(size_t size, bool wants_guard) {
+  auto& shelves = state().shelves;
+  auto* shelf = std::ranges::find_if(shelves, [&](auto& s) { return s.fits(size, wants_guard); });
+  return shelf != shelves.end() ? shelf : nullptr;
+}
+
+void forget(PooledStack& stack) {
+  state().all.erase(state().all.iterator_to(stack));
+  state().records.recycle(stack);
+}
+
+void mark_tainted(PooledStack& stack) {
+  stack.tainted = true;
+  if (stack.user != nullptr) std::atomic_ref(stack.user->stack_ceiling).store(0, relaxed);
+}
+
+PooledStack* take_pooled(size_t size, bool wants_guard) {
+  const Locked locked(state().lock);
+  Shelf* shelf = shelf_for(size, wants_guard);
+  if (shelf == nullptr) return nullptr;
+  --state().pooled;
+  return shelf->stacks.pop_front();
+}
+
+long install_guard(PooledStack& stack, size_t guard) {
+  stack.guard = static_cast<uint32_t>(guard);
+  if (!stack.mapped_writable) {
+    return sys::call(SYS_mprotect, stack.base + guard, stack.size - guard, kWritable);
+  }
+  const bool allowed = !filters::so_far().forbids(filters::kGuarding);
+  if (allowed && sys::call(SYS_madvise, stack.base, guard, kGuardInstall) == 0) return 0;
+  return sys::call(SYS_mprotect, stack.base, guard, PROT_NONE);
+}
+
+bool release_if(bool (*wanted)(PooledStack&)) {
+  bool released = false;
+  for (Shelf& shelf : state().shelves) {
+    for (;;) {
+      std::pair<uintptr_t, size_t> range;
+      {
+        const Locked locked(state().lock);
+        PooledStack* oldest = shelf.stacks.empty() ? nullptr : shelf.stacks.front()->previous;
+        if (oldest == nullptr || !wanted(*oldest)) break;
+        range = {oldest->base, oldest->size};
+        shelf.stacks.remove(*oldest);
+        --state().pooled;
+        forget(*oldest);
+      }
+      sys::call(SYS_munmap, range.first, range.second);
+      released = true;
+    }
+  }
+  return released;
+}
+
+}  // namespace
+
+void reset() { std::construct_at(reinterpret_cast<State*>(storage.data())); }
+
+long map(Task& creator, size_t size, int protection) {
+  const bool wants_guard = protection == PROT_NONE;
+  if (PooledStack* stack = creator.child_stack = take_pooled(size, wants_guard)) {
+    std::memset(reinterpret_cast<void*>(stack->thread_block), 0,
+                stack->base + size - stack->thread_block);
+    return sys::word(stack->base);
+  }
+  const bool merged = state().all.size() >= kMostWithOwnMappings;
+  const long base =
+      sys::call(SYS_mmap, nullptr, size, merged ? kWritable : protection,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | (merged ? MAP_NORESERVE : 0), -1, 0);
+  if (sys::failed(base)) return base;
+  shared_memory::remove(base, size);
+  const Locked locked(state().lock);
+  PooledStack* stack = creator.child_stack = state().records.make();
+  if (stack == nullptr) {
+    sys::call(SYS_munmap, base, size);
+    return -ENOMEM;
+  }
+  stack->base = base;
+  stack->size = size;
+  stack->wants_guard = wants_guard;
+  stack->mapped_writable = merged;
+  // One that was unmapped in parts is still on record.
+  if (const auto stale = state().all.find(base); stale != state().all.end()) forget(*stale);
+  state().all.insert(*stack);
+  return base;
+}
+
+bool protect(Task& creator, uintptr_t address, size_t size, int protection, long& result) {
+  PooledStack* stack = creator.child_stack;
+  if (stack == nullptr || !stack->wants_guard || address <= stack->base ||
+      address + size != stack->base + stack->size) {
+    return false;
+  }
+  const size_t guard = address - stack->base;
+  result = 0;
+  if (protection == kWritable && guard == stack->guard) return true;
+  if (protection == kWritable && stack->guard == 0 && guard <= UINT32_MAX) {
+    result = install_guard(*stack, guard);
+    stack->tainted = result != 0;
+    return true;
+  }
+  // Another guard size, or an executable stack: start again from what glibc asked for.
+  sys::call(SYS_mmap, stack->base, stack->size, PROT_NONE,
+            MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_FIXED, -1, 0);
+  return false;
+}
+
+void assign(Task& creator, Fiber& fiber, uintptr_t base, uintptr_t thread_block) {
+  PooledStack* stack = std::exchange(creator.child_stack, nullptr);
+  if (stack == nullptr || stack->base != base) {  // glibc had it in its own cache
+    const Locked locked(state().lock);
+    const auto found = state().all.find(base);
+    stack = found != state().all.end() ? &*found : nullptr;
+  }
+  fiber.stack_floor = fiber.stack_ceiling = 0;
+  if (stack == nullptr || stack->tainted || thread_block - base >= stack->size) return;
+  stack->thread_block = thread_block;
+  stack->user = &fiber;
+  task_of(fiber).stack = stack;
+  fiber.stack_floor = base + stack->guard + kHeadroom;
+  fiber.stack_ceiling = thread_block;
+}
+
+// A thread that was never charged a tick has had no time to touch many pages.
+bool can_skip_discard(Fiber& fiber, uintptr_t address) {
+  constexpr SignalSet kMaskOfEndingThread = ~(kUnblockable | bit_of(33));
+  const Task& task = task_of(fiber);
+  const Processor* processor = this_machine().processor;
+  return task.stack != nullptr && task.stack->base == address && processor != nullptr &&
+         (task.mask.load(relaxed) & kMaskOfEndingThread) == kMaskOfEndingThread &&
+         fiber.cpu_time.load(relaxed) == 0 && processor->epoch == global.epoch.load(relaxed);
+}
+
+bool keep(uintptr_t address, size_t size) {
+  {
+    const Locked locked(state().lock);
+    const auto stack = state().all.find(address);
+    if (stack == state().all.end() || stack->size != size) return false;
+    auto& shelves = state().shelves;
+    Shelf* shelf = shelf_for(size, stack->wants_guard);
+    if (shelf == nullptr)
+      shelf = std::ranges::find_if(shelves, &List<PooledStack>::empty, &Shelf::stacks);
+    if (stack->tainted || stack->thread_block == 0 || state().pooled == kMostPooled ||
+        shelf == shelves.end()) {
+      forget(*stack);
+      return false;
+    }
+    stack->aged = false;
+    shelf->stacks.push_front(*stack);
+    ++state().pooled;
+  }
+  sysmon::notice_garbage();
+  return true;
+}
+
+void taint(uintptr_t address, size_t size) {
+  const Locked locked(state().lock);
+  auto stack = state().all.upper_bound(address);
+  if (stack != state().all.begin()) --stack;
+  for (; stack != state().all.end() && stack->base < address + size; ++stack) {
+    if (stack->base + stack->size > address) mark_tainted(*stack);
+  }
+}
+
+bool release_all() {
+  return release_if([](PooledStack&) { return true; });
+}
+
+bool trim() {
+  release_if([](PooledStack& stack) { return stack.aged; });
+  const Locked locked(state().lock);
+  for (Shelf& shelf : state().shelves) {
+    for (auto* stack = shelf.stacks.front(); stack != nullptr; stack = shelf.stacks.after(*stack)) {
+      stack->aged = true;
+    }
+  }
+  return state().pooled != 0;
+}
+
+}  // namespace stacks
+}  // namespace weft

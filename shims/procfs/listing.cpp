@@ -1,0 +1,93 @@
+// Directory listings: /proc/self/task shows the fibers, and /proc/self/fd only the program's own.
+#include <dirent.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "shims/call/call.h"
+#include "shims/io/files.h"
+#include "shims/procfs/path.h"
+
+namespace weft {
+namespace {
+
+// The kernel's struct linux_dirent64, with room for a number.
+struct Entry {
+  uint64_t inode = 0;
+  int64_t next_position = 0;
+  uint16_t size = 0;
+  uint8_t type = DT_DIR;
+  std::array<char, 13> name{};
+};
+
+// The position is kept in the kernel's open file, so that rewinddir, seekdir and dup work. It is
+// 0 for ".", 1 for "..", and then counts through the fiber table.
+constexpr long kFirstThread = 2;
+
+// The first entry at or after the position; its size is 0 if there is none.
+Entry thread_entry(long position) {
+  Entry entry{.inode = 1, .next_position = position + 1, .size = sizeof(Entry)};
+  TextWriter name(entry.name);
+  if (position < kFirstThread) {
+    name << std::string_view("..", position + 1);
+    return entry;
+  }
+  int32_t id = 0;
+  const Fiber* fiber =
+      fibers.find_if([&id](const Fiber& live) { return (id = live.id.load(relaxed)) != 0; },
+                     std::min<long>(position - kFirstThread, kMostFibers));
+  if (fiber == nullptr) return {};
+  name << id;
+  entry.inode = id;
+  entry.next_position = kFirstThread + fiber->index + 1;
+  return entry;
+}
+
+long list_threads(int fd, Entry* entries, size_t size) {
+  long position = sys::call(SYS_lseek, fd, 0, SEEK_CUR);
+  if (position < 0) return position;
+  size_t count = 0;
+  for (Entry entry; (entry = thread_entry(position)).size != 0; position = entry.next_position) {
+    const bool fits = count < size / sizeof entry;
+    if (!fits || !write_user(entries + count, entry)) {
+      if (count == 0) return fits ? -EFAULT : -EINVAL;
+      break;
+    }
+    ++count;
+  }
+  sys::call(SYS_lseek, fd, position, SEEK_SET);
+  return static_cast<long>(count * sizeof(Entry));
+}
+
+long list_descriptors(int fd, std::byte* entries, size_t size) {
+  auto& listed = this_fiber().side().scratch;
+  long kept = 0;
+  while (kept == 0) {
+    const long got = sys::call(SYS_getdents64, fd, listed.data(), std::min(size, listed.size()));
+    if (got <= 0) return got;
+    for (long at = 0; at < got;) {
+      const auto& entry = *reinterpret_cast<const Entry*>(&listed[at]);
+      at += entry.size;
+      std::string_view name(entry.name.data(), entry.name.size());
+      const int64_t number = take_number(name);
+      if (number >= 0 && files::is_hidden(static_cast<int>(number))) continue;
+      if (!copy_user(entries + kept, &entry, entry.size)) return -EFAULT;
+      kept += entry.size;
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+long shim_getdents64(Call& call) {
+  const int fd = call.arg<int>(0);
+  const auto size = call.arg<unsigned>(2);
+  switch (proc::identify(fd)) {
+    case proc::Directory::threads: return list_threads(fd, call.arg<Entry*>(1), size);
+    case proc::Directory::descriptors: return list_descriptors(fd, call.arg<std::byte*>(1), size);
+    default: return pass(call);
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,90 @@
+#include "shims/procfs/text.h"
+
+#include "core/observe/cpu_time.h"
+#include "shims/thread/identity.h"
+
+namespace weft::proc {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr Nanos kClockTick = 10 * kMillisecond;
+constexpr SignalSet kSignalsInStat = 0x7fffffff;
+
+// Numbered as in proc(5).
+enum StatField : int {
+  kState = 3,
+  kUserTime = 14,
+  kSystemTime = 15,
+  kThreads = 20,
+  kPending = 31,
+  kBlocked = 32,
+};
+
+bool is_sleeping(const Fiber& fiber) {
+  const ParkState state = fiber.park_state.load(relaxed);
+  if (state == ParkState::parked || state == ParkState::asleep_at_home) return true;
+  const Machine* machine = fiber.machine.load(relaxed);
+  return machine != nullptr && machine->fiber.load(relaxed) == &fiber &&
+         (machine->status.load(relaxed) & kInCall) != 0;
+}
+
+void write_set(SignalSet set, TextWriter& out) {
+  for (int shift = 60; shift >= 0; shift -= 4) out << "0123456789abcdef"[set >> shift & 15];
+}
+
+void write_escaped(std::string_view name, TextWriter& out) {
+  for (const char character : name) {
+    if (character == '\n' || character == '\\') out << '\\';
+    out << (character == '\n' ? 'n' : character);
+  }
+}
+
+}  // namespace
+
+void rewrite_stat(Fiber& fiber, std::string_view original, TextWriter& out) {
+  const Task& task = task_of(fiber);
+  out << fiber.id.load(relaxed) << " (" << thread_name(fiber) << ')';
+  original.remove_prefix(original.rfind(')') + 1);  // a name may hold anything
+  take_prefix(original, " ");
+  for (int field = kState; !original.empty(); ++field) {
+    const std::string_view value = take_until(original, ' ');
+    out << ' ';
+    switch (field) {
+      case kState: out << (is_sleeping(fiber) ? 'S' : 'R'); break;
+      case kUserTime: out << cpu_time_of(fiber) / kClockTick; break;
+      case kSystemTime: out << 0; break;
+      case kThreads: out << live_threads(); break;
+      case kPending: out << (task.pending.set() & kSignalsInStat); break;
+      case kBlocked: out << (task.mask.load(relaxed) & kSignalsInStat); break;
+      default: out << value;
+    }
+  }
+}
+
+void rewrite_status(Fiber& fiber, std::string_view original, TextWriter& out) {
+  const Task& task = task_of(fiber);
+  while (!original.empty()) {
+    std::string_view value = take_until(original, '\n');
+    const std::string_view key = take_until(value, '\t');
+    out << key << '\t';
+    if (key == "Name:") {
+      write_escaped(thread_name(fiber), out);
+    } else if (key == "State:") {
+      out << (is_sleeping(fiber) ? "S (sleeping)"sv : "R (running)"sv);
+    } else if (key == "Pid:" || key == "NSpid:") {
+      out << fiber.id.load(relaxed);
+    } else if (key == "Threads:") {
+      out << live_threads();
+    } else if (key == "SigPnd:") {
+      write_set(task.pending.set(), out);
+    } else if (key == "SigBlk:") {
+      write_set(task.mask.load(relaxed), out);
+    } else {
+      out << value;
+    }
+    out << '\n';
+  }
+}
+
+}  // namespace weft::proc

@@ -1,0 +1,87 @@
+#include "shims/report/report.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cstring>
+
+#include "core/base/clock.h"
+#include "core/config/settings.h"
+#include "core/observe/stats.h"
+#include "shims/seccomp/filters.h"
+
+namespace weft::report {
+namespace {
+
+constinit std::atomic<bool> written{false};
+constinit std::array<char, 256> program_name{};
+constinit Nanos started_at = 0;
+
+// Not on the stack, which may be small.
+constinit std::array<char, 4200> path_buffer{};
+constinit std::array<char, 16 << 10> json_buffer{};
+
+const char* name_of_call(long number) {
+  switch (number) {
+#define CALL_NAME(name, value) \
+  case value:                  \
+    return #name;
+#include "call_names.def"  // generated from the kernel's header
+#undef CALL_NAME
+    default: return nullptr;
+  }
+}
+
+// A shell or `timeout` around the program ends last, and must not overwrite the program's figures.
+bool written_since_start(const char* path) {
+  struct stat file {};
+  return sys::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && file.st_size > 0 &&
+         to_nanos(file.st_mtim) >= started_at;
+}
+
+void describe(TextWriter& json) {
+  constexpr std::array<std::string_view, 3> kStates{"dormant", "active", "aside"};
+  json << "{\"state\": " << Quoted{kStates[static_cast<size_t>(state)]};
+  if (state == State::aside) json << ", \"reason\": " << Quoted{reason};
+  json << ", \"pid\": " << sys::call(SYS_getpid) << ", \"program\": " << Quoted{program_name.data()}
+       << ", ";
+  if (state != State::active) stats::forget_parent();
+  stats::write_members(json, name_of_call);
+  json << "}\n";
+}
+
+}  // namespace
+
+void begin(const char* program) {
+  if (settings.stats[0] == '\0') return;
+  if (program != nullptr) TextWriter(program_name) << program;
+  written = false;
+  started_at = now(CLOCK_REALTIME_COARSE);
+}
+
+void write_stats(Chance chance) {
+  if (filters::so_far().forbids(filters::kReporting)) return;
+  if (settings.stats[0] == '\0' || written.exchange(true)) return;
+  TextWriter path(path_buffer);
+  expand_path(settings.stats, path);
+  if (state == State::dormant && written_since_start(path.c_str())) return;
+  TextWriter json(json_buffer);
+  describe(json);
+  const long fd = sys::call(SYS_openat, AT_FDCWD, path.c_str(),
+                            O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666);
+  const long error = fd < 0 ? fd : json.write_to(static_cast<int>(fd));
+  if (fd >= 0) sys::call(SYS_close, fd);
+  if (error == 0) return;
+  if (chance == Chance::not_last) return written.store(false);
+  TextWriter complaint(json_buffer);
+  const char* cause = strerrordesc_np(static_cast<int>(-error));  // a table look-up
+  complaint << "weft: cannot write WEFT_STATS to " << Quoted{path.view()} << ": " << cause << '\n';
+  complaint.write_to(2);
+}
+
+void at_end(bool failed) {
+  write_stats();
+  if (failed && settings.hold) sys::call(SYS_tkill, sys::call(SYS_gettid), SIGSTOP);
+}
+
+}  // namespace weft::report

@@ -1,0 +1,99 @@
+#include "shims/thread/credentials.h"
+
+#include <linux/capability.h>
+#include <linux/limits.h>
+
+#include <algorithm>
+
+#include "core/base/check.h"
+#include "shims/thread/identity.h"
+#include "shims/thread/thread_state.h"
+
+namespace weft {
+namespace {
+
+// glibc's own lock admits one caller at a time too, but there may be several copies of glibc.
+constinit SpinLock broadcast_lock;
+constinit SystemCall broadcast;  // under that lock
+
+long change_every_thread(const SystemCall& call) {
+  const Locked locked(broadcast_lock);
+  if (const long error = pass_quick(call); error != 0) return error;
+  broadcast = call;
+  roster::run_everywhere([] {
+    // To go on would leave a thread with privileges that the program believes it has dropped.
+    check(pass_quick(broadcast) == 0, "a change of user or group failed on some threads only");
+  });
+  return 0;
+}
+
+using CapabilityHeader = __user_cap_header_struct;
+using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3>;
+
+bool has_exactly(CapabilityHeader header, const Capabilities* given) {
+  Capabilities wanted{};
+  Capabilities held{};
+  if (header.version != _LINUX_CAPABILITY_VERSION_3 || !read_user(wanted, given) ||
+      sys::call(SYS_capget, &header, &held) != 0) {
+    return false;
+  }
+  return std::ranges::equal(wanted, held, [](const auto& a, const auto& b) {
+    return a.effective == b.effective && a.permitted == b.permitted &&
+           a.inheritable == b.inheritable;
+  });
+}
+
+}  // namespace
+
+long shim_set_ids(Call& call) {
+  return is_libc_wrapper(call.rip) ? change_every_thread(call.system_call())
+                                   : change_this_thread(call.system_call());
+}
+
+long shim_setgroups(Call& call) {
+  const auto count = call.arg<unsigned>(0);
+  if (count == 0 || count > NGROUPS_MAX || !is_libc_wrapper(call.rip)) return shim_set_ids(call);
+  // Every M must get the same list, whatever other threads do to the program's.
+  const size_t size = count * sizeof(gid_t);
+  void* groups = sys::map(size);
+  if (groups == nullptr) return -ENOMEM;
+  const long result = copy_user(groups, call.arg<const void*>(1), size)
+                          ? change_every_thread({SYS_setgroups, {count, sys::word(groups)}})
+                          : -EFAULT;
+  sys::unmap(groups, size);
+  return result;
+}
+
+// setfsuid and setfsgid, which return the old id and never fail.
+long shim_set_file_system_id(Call& call) {
+  constexpr uint32_t kQuery = UINT32_MAX;
+  const long current = sys::call(call.number(), kQuery);
+  const auto wanted = call.arg<uint32_t>(0);
+  return wanted == kQuery || wanted == current ? current : change_this_thread(call.system_call());
+}
+
+// capget and capset, which name their thread inside a header.
+long shim_capabilities(Call& call) {
+  auto* given = call.arg<CapabilityHeader*>(0);
+  CapabilityHeader header{};
+  if (!read_user(header, given)) return -EFAULT;
+  const uint32_t version = header.version;
+  if (header.pid == this_fiber().id.load(relaxed)) header.pid = 0;
+
+  SystemCall translated = call.system_call();
+  translated.args[0] = sys::word(&header);
+  long result = 0;
+  if (call.number() == SYS_capget) {
+    header.pid = kernel_tid(header.pid);
+    result = pass_quick(translated);
+  } else if (header.pid != 0) {
+    result = -EPERM;
+  } else if (!has_exactly(header, call.arg<const Capabilities*>(1))) {
+    result = change_this_thread(translated);
+  }
+  // The kernel answers a version that it does not know with the one that it prefers.
+  return header.version == version || write_user(&given->version, header.version) ? result
+                                                                                  : -EFAULT;
+}
+
+}  // namespace weft

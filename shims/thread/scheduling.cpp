@@ -1,0 +1,110 @@
+// Affinity, policy and priorities: the thread state that programs most often set to what it is.
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <array>
+
+#include "shims/thread/identity.h"
+#include "shims/thread/thread_state.h"
+
+namespace weft {
+namespace {
+
+using CpuMask = std::array<uint64_t, 128>;  // the kernel's largest
+
+// The kernel's struct sched_attr.
+struct Attributes {
+  uint32_t size = 0;
+  uint32_t policy = 0;
+  uint64_t flags = 0;
+  int32_t nice = 0;
+  uint32_t priority = 0;
+  std::array<uint64_t, 4> limits{};
+
+  bool operator==(const Attributes&) const = default;
+};
+
+struct Scheduling {
+  CpuMask cpus{};
+  Attributes attributes;
+  long io_priority = 0;
+
+  explicit Scheduling(int32_t tid)
+      : io_priority(sys::call(SYS_ioprio_get, kIoPriorityOfThread, tid)) {
+    sys::call(SYS_sched_getaffinity, tid, sizeof cpus, cpus.data());
+    sys::call(SYS_sched_getattr, tid, &attributes, sizeof attributes, 0);
+  }
+
+  // Not memcmp: libc's uses vector registers.
+  [[nodiscard]] bool has_cpus(const CpuMask& mask) const {
+    return std::ranges::mismatch(cpus, mask).in1 == cpus.end();
+  }
+};
+
+bool differs_from_workers(int32_t tid) {
+  const Scheduling home(tid);
+  const Scheduling worker(unbound_tid());
+  return !home.has_cpus(worker.cpus) || home.io_priority != worker.io_priority ||
+         home.attributes != worker.attributes;
+}
+
+// `is_so` says whether a thread has what the call asks for.
+template <class IsSo>
+long change_scheduling(const Call& call, size_t tid_index, IsSo is_so) {
+  const auto tid = call.arg<int32_t>(tid_index);
+  const Fiber* fiber = tid == 0 ? &this_fiber() : find_thread(tid);
+  if (fiber != nullptr && !fiber->bound.load(acquire) && is_so(Scheduling(stand_in_for(*fiber)))) {
+    return 0;
+  }
+  return change_named_thread(call.system_call(), tid_index, differs_from_workers);
+}
+
+bool has_priority(const Scheduling& thread, const sched_param* given) {
+  sched_param wanted{};
+  return read_user(wanted, given) && thread.attributes.size != 0 &&
+         static_cast<uint32_t>(wanted.sched_priority) == thread.attributes.priority;
+}
+
+}  // namespace
+
+long shim_sched_setaffinity(Call& call) {
+  return change_scheduling(call, 0, [&](const Scheduling& thread) {
+    CpuMask wanted{};
+    const size_t size = std::min<size_t>(call.arg<unsigned>(1), sizeof wanted);
+    return copy_user(wanted.data(), call.arg<const void*>(2), size) && thread.has_cpus(wanted);
+  });
+}
+
+long shim_sched_setscheduler(Call& call) {
+  return change_scheduling(call, 0, [&](const Scheduling& thread) {
+    return call.arg<uint32_t>(1) == thread.attributes.policy && thread.attributes.flags == 0 &&
+           has_priority(thread, call.arg<const sched_param*>(2));
+  });
+}
+
+long shim_sched_setparam(Call& call) {
+  return change_scheduling(call, 0, [&](const Scheduling& thread) {
+    return has_priority(thread, call.arg<const sched_param*>(1));
+  });
+}
+
+long shim_sched_setattr(Call& call) {
+  return change_named_thread(call.system_call(), 0, differs_from_workers);
+}
+
+long shim_setpriority(Call& call) {
+  if (call.arg<int>(0) != PRIO_PROCESS) return pass(call);  // it reaches every M
+  return change_scheduling(call, 1, [&](const Scheduling& thread) {
+    return thread.attributes.size != 0 && thread.attributes.policy == SCHED_OTHER &&
+           call.arg<int>(2) == thread.attributes.nice;
+  });
+}
+
+long shim_ioprio_set(Call& call) {
+  if (call.arg<int>(0) != kIoPriorityOfThread) return pass(call);
+  return change_scheduling(
+      call, 1, [&](const Scheduling& thread) { return call.arg<int>(2) == thread.io_priority; });
+}
+
+}  // namespace weft

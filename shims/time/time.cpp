@@ -1,0 +1,132 @@
+// Sleeps, CPU clocks and timers.
+#include "shims/time/time.h"
+
+#include <sys/resource.h>
+
+#include "core/observe/cpu_time.h"
+#include "core/sched/home.h"
+#include "core/sched/switch.h"
+#include "shims/call/call.h"
+#include "shims/signal/wait.h"
+
+namespace weft {
+namespace {
+
+Fiber* owner_of(clockid_t clock) {
+  const int32_t tid = clock < 0 ? ~(clock >> kClockKindBits) : 0;
+  return tid == 0 ? &this_fiber() : find_thread(tid);
+}
+
+// The kernel can time a fiber only on a thread that runs nothing else. Binds the owner of the
+// thread clock in the first argument, and names its home's clock instead.
+long aim_at_home_clock(SystemCall& call, const char* why) {
+  const auto clock = static_cast<clockid_t>(call.args[0]);
+  Fiber* owner = owner_of(clock);
+  if (owner == nullptr) return -EINVAL;
+  const Machine* home = bind(*owner, why, Heredity::own);
+  if (home == nullptr) return -EAGAIN;
+  if (clock < 0) {
+    call.args[0] = ~home->tid.load(relaxed) * (1 << kClockKindBits) + (clock & kClockKindMask);
+  }
+  return 0;
+}
+
+long sleep_on(clockid_t clock, bool absolute, const timespec* request, timespec* remaining) {
+  timespec time{};
+  if (!read_user(time, request)) return -EFAULT;
+  if (!is_valid(time)) return -EINVAL;
+  // Setting the wall clock does not move a relative sleep.
+  const Deadline deadline =
+      absolute ? Deadline{to_nanos(time), clock} : Deadline::after(to_nanos(time));
+  if (deadline.remaining() == 0) yield();  // programs sleep for no time to let others run
+  if (wait_until([] { return false; }, WaitReason::sleep, nullptr, deadline) == Wake::timed_out) {
+    return 0;
+  }
+  const Nanos left = deadline.remaining();
+  if (left == 0) return 0;
+  if (!absolute && remaining != nullptr && !write_user(remaining, to_timespec(left))) {
+    return -EFAULT;
+  }
+  return kRestartIfNoHandler;
+}
+
+}  // namespace
+
+long read_thread_clock(clockid_t clock, timespec* time) {
+  Fiber* owner = owner_of(clock);
+  if (owner == nullptr) return -EINVAL;
+  return write_user(time, to_timespec(cpu_time_of(*owner))) ? 0 : -EFAULT;
+}
+
+long shim_nanosleep(Call& call) {
+  return sleep_on(CLOCK_MONOTONIC, false, call.arg<const timespec*>(0), call.arg<timespec*>(1));
+}
+
+long shim_clock_nanosleep(Call& call) {
+  const auto clock = call.arg<clockid_t>(0);
+  if (clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME) {
+    return sleep_on(clock, (call.arg(1) & TIMER_ABSTIME) != 0, call.arg<const timespec*>(2),
+                    call.arg<timespec*>(3));
+  }
+  SystemCall sleep = call.system_call();
+  if (clock < 0 && is_thread_clock(clock)) {
+    if (owner_of(clock) == &this_fiber()) return -EINVAL;
+    if (const long error = aim_at_home_clock(sleep, "clock_nanosleep"); error != 0) return error;
+  }
+  return call_blocking(sleep, Pace::slow);
+}
+
+long shim_clock_gettime(Call& call) {
+  const auto clock = call.arg<clockid_t>(0);
+  return is_thread_clock(clock) ? read_thread_clock(clock, call.arg<timespec*>(1)) : pass(call);
+}
+
+// clock_getres and clock_settime, whose answers are the same for every thread that exists.
+long shim_any_thread_clock(Call& call) {
+  const auto clock = call.arg<clockid_t>(0);
+  if (clock >= 0 || !is_thread_clock(clock)) return pass(call);
+  if (owner_of(clock) == nullptr) return -EINVAL;
+  SystemCall own = call.system_call();
+  own.args[0] = clock | ~kClockKindMask;  // tid 0
+  return pass_quick(own);
+}
+
+long shim_getrusage(Call& call) {
+  if (call.arg<int>(0) != RUSAGE_THREAD) return pass_quick(call.system_call());
+  rusage of_machine{};
+  if (const long error = sys::call(SYS_getrusage, RUSAGE_THREAD, &of_machine); error != 0) {
+    return error;
+  }
+  // A worker's counts of faults and switches are not the fiber's, and would jump when it moves.
+  Fiber& fiber = this_fiber();
+  rusage usage = fiber.bound.load(relaxed) ? of_machine : rusage{};
+  usage.ru_maxrss = of_machine.ru_maxrss;
+  const timespec used = to_timespec(cpu_time_of(fiber));
+  usage.ru_utime = {used.tv_sec, used.tv_nsec / kMicrosecond};
+  usage.ru_stime = {};
+  return write_user(call.arg<rusage*>(1), usage) ? 0 : -EFAULT;
+}
+
+long shim_timer_create(Call& call) {
+  SystemCall create = call.system_call();
+  sigevent event{};
+  if (const auto* given = call.arg<const sigevent*>(1); given != nullptr) {
+    if (!read_user(event, given)) return -EFAULT;
+    create.args[1] = sys::word(&event);
+  }
+  if (event.sigev_notify == SIGEV_THREAD_ID) {
+    Fiber* target = find_thread(event._sigev_un._tid);
+    if (target == nullptr || event.sigev_signo < 1 || event.sigev_signo > kLastSignal) {
+      return -EINVAL;
+    }
+    const long tid = signals::expect_from_kernel(*target, event.sigev_signo);
+    if (tid < 0) return tid;
+    event._sigev_un._tid = static_cast<pid_t>(tid);
+  }
+  if (is_thread_clock(call.arg<clockid_t>(0))) {
+    if (const long error = aim_at_home_clock(create, "timer_create"); error != 0) return error;
+  }
+  return pass_quick(create);
+}
+
+}  // namespace weft
