@@ -1,6 +1,7 @@
 # `make test` installs what is missing, builds, and runs every Criterion binary in TEST_RUNNERS.
 #   make test FILTER='programs/futex_*'    only the tests whose suite/name matches
 #   make test TEST_OPTIONS=--verbose       more options for Criterion
+#   make test TESTED_LIBRARY=other.so      what tests/preload and tests/stress preload
 #
 # Each folder's own *.mk appends to TEST_RUNNERS and TEST_PACKAGES. A runner that starts processes
 # links $(HARNESS_OBJECTS) and $(TEST_LIBRARIES).
@@ -24,11 +25,8 @@ $(BUILD)/tests/%.cpp.o: tests/%.cpp
 test:
 	@scripts/install-packages $(sort $(BUILD_PACKAGES) $(TEST_PACKAGES))
 	@$(MAKE) --silent $(IN_PARALLEL) all $(TEST_RUNNERS)
-	@failed=; for runner in $(abspath $(TEST_RUNNERS)); do \
-	  echo "$$runner"; \
-	  "$$runner" $(if $(FILTER),--filter '$(FILTER)') $(TEST_OPTIONS) || failed="$$failed $$runner"; \
-	done; \
-	[ -z "$$failed" ] || { echo "Failed:$$failed"; exit 1; }
+	@tests/harness/run-all $(abspath $(TEST_RUNNERS)) -- \
+	  $(if $(FILTER),--filter '$(FILTER)') $(TEST_OPTIONS)
 
 # The same on Debian 13, whose glibc 2.41 makes and cancels system calls in another way. Needs root.
 .PHONY: test-debian13
