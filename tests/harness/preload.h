@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "tests/harness/placement.h"
 #include "tests/harness/process.h"
 #include "tests/harness/stats.h"
 
@@ -20,15 +21,18 @@ struct Preload {
   int limit_seconds = Command{}.limit_seconds;
 };
 
-struct PreloadedOutcome : Outcome {
-  Stats stats;  // of the first process, not of its children
+// What a user gets who sets nothing.
+inline const Preload kDefaultSettings{.procs = 0, .strict = false};
 
-  [[nodiscard]] bool ran_on_fibers() const {
-    return stats.state == "active" && stats["fibers_started"] > 0;
-  }
-  [[nodiscard]] std::string report() const { return Outcome::report() + "\nstats: " + stats.text; }
+struct PreloadedOutcome : Outcome {
+  Stats stats;                  // of the first process
+  std::vector<Stats> children;  // of those descendants that wrote any
+
+  [[nodiscard]] bool ran(const Placement& expected) const { return expected.fits(stats, children); }
+  [[nodiscard]] std::string report() const;
 };
 
+// The library under test: $TESTED_LIBRARY, or else that of the build.
 std::string library_path();
 
 PreloadedOutcome run_preloaded(const Words& arguments, const Preload& preload = {});

@@ -4,24 +4,17 @@
 namespace weft::test {
 namespace {
 
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(tolower(c));
-  return text;
-}
-
 // `until_first_thread` is what the program prints before it starts a thread.
-void check_stands_aside(const Words& arguments, const std::string& word_of_reason,
+void check_stands_aside(const Words& arguments, const std::string& reason,
                         const std::string& until_first_thread, const Words& environment = {}) {
-  const Outcome native = run({arguments, environment});
-  if (native.status == kSkipped) cr_skip_test("%s", native.output.c_str());
+  const Outcome native = run_natively_or_skip({arguments, environment});
   ASSERT_THAT(native, native.status == 0);
 
   const PreloadedOutcome lenient =
       run_preloaded(arguments, {.strict = false, .environment = environment});
   EXPECT_THAT(lenient,
               lenient.status == 0 && lenient.output == native.output && lenient.errors.empty());
-  EXPECT_THAT(lenient, lenient.stats.state == "aside" && lenient.stats["fibers_started"] == 0);
-  EXPECT_THAT(lenient, contains(lower_case(lenient.stats.reason), word_of_reason));
+  EXPECT_THAT(lenient, lenient.ran(aside_for(reason)));
 
   const PreloadedOutcome strict = run_preloaded(arguments, {.environment = environment});
   EXPECT_THAT(strict,
@@ -44,23 +37,25 @@ Test(dormancy, process_without_threads_is_untouched) {
   const Outcome native = run({subject("activation", "no_thread")});
   const PreloadedOutcome ours = run_preloaded(subject("activation", "no_thread"));
   EXPECT_THAT(ours, ours.status == 0 && ours.output == native.output && ours.errors.empty());
-  EXPECT_THAT(ours, ours.stats.state == "dormant" && ours.stats["traps"] == 0);
+  EXPECT_THAT(ours, ours.ran(kDormant) && ours.stats["traps"] == 0);
 }
 
 Test(dormancy, ends_with_the_first_thread) {
   const PreloadedOutcome outcome = run_preloaded(subject("activation", "one_thread"));
-  ASSERT_THAT(outcome, outcome.status == 0 && outcome.ran_on_fibers() && outcome.errors.empty());
-  EXPECT_THAT(outcome, outcome.stats["fibers_started"] <= 2 && outcome.stats.reason.empty());
+  ASSERT_THAT(outcome, outcome.status == 0 && outcome.ran(kOnPs) && outcome.errors.empty());
+  EXPECT_THAT(outcome, outcome.stats["fibers_started"] == 2 && outcome.stats.reason.empty());
 }
 
 Test(dormancy, shell_pipeline_works) {
   const PreloadedOutcome outcome = run_preloaded({"sh", "-c", "echo ko | tr ko ok | cat"});
-  EXPECT_THAT(outcome, outcome.ok());
+  // The shell itself may end with _exit, and then writes no stats.
+  EXPECT_THAT(outcome, outcome.ok() && !outcome.children.empty());
+  for (const Stats& child : outcome.children) EXPECT_THAT(outcome, kDormant.fits(child, {}));
 }
 
 TestSuite(standing_aside, .timeout = 240);
 
-Test(standing_aside, for_go) { check_stands_aside(subject("go_with_cgo", ""), "go", ""); }
+Test(standing_aside, for_go) { check_stands_aside(subject("go_with_cgo", ""), "a Go program", ""); }
 
 Test(standing_aside, for_address_sanitizer) {
   // Its run time objects to any library that is preloaded before it.
@@ -73,7 +68,8 @@ Test(standing_aside, for_thread_sanitizer) {
 }
 
 Test(standing_aside, for_a_kernel_thread_that_got_there_first) {
-  check_stands_aside(subject("activation", "raw_clone_first"), "thread", "before\n");
+  check_stands_aside(subject("activation", "raw_clone_first"), "a kernel thread was started before",
+                     "before\n");
 }
 
 Test(standing_aside, for_a_filter_that_allows_little_but_threads) {
@@ -87,11 +83,15 @@ Test(standing_aside, for_a_filter_that_it_did_not_see) {
 Test(standing_aside, without_opening_a_file_if_a_filter_kills_for_that) {
   const PreloadedOutcome outcome =
       run_preloaded(subject("sandboxes", "only_threads"), {.strict = false});
-  EXPECT_THAT(outcome, outcome.ok());
+  EXPECT_THAT(outcome, outcome.ok() && outcome.stats.text.empty());
+  // With no stats, only strict mode can tell where the thread would have run.
+  const PreloadedOutcome strict = run_preloaded(subject("sandboxes", "only_threads"));
+  EXPECT_THAT(strict, strict.status != 0 && contains(strict.errors, "may forbid openat"));
 }
 
 Test(standing_aside, for_a_policy_that_forbids_patching) {
-  check_stands_aside(subject("activation", "deny_write_execute"), "", "before\n");
+  check_stands_aside(subject("activation", "deny_write_execute"), "writable and executable",
+                     "before\n");
 }
 
 }  // namespace weft::test

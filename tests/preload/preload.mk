@@ -45,10 +45,15 @@ $(addprefix $(BUILD)/,$(SANITIZED)): $(BUILD)/tests/preload/subjects/sanitized_%
 $(BUILD)/tests/preload/subjects/%: tests/preload/subjects/%.go
 	CGO_ENABLED=1 GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
 
-# One test for each program. The folder's time changes when a file comes or goes.
-PROGRAM_LIST := -D'EACH_PROGRAM=$(patsubst %,PROGRAM(%),$(notdir $(PROGRAMS)))'
-$(BUILD)/tests/preload/programs.cpp.o: TEST_FLAGS += $(PROGRAM_LIST)
-$(BUILD)/tests/preload/programs.cpp.o: tests/programs
+# One test for each case that the programs list, so that each passes, fails or is skipped by itself.
+# A program that fails to list them gets a case that it lacks, which fails in turn.
+# The folder's time changes when a file comes or goes. PROGRAM_LIST stands in for the linter.
+PROGRAM_LIST := -D'EACH_CASE=CASE(program,its_case)'
+EACH_CASE = $(shell for name in $(notdir $(PROGRAMS)); do \
+  { $(BUILD)/tests/programs/$$name || echo lists_its_cases; } | \
+  cut -f1 | sed "s/.*/CASE($$name,&)/"; done)
+$(BUILD)/tests/preload/programs.cpp.o: private TEST_FLAGS += -D'EACH_CASE=$(EACH_CASE)'
+$(BUILD)/tests/preload/programs.cpp.o: tests/programs $(addprefix $(BUILD)/,$(PROGRAMS))
 
 $(PRELOAD_RUNNER): $(PRELOAD_OBJECTS) $(HARNESS_OBJECTS) \
   | $(addprefix $(BUILD)/,$(PROGRAMS) $(PLUGINS) $(SUBJECTS))

@@ -1,7 +1,6 @@
-// The kernel is the oracle: every case of every program passes natively, and then on fibers.
+// The kernel is the oracle: every case of every program passes natively, and then under weft with
+// its threads where the case says.
 #include "tests/preload/programs.h"
-
-#include <cstdio>
 
 namespace weft::test {
 namespace {
@@ -9,34 +8,26 @@ namespace {
 constexpr int kCaseSeconds = 30;
 
 void check_case(const Words& arguments) {
-  const Outcome native = run({.arguments = arguments, .limit_seconds = kCaseSeconds});
-  if (native.status == kSkipped) {
-    // Not as a warning, which fails the run since Criterion 2.4.2.
-    std::fprintf(stderr, "skipped %s: %s\n", arguments[1].c_str(), native.output.c_str());
-    return;
-  }
-  EXPECT_THAT(native, native.ok());
-  if (!native.ok()) return;
-  for (const int procs : kProcCounts) {
-    const PreloadedOutcome ours =
-        run_preloaded(arguments, {.procs = procs, .limit_seconds = kCaseSeconds});
-    EXPECT_THAT(ours, ours.ok() && ours.ran_on_fibers());
-    if (!ours.ok()) return;  // one hang is enough to wait for
-  }
-}
-
-void check_program(const std::string& name) {
-  const Outcome listing = run({{built("tests/programs/" + name)}});
-  ASSERT_THAT(listing, listing.status == 0 && !listing.output.empty());
-  for (const std::string& each : lines_of(listing.output)) check_case(program(name, each));
+  const Outcome native =
+      run_natively_or_skip({.arguments = arguments, .limit_seconds = kCaseSeconds});
+  ASSERT_THAT(native, native.ok());
+  const Placement declared = declared_placement(arguments);
+  const auto check_with = [&](Preload preload) {
+    preload.limit_seconds = kCaseSeconds;
+    const PreloadedOutcome ours = run_preloaded(arguments, preload);
+    ASSERT_THAT(ours, ours.ok());  // one hang is enough to wait for
+    ASSERT_THAT(ours, ours.ran(declared));
+  };
+  for (const int procs : kProcCounts) check_with({.procs = procs});
+  check_with(kDefaultSettings);
 }
 
 }  // namespace
 
-TestSuite(programs, .timeout = 600);
+TestSuite(programs, .timeout = 240);
 
-#define PROGRAM(name) \
-  Test(programs, name) { check_program(#name); }
-EACH_PROGRAM
+#define CASE(name, its_case) \
+  Test(programs, name##__##its_case) { check_case(program(#name, #its_case)); }
+EACH_CASE
 
 }  // namespace weft::test

@@ -1,6 +1,4 @@
 // Each part of the scheduler is at work, and a program that needs it fails without it.
-#include <cstdio>
-
 #include "tests/preload/programs.h"
 
 namespace weft::test {
@@ -37,7 +35,7 @@ void check_crowd_holds_no_threads(const std::string& role) {
     const long most = procs + kSpareThreads + std::min(outcome.stats["handoffs"], 50L);
     EXPECT_THAT(outcome, std::stol(outcome.output) <= outcome.stats["kernel_threads_peak"]);
     EXPECT_THAT(outcome, outcome.stats["kernel_threads_peak"] <= most);
-    EXPECT_THAT(outcome, outcome.stats["bound_fibers"] == 0);
+    EXPECT_THAT(outcome, outcome.ran(kOnPs));
   }
 }
 
@@ -93,10 +91,7 @@ Test(scheduler, blocked_call_hands_off_its_p_and_ms_are_reused) {
 
 Test(scheduler, page_fault_loses_its_p) {
   const Words arguments = subject("paging", "fault_is_served_by_a_waiting_thread");
-  if (const Outcome native = run({arguments}); native.status == kSkipped) {
-    std::fprintf(stderr, "skipped %s: %s\n", arguments[1].c_str(), native.output.c_str());
-    return;
-  }
+  run_natively_or_skip({arguments});
   Stats stats = stats_of(arguments, kOnePNoPreemption);
   EXPECT_STATS(stats, stats.handoff_calls["page_fault"] > 0);
 }
@@ -105,12 +100,13 @@ Test(scheduler, only_the_fibers_with_kernel_state_are_bound) {
   const Stats stats = stats_of(program("kernel_state", "seccomp_filter"), kOneP);
   EXPECT_STATS(stats,
                stats["bound_fibers"] >= 2 && stats["bound_fibers"] < stats["fibers_started"] / 2);
-  EXPECT_STATS(stats, !stats.bound_because.empty());
 }
 
 Test(scheduler, threads_do_not_inherit_the_binding_of_a_ring) {
-  const Stats stats = stats_of(program("kernel_state", "owner_of_a_ring_starts_threads"), kOneP);
-  EXPECT_STATS(stats, stats["bound_fibers"] <= 1);
+  const Words arguments = program("kernel_state", "owner_of_a_ring_starts_threads");
+  run_natively_or_skip({arguments});
+  const Stats stats = stats_of(arguments, kOneP);
+  EXPECT_STATS(stats, stats["bound_fibers"] == 1);
 }
 
 TestSuite(doors, .timeout = 240);

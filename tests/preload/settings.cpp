@@ -38,7 +38,7 @@ Stats stats_of_child(Words environment) {
   const auto stats_for = [&](const std::string& pid) {
     return Stats::read(folder / (pid + "-of-" + pid + ".json"));
   };
-  EXPECT_THAT(outcome, stats_for(std::to_string(outcome.pid)).state == "active");
+  EXPECT_THAT(outcome, kOnPs.fits(stats_for(std::to_string(outcome.pid)), {}));
   return stats_for(lines_of(outcome.output).back());
 }
 
@@ -81,11 +81,12 @@ Test(settings, stats_hold_every_counter) {
 }
 
 Test(settings, each_process_writes_stats_under_its_own_pid) {
-  cr_expect(stats_of_child({}).state == "active");
+  cr_expect(kOnPs.fits(stats_of_child({}), {}));
 }
 
 Test(settings, children_can_be_left_on_kernel_threads) {
-  cr_expect(stats_of_child({"WEFT_CHILDREN=0", "WEFT_STRICT=0"}).state != "active");
+  // The child has called exec, so it has no library to write stats.
+  cr_expect(stats_of_child({"WEFT_CHILDREN=0", "WEFT_STRICT=0"}).text.empty());
 }
 
 Test(settings, relative_stats_path_survives_a_change_of_directory) {
@@ -94,14 +95,14 @@ Test(settings, relative_stats_path_survives_a_change_of_directory) {
       run({.arguments = subject("activation", "change_directory"),
            .environment = {"LD_PRELOAD=" + library_path(), "WEFT_STATS=my stats"},
            .directory = folder.path()});
-  EXPECT_THAT(outcome, Stats::read(folder / "my stats").state == "active");
+  EXPECT_THAT(outcome, kOnPs.fits(Stats::read(folder / "my stats"), {}));
 }
 
 Test(settings, only_selects_executables_by_name) {
   const PreloadedOutcome chosen = run_with({"WEFT_ONLY=other,activation"});
-  EXPECT_THAT(chosen, chosen.status == 0 && chosen.ran_on_fibers());
+  EXPECT_THAT(chosen, chosen.status == 0 && chosen.ran(kOnPs));
   const PreloadedOutcome passed_over = run_with({"WEFT_ONLY=other,activ", "WEFT_STRICT=0"});
-  EXPECT_THAT(passed_over, passed_over.status == 0 && !passed_over.ran_on_fibers());
+  EXPECT_THAT(passed_over, passed_over.status == 0 && passed_over.ran(aside_for("WEFT_ONLY")));
 }
 
 Test(settings, verbose_announces_activation) {

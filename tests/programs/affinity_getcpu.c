@@ -26,7 +26,7 @@ static void* worker(void* arg) {
   return NULL;
 }
 
-CASE(pinned_threads_stay_on_their_cpu) {
+CASE(pinned_threads_stay_on_their_cpu, BOUND("sched_setaffinity")) {
   cpu_set_t before, after;
   CHECK_THAT(sched_getaffinity(0, sizeof before, &before) == 0, "sched_getaffinity failed");
   for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)

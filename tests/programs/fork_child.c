@@ -33,7 +33,7 @@ static void* forker(void* arg) {
   return arg;
 }
 
-CASE(only_the_caller_survives) {
+CASE(only_the_caller_survives, IN_CHILDREN_TOO) {
   int fds[2];
   CHECK_THAT(pipe(fds) == 0, "pipe failed");
   pthread_t threads[] = {start(reader, fds[0]), start(ticker, 0), start(ticker, 0)};

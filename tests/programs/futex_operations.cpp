@@ -194,7 +194,7 @@ THREAD_CASE(shared_word_is_found_through_another_mapping) {
   join(waiter);
 }
 
-THREAD_CASE(shared_word_wakes_another_process) {
+THREAD_CASE(shared_word_wakes_another_process, IN_CHILDREN_TOO) {
   Word& shared = make_shared<Word>();
   const pid_t child = in_child([&] { Threads(3, [&](int) { wait_once(shared, 0); }).join(); });
   WAIT_UNTIL(waiters_on(shared, 0) == 3);

@@ -83,24 +83,24 @@ long capabilities(long call) {
 
 }  // namespace
 
-CASE(affinity) {
+CASE(affinity, BOUND("inherited sched_setaffinity")) {
   const cpu_set_t one = one_of_several_cpus();
   check_stays_with_its_thread([&] { return sched_setaffinity(0, sizeof one, &one); }, usable_cpus);
 }
 
-CASE(nice_value) {
+CASE(nice_value, BOUND("inherited setpriority")) {
   check_stays_with_its_thread([] { return setpriority(PRIO_PROCESS, gettid(), 19); },
                               [] { return getpriority(PRIO_PROCESS, 0); });
 }
 
-CASE(scheduling_policy) {
+CASE(scheduling_policy, BOUND("inherited sched_setscheduler")) {
   const sched_param priority{};
   check_stays_with_its_thread(
       [&] { return -pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority); },
       [] { return sched_getscheduler(0); });
 }
 
-CASE(io_priority) {
+CASE(io_priority, BOUND("inherited ioprio_set")) {
   constexpr int kThread = 1;
   constexpr int kBestEffortLowest = 2 << 13 | 7;
   check_stays_with_its_thread([] { return syscall(SYS_ioprio_set, kThread, 0, kBestEffortLowest); },
@@ -112,28 +112,28 @@ CASE(timer_slack) {
                               [] { return prctl(PR_GET_TIMERSLACK); });
 }
 
-CASE(execution_domain) {
+CASE(execution_domain, BOUND("inherited personality")) {
   check_stays_with_its_thread([] { return personality(ADDR_NO_RANDOMIZE | STICKY_TIMEOUTS); },
                               [] { return personality(0xffffffff); });
 }
 
-CASE(seccomp_filter) {
+CASE(seccomp_filter, BOUND("inherited prctl")) {
   check_stays_with_its_thread([] { return filter_getpgid(SECCOMP_RET_ERRNO | EPERM); },
                               [] { return getpgid(0) < 0; });
 }
 
-CASE(unshared_working_directory) {
+CASE(unshared_working_directory, BOUND("inherited unshare")) {
   check_stays_with_its_thread([] { return unshare(CLONE_FS) | chdir("/"); },
                               [] { return inode_of("."); });
 }
 
-CASE(unshared_descriptor_table) {
+CASE(unshared_descriptor_table, BOUND("inherited unshare")) {
   const int fd = dup(0);
   check_stays_with_its_thread([&] { return unshare(CLONE_FILES) | close(fd); },
                               [&] { return fcntl(fd, F_GETFD); });
 }
 
-THREAD_CASE(unshared_descriptor_table_still_shares_the_files) {
+THREAD_CASE(unshared_descriptor_table_still_shares_the_files, BOUND("unshare")) {
   const Channel channel = make_pipe();
   put_soon(channel.out);
   take(channel.in);
@@ -144,23 +144,23 @@ THREAD_CASE(unshared_descriptor_table_still_shares_the_files) {
   CHECK_FAILS(read(channel.in, plenty, 1), EAGAIN);
 }
 
-CASE(uts_namespace) {
+CASE(uts_namespace, BOUND("inherited unshare")) {
   check_stays_with_its_thread([] { return unshare(CLONE_NEWUTS); },
                               [] { return inode_of("/proc/thread-self/ns/uts"); });
 }
 
-CASE(capability_sets) {
+CASE(capability_sets, BOUND("capset inherited")) {
   if (capabilities(SYS_capget) == 0) skip("needs a capability");
   check_stays_with_its_thread([] { return capabilities(SYS_capset); },
                               [] { return capabilities(SYS_capget); });
 }
 
-CASE(user_id_set_behind_libcs_back) {
+CASE(user_id_set_behind_libcs_back, BOUND("inherited setresuid")) {
   need_root();
   check_stays_with_its_thread([] { return syscall(SYS_setresuid, -1, 65534, -1); }, geteuid);
 }
 
-CASE(file_system_user_id) {
+CASE(file_system_user_id, BOUND("inherited setfsuid")) {
   need_root();
   check_stays_with_its_thread([] { return setfsuid(65534); }, [] { return setfsuid(-1); });
 }
@@ -172,7 +172,7 @@ CASE(protection_key_rights) {
                               [&] { return pkey_get(key); });
 }
 
-CASE(affinity_set_by_another_thread_or_an_attribute) {
+CASE(affinity_set_by_another_thread_or_an_attribute, BOUND("sched_setaffinity")) {
   const cpu_set_t one = one_of_several_cpus();
   static std::atomic<bool> pinned;
   const auto check_pinned = [](void* cpus) -> void* {
@@ -201,7 +201,7 @@ CASE(state_from_before_the_first_thread_is_everyones) {
   }).join();
 }
 
-CASE(synchronised_filter_reaches_every_thread) {
+CASE(synchronised_filter_reaches_every_thread, BOUND("prctl")) {
   pthread_barrier_t installed;
   pthread_barrier_init(&installed, nullptr, 6);
   Threads(6, [&](int index) {
@@ -212,7 +212,7 @@ CASE(synchronised_filter_reaches_every_thread) {
   }).join();
 }
 
-THREAD_CASE(filter_traps_into_the_programs_sigsys_handler) {
+THREAD_CASE(filter_traps_into_the_programs_sigsys_handler, BOUND("prctl")) {
   handle(SIGSYS, [](int, siginfo_t* info, void* context) {
     CHECK(info->si_syscall == SYS_getpgid && info->si_errno == 5);
     CHECK_EQUAL(info->si_call_addr, registers_in(context)[REG_RIP]);
@@ -222,7 +222,7 @@ THREAD_CASE(filter_traps_into_the_programs_sigsys_handler) {
   for (int i = 0; i < 50; ++i) CHECK_EQUAL(getpgid(i), i + 1);
 }
 
-THREAD_CASE(io_uring_keeps_its_single_issuer) {
+THREAD_CASE(io_uring_keeps_its_single_issuer, BOUND("io_uring_enter io_uring_setup")) {
   io_uring_params parameters{};
   parameters.flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN;
   const long ring = syscall(SYS_io_uring_setup, 4, &parameters);
@@ -239,7 +239,7 @@ THREAD_CASE(io_uring_keeps_its_single_issuer) {
   others.join();
 }
 
-THREAD_CASE(threads_after_pinned_ones_have_every_cpu) {
+THREAD_CASE(threads_after_pinned_ones_have_every_cpu, BOUND("sched_setaffinity setpriority")) {
   const int all = usable_cpus();
   const cpu_set_t one = one_of_several_cpus();
   for (int round = 0; round < 20; ++round) {
@@ -254,7 +254,7 @@ THREAD_CASE(threads_after_pinned_ones_have_every_cpu) {
   }
 }
 
-THREAD_CASE(owner_of_a_ring_starts_threads) {
+THREAD_CASE(owner_of_a_ring_starts_threads, BOUND("io_uring_setup")) {
   io_uring_params parameters{};
   if (syscall(SYS_io_uring_setup, 4, &parameters) < 0) skip("needs io_uring");
   std::atomic<int> finished = 0;
@@ -262,7 +262,7 @@ THREAD_CASE(owner_of_a_ring_starts_threads) {
   CHECK_EQUAL(finished, 50);
 }
 
-THREAD_CASE(tracer_stays_the_tracer_of_its_child) {
+THREAD_CASE(tracer_stays_the_tracer_of_its_child, BOUND("ptrace")) {
   const pid_t child = in_child([] { pause(); });
   const bool attached =
       ptrace(PTRACE_ATTACH, child, 0, 0) == 0 && waitpid(child, nullptr, 0) == child;

@@ -20,7 +20,7 @@ void check_faults_are_served(LazyPage::Faults faults, const Touch& touch) {
 
 }  // namespace
 
-THREAD_CASE(in_the_program) {
+THREAD_CASE(in_the_program, PERHAPS_BOUND("page_fault")) {
   check_faults_are_served(LazyPage::kOfTheProgram,
                           [](const volatile char* page) { CHECK_EQUAL(*page, 0); });
 }

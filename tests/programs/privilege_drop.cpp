@@ -17,10 +17,13 @@ void start_all_sorts() {
   start([] { spin_until(never); });
   start([] { take(idle.in); });
   start([] { splice(idle.in, nullptr, make_pipe().out, nullptr, 1, 0); });
-  start([] {
-    setpriority(PRIO_PROCESS, 0, 1);
+  std::atomic<bool> has_state{};
+  start([&] {
+    CHECK_EQUAL(setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 1), 0);
+    has_state = true;
     take(idle.in);
   });
+  WAIT_UNTIL(has_state);
   settle();
 }
 
@@ -43,7 +46,7 @@ void check_every_task_of(pid_t pid) {
 
 }  // namespace
 
-THREAD_CASE(no_kernel_thread_keeps_root) {
+THREAD_CASE(no_kernel_thread_keeps_root, BOUND("setpriority"), IN_CHILDREN_TOO) {
   need_root();
   const Channel channel = make_unix_pair();
   const pid_t child = in_child([&] {
@@ -64,7 +67,7 @@ THREAD_CASE(no_kernel_thread_keeps_root) {
   CHECK_EQUAL(status_of(child), 0);
 }
 
-THREAD_CASE(effective_id_can_be_dropped_and_regained) {
+THREAD_CASE(effective_id_can_be_dropped_and_regained, BOUND("setpriority")) {
   need_root();
   start_all_sorts();
   for (const int id : {kNobody, 0, kNobody, 0}) {

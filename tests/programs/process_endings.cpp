@@ -15,7 +15,7 @@ void overflow() {
 
 }  // namespace
 
-THREAD_CASE(exit_from_any_thread_ends_them_all) {
+THREAD_CASE(exit_from_any_thread_ends_them_all, IN_CHILDREN_TOO) {
   const auto among_busy_threads = [](void (*end)(int)) {
     return status_after([=] {
       const std::atomic<bool> never{};
@@ -33,14 +33,14 @@ THREAD_CASE(raw_exit_of_the_only_thread_gives_its_code) {
   CHECK_EQUAL(status_of(in_child([] { syscall(SYS_exit, 6); })), 6);
 }
 
-THREAD_CASE(crashes_give_their_signal) {
+THREAD_CASE(crashes_give_their_signal, IN_CHILDREN_TOO) {
   CHECK_EQUAL(status_after(&fault), -SIGSEGV);
   CHECK_EQUAL(status_after(&overflow), -SIGSEGV);
   CHECK_EQUAL(status_after([] { abort(); }), -SIGABRT);
   CHECK_EQUAL(status_after([] { __builtin_trap(); }), -SIGILL);
 }
 
-THREAD_CASE(default_actions_apply) {
+THREAD_CASE(default_actions_apply, IN_CHILDREN_TOO) {
   for (const int number : {SIGTERM, SIGSYS, SIGSEGV, SIGKILL, SIGRTMIN}) {
     CHECK_EQUAL(status_after([=] { raise(number); }), -number);
   }
@@ -55,7 +55,7 @@ THREAD_CASE(default_actions_apply) {
   CHECK_EQUAL(status_after(write_to_nobody), -SIGPIPE);
 }
 
-THREAD_CASE(fault_that_cannot_be_handled_kills) {
+THREAD_CASE(fault_that_cannot_be_handled_kills, IN_CHILDREN_TOO) {
   handle(SIGSEGV, [](int, siginfo_t*, void*) { _exit(1); });
   CHECK_EQUAL(status_after(&overflow), -SIGSEGV);  // no room for the handler
   block({SIGSEGV});
@@ -67,7 +67,7 @@ THREAD_CASE(fault_that_cannot_be_handled_kills) {
   CHECK_EQUAL(status_after(&fault), -SIGSEGV);
 }
 
-THREAD_CASE(fatal_signal_waits_while_every_thread_blocks_it) {
+THREAD_CASE(fatal_signal_waits_while_every_thread_blocks_it, IN_CHILDREN_TOO) {
   auto& survived = make_shared<std::atomic<bool>>();
   block({SIGTERM});
   const auto hold_then_allow = [&] {
@@ -80,7 +80,7 @@ THREAD_CASE(fatal_signal_waits_while_every_thread_blocks_it) {
   CHECK(survived);
 }
 
-THREAD_CASE(crash_dumps_core) {
+THREAD_CASE(crash_dumps_core, IN_CHILDREN_TOO) {
   rlimit limit{};
   getrlimit(RLIMIT_CORE, &limit);
   limit.rlim_cur = 1 << 20;
@@ -99,7 +99,7 @@ THREAD_CASE(crash_dumps_core) {
   CHECK(WTERMSIG(status) == SIGSEGV && WCOREDUMP(status));
 }
 
-THREAD_CASE(stopping_and_continuing_disturbs_no_wait) {
+THREAD_CASE(stopping_and_continuing_disturbs_no_wait, IN_CHILDREN_TOO) {
   const Channel channel = make_pipe();
   const pid_t child = in_child([&] {
     const pthread_t reader = start([&] { take(channel.in); });

@@ -23,7 +23,7 @@ static void* worker(void* arg) {
   return NULL;
 }
 
-CASE(turns_cross_processes) {
+CASE(turns_cross_processes, IN_CHILDREN_TOO) {
   shared = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   CHECK_THAT(shared != MAP_FAILED, "mmap failed");
   pthread_mutexattr_t mutex_attr;

@@ -57,7 +57,7 @@ ROLE(after_exec) {
   check_threads_work();
 }
 
-THREAD_CASE(exec_passes_on_the_mask_and_ignored_signals) {
+THREAD_CASE(exec_passes_on_the_mask_and_ignored_signals, IN_CHILDREN_TOO) {
   closefrom(3);
   prepare_signals_for_exec();
   CHECK_EQUAL(status_of(in_child([] { exec_role("after_exec"); })), 0);
@@ -144,7 +144,7 @@ THREAD_CASE(exec_is_not_the_death_of_a_parent) {
   CHECK_EQUAL(status_after(fork_and_exec), 0);
 }
 
-CASE(parent_death_signal_is_the_main_threads_alone) {
+CASE(parent_death_signal_is_the_main_threads_alone, BOUND("prctl")) {
   const auto current = [] {
     int number = -1;
     CHECK_EQUAL(prctl(PR_GET_PDEATHSIG, &number), 0);
@@ -157,7 +157,7 @@ CASE(parent_death_signal_is_the_main_threads_alone) {
   }
 }
 
-THREAD_CASE(fork_passes_on_handlers_and_mask_but_nothing_pending) {
+THREAD_CASE(fork_passes_on_handlers_and_mask_but_nothing_pending, IN_CHILDREN_TOO) {
   prepare_signals_for_exec();
   raise(SIGHUP);
   kill(getpid(), SIGSYS);
@@ -194,7 +194,7 @@ THREAD_CASE(fork_from_a_handler_returns_in_both) {
   CHECK_EQUAL(status_of(child), 9);
 }
 
-CASE(child_sees_none_of_the_parents_waiters) {
+CASE(child_sees_none_of_the_parents_waiters, IN_CHILDREN_TOO) {
   static Monitor monitor;
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   const pthread_t sleeper = start([] { monitor.wait(); });
@@ -217,7 +217,7 @@ CASE(child_sees_none_of_the_parents_waiters) {
   join(sleeper);
 }
 
-THREAD_CASE(parent_and_child_wait_on_one_descriptor) {
+THREAD_CASE(parent_and_child_wait_on_one_descriptor, IN_CHILDREN_TOO) {
   const Channel channel = make_unix_pair();
   const auto take_five = [&] { Threads(5, [&](int) { take(channel.in); }).join(); };
   const pthread_t reader = start(take_five);
@@ -306,7 +306,7 @@ THREAD_CASE(any_thread_reaps_any_threads_child) {
   CHECK_EQUAL(status_of(child), 4);
 }
 
-THREAD_CASE(daemon_goes_on_with_threads) {
+THREAD_CASE(daemon_goes_on_with_threads, IN_CHILDREN_TOO) {
   const Channel report = make_pipe();
   const auto become_daemon = [&] {
     CHECK_EQUAL(daemon(0, 1), 0);

@@ -39,7 +39,7 @@ static void* worker(void* arg) {
   return NULL;
 }
 
-CASE(filter_stays_with_its_thread) {
+CASE(filter_stays_with_its_thread, BOUND("inherited prctl")) {
   pthread_barrier_init(&ready, NULL, THREADS);
   run_threads(THREADS, worker);
   probe(NULL);

@@ -66,7 +66,7 @@ void check_owner_death(const End& end, int status) {
 
 }  // namespace
 
-CASE(mutex_is_not_mistaken_for_the_other_sides) {
+CASE(mutex_is_not_mistaken_for_the_other_sides, BOUND("shared_lock"), IN_CHILDREN_TOO) {
   for (const int type : {PTHREAD_MUTEX_RECURSIVE, PTHREAD_MUTEX_ERRORCHECK}) {
     for (const int bits : {0, 1, 2, 3}) {
       initialize(shared.mutex, {type, (bits & 1) != 0, (bits & 2) != 0, true});
@@ -79,7 +79,7 @@ CASE(mutex_is_not_mistaken_for_the_other_sides) {
   }
 }
 
-CASE(write_lock_is_not_mistaken_for_the_other_sides) {
+CASE(write_lock_is_not_mistaken_for_the_other_sides, IN_CHILDREN_TOO) {
   pthread_rwlockattr_t attributes;
   pthread_rwlockattr_init(&attributes);
   pthread_rwlockattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -92,7 +92,7 @@ CASE(write_lock_is_not_mistaken_for_the_other_sides) {
                                [] { CHECK_EQUAL(pthread_rwlock_unlock(&shared.rwlock), 0); });
 }
 
-CASE(threads_of_two_processes_have_different_ids) {
+CASE(threads_of_two_processes_have_different_ids, IN_CHILDREN_TOO) {
   on_both_sides([](int side) {
     shared.tids[side] = gettid();
     WAIT_UNTIL(shared.tids[1 - side] != 0);
@@ -100,7 +100,7 @@ CASE(threads_of_two_processes_have_different_ids) {
   CHECK(shared.tids[0] != shared.tids[1]);
 }
 
-CASE(contended_mutexes_exclude_across_processes) {
+CASE(contended_mutexes_exclude_across_processes, BOUND("shared_lock"), IN_CHILDREN_TOO) {
   for (const int bits : {0, 1, 2, 3}) {
     initialize(shared.mutex, {PTHREAD_MUTEX_ERRORCHECK, (bits & 1) != 0, (bits & 2) != 0, true});
     shared.count = 0;
@@ -119,7 +119,7 @@ CASE(contended_mutexes_exclude_across_processes) {
   }
 }
 
-CASE(semaphores_and_barriers_cross_processes) {
+CASE(semaphores_and_barriers_cross_processes, IN_CHILDREN_TOO) {
   pthread_barrierattr_t attributes;
   pthread_barrierattr_init(&attributes);
   pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -135,7 +135,7 @@ CASE(semaphores_and_barriers_cross_processes) {
   });
 }
 
-CASE(own_ids_are_unchanged_by_holding_a_shared_lock) {
+CASE(own_ids_are_unchanged_by_holding_a_shared_lock, BOUND("shared_lock")) {
   initialize(shared.mutex, {.robust = true, .shared = true});
   pthread_mutex_t own = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
   join(start([&] {
@@ -152,16 +152,16 @@ CASE(own_ids_are_unchanged_by_holding_a_shared_lock) {
 
 ROLE(linger) { settle(); }
 
-CASE(owner_thread_returns) {
+CASE(owner_thread_returns, BOUND("shared_lock"), IN_CHILDREN_TOO) {
   check_owner_death([] {}, 0);
 }
-CASE(owner_process_exits) {
+CASE(owner_process_exits, BOUND("shared_lock"), IN_CHILDREN_TOO) {
   check_owner_death([] { _exit(3); }, 3);
 }
-CASE(owner_process_is_killed) {
+CASE(owner_process_is_killed, BOUND("shared_lock")) {
   check_owner_death([] { kill(getpid(), SIGKILL); }, -SIGKILL);
 }
 
-CASE(owner_is_ended_by_another_threads_exec) {
+CASE(owner_is_ended_by_another_threads_exec, BOUND("shared_lock")) {
   check_owner_death([] { join(start([] { exec_role("linger"); })); }, 0);
 }

@@ -40,28 +40,28 @@ void check_every_sender(int fd, const Wait& wait, int number = SIGUSR1) {
 
 }  // namespace
 
-THREAD_CASE(read_waits_for_a_signal) {
+THREAD_CASE(read_waits_for_a_signal, BOUND("signalfd")) {
   check_every_sender(open_for({SIGUSR1}), [] {});
 }
 
-THREAD_CASE(poll_waits_for_a_signal) {
+THREAD_CASE(poll_waits_for_a_signal, BOUND("signalfd")) {
   pollfd readable{open_for({SIGUSR1}, SFD_NONBLOCK), POLLIN, 0};
   check_every_sender(readable.fd, [&] { CHECK_EQUAL(poll(&readable, 1, -1), 1); });
 }
 
-THREAD_CASE(epoll_waits_for_a_signal) {
+THREAD_CASE(epoll_waits_for_a_signal, BOUND("signalfd")) {
   const int fd = open_for({SIGUSR1}, SFD_NONBLOCK);
   const int epoll = watch(fd);
   epoll_event event;
   check_every_sender(fd, [&] { CHECK_EQUAL(epoll_wait(epoll, &event, 1, -1), 1); });
 }
 
-CASE(opened_before_the_first_thread) {
+CASE(opened_before_the_first_thread, BOUND("signalfd")) {
   const int fd = open_for({SIGUSR1});
   check_every_sender(fd, [] {});
 }
 
-THREAD_CASE(another_threads_signal_is_not_visible) {
+THREAD_CASE(another_threads_signal_is_not_visible, BOUND("signalfd")) {
   const int fd = open_for({SIGUSR1}, SFD_NONBLOCK);
   raise(SIGUSR1);
   join(start([&] { CHECK_FAILS(read(fd, plenty, sizeof(signalfd_siginfo)), EAGAIN); }));
@@ -69,7 +69,7 @@ THREAD_CASE(another_threads_signal_is_not_visible) {
   CHECK_EQUAL(next_from(dup(fd)).ssi_signo, SIGUSR1);
 }
 
-THREAD_CASE(one_read_takes_many_in_order) {
+THREAD_CASE(one_read_takes_many_in_order, BOUND("signalfd")) {
   const int fd = open_for({SIGRTMIN});
   for (int i = 2; i < 4; ++i) sigqueue(getpid(), SIGRTMIN, {.sival_int = i});
   for (int i = 0; i < 2; ++i) pthread_sigqueue(pthread_self(), SIGRTMIN, {.sival_int = i});

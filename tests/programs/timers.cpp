@@ -82,7 +82,7 @@ THREAD_CASE(process_timer_carries_its_value) {
   }
 }
 
-CASE(thread_timers_reach_only_their_thread) {
+CASE(thread_timers_reach_only_their_thread, BOUND("directed_signal")) {
   static thread_local std::atomic<int> ticks;
   static thread_local int own_value;
   handle(SIGUSR1, [](int, siginfo_t* info, void*) {
@@ -99,7 +99,7 @@ CASE(thread_timers_reach_only_their_thread) {
   }).join();
 }
 
-THREAD_CASE(blocked_thread_timer_counts_overruns) {
+THREAD_CASE(blocked_thread_timer_counts_overruns, BOUND("directed_signal")) {
   const sigset_t set = block({SIGRTMIN});
   sigevent event = signal_event(SIGEV_THREAD_ID);
   event.sigev_signo = SIGRTMIN;
@@ -118,7 +118,7 @@ THREAD_CASE(timer_for_a_foreign_thread_is_refused) {
   CHECK_FAILS(timer_create(CLOCK_MONOTONIC, &event, &timer), EINVAL);
 }
 
-THREAD_CASE(cpu_timer_counts_only_its_own_thread) {
+THREAD_CASE(cpu_timer_counts_only_its_own_thread, BOUND("directed_signal")) {
   handle(SIGUSR1, note);
   const double began = now_ms(CLOCK_THREAD_CPUTIME_ID);
   arm(CLOCK_THREAD_CPUTIME_ID, signal_event(SIGEV_THREAD_ID), {{}, {0, 40'000'000}});
@@ -129,7 +129,7 @@ THREAD_CASE(cpu_timer_counts_only_its_own_thread) {
   CHECK(handled_by == gettid() && now_ms(CLOCK_THREAD_CPUTIME_ID) - began >= 30);
 }
 
-CASE(timer_starts_the_first_thread) {
+CASE(timer_starts_the_first_thread, BOUND("directed_signal")) {
   sigevent event = signal_event(SIGEV_THREAD, 42);
   event.sigev_notify_function = [](sigval value) {
     CHECK(value.sival_int == 42 && gettid() != getpid());

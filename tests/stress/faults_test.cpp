@@ -1,4 +1,5 @@
 // The program survives each fault, as it does on the kernel.
+#include <algorithm>
 #include <filesystem>
 #include <span>
 
@@ -9,40 +10,46 @@
 namespace weft::test {
 namespace {
 
-constexpr int kSkipped = 77;
-constexpr const Feature& kUserDispatch = kFeatures[0];
-
-// Standing aside is a way to survive, if weft says why.
-bool survived(const PreloadedOutcome& outcome) {
-  return outcome.ok() && (outcome.ran_on_fibers() ||
-                          (outcome.stats.state == "aside" && !outcome.stats.reason.empty()));
-}
-
-// Where the fault comes before the first thread, weft may stand aside.
 void survives(const std::string& name, std::span<const int> proc_counts = kProcCounts) {
   const Trial trial{"faults", name};
   const Outcome native = trial.natively();
   if (native.status == kSkipped) cr_skip_test("%s", native.output.c_str());
   ASSERT_THAT(native, native.ok());
+  const Placement declared = trial.declared_placement();
   for (const int procs : proc_counts) {
     const PreloadedOutcome ours =
-        trial.preloaded({.procs = procs, .strict = !name.ends_with("_early")});
-    EXPECT_THAT(ours, survived(ours));
+        trial.preloaded({.procs = procs, .strict = declared.aside.empty()});
+    EXPECT_THAT(ours, ours.ok() && ours.ran(declared));
   }
 }
 
-void survives_refusals(const std::string& role, bool kills) {
-  for (long index = 0; const Feature& feature : kFeatures) {
-    const Trial trial{"faults", role, {assignment("FEATURE", index), assignment("KILL", kills)}};
-    const int procs = kProcCounts[index++ % kProcCounts.size()];
-    if (role == "filter_after_first_thread" && &feature == &kUserDispatch) continue;  // see below
-    if (feature.libc_may_die && !trial.natively().ok()) continue;
-    const PreloadedOutcome ours = trial.preloaded({.procs = procs, .strict = false});
-    cr_expect(survived(ours), "without %s: %s", feature.name, ours.report().c_str());
+enum Refusal { with_error, by_killing };
+
+void survives_filter(const std::string& role, std::string_view name_of_feature, Refusal refusal,
+                     const Placement& expected) {
+  const Feature* feature = std::ranges::find(kFeatures, name_of_feature, &Feature::name);
+  cr_assert(feature != std::end(kFeatures));
+  const long index = feature - kFeatures;
+  const Trial trial{
+      "faults", role, {assignment("FEATURE", index), assignment("KILL", refusal == by_killing)}};
+  if (feature->libc_may_die && !trial.natively().ok()) {
+    cr_skip_test("this glibc does not survive the filter");
   }
+  const PreloadedOutcome ours =
+      trial.preloaded({.procs = kProcCounts[index % kProcCounts.size()], .strict = false});
+  EXPECT_THAT(ours, ours.ok() && ours.ran(expected));
 }
 
-// weft may complain on standard error. Strict mode shows that the program ran on fibers.
+// The thread that installs a filter is bound as it sets no_new_privs. The threads that it starts
+// later are bound too, unless the filter is on every thread.
+const Placement kInstallerAndItsHeirs = bound_for({"prctl", "inherited"});
+const Placement kInstallerAlone = bound_for({"prctl"});
+
+Placement aside_without(const std::string& call) { return aside_for("may forbid " + call + ','); }
+const Placement kAsideWithoutDescriptors = aside_for("refuses epoll, eventfd, timerfd or signalfd");
+
+// weft may complain on standard error. Where it cannot write stats, only strict mode shows that it
+// did not stand aside.
 void expect_unharmed(const PreloadedOutcome& outcome) {
   EXPECT_THAT(outcome, outcome.status == 0 && outcome.output == "ok\n");
 }
@@ -71,18 +78,65 @@ SURVIVES(bad_pointer_to_read_only, std::array{1})
 SURVIVES(bad_pointer_not_canonical, std::array{1})
 SURVIVES(bad_pointer_past_end_of_file, std::array{1})
 
+#define FILTER(role, feature, refusal, expected)         \
+  Test(faults, role##_##feature##_##refusal) {           \
+    survives_filter(#role, #feature, refusal, expected); \
+  }
+#define BOTH_WAYS(role, feature, expected)    \
+  FILTER(role, feature, with_error, expected) \
+  FILTER(role, feature, by_killing, expected)
+
 // No program can know what an inherited filter kills, so that one only gives errors.
-Test(faults, inherited_filter_refuses) { survives_refusals("filter_inherited", false); }
-Test(faults, early_filter_refuses) { survives_refusals("filter_before_first_thread", false); }
-Test(faults, early_filter_kills) { survives_refusals("filter_before_first_thread", true); }
-Test(faults, late_filter_refuses) { survives_refusals("filter_after_first_thread", false); }
-Test(faults, late_filter_kills) { survives_refusals("filter_after_first_thread", true); }
-Test(faults, filter_on_all_threads_refuses) { survives_refusals("filter_on_all_threads", false); }
-Test(faults, filter_on_all_threads_kills) { survives_refusals("filter_on_all_threads", true); }
+#define INHERITED(feature, expected) FILTER(filter_inherited, feature, with_error, expected)
+INHERITED(user_dispatch, aside_for("no Syscall User Dispatch"))
+INHERITED(membarrier, aside_for("membarrier is not available"))
+INHERITED(epoll, kAsideWithoutDescriptors)
+INHERITED(eventfd, kAsideWithoutDescriptors)
+INHERITED(timerfd, kAsideWithoutDescriptors)
+INHERITED(signalfd, kAsideWithoutDescriptors)
+INHERITED(preadv2, aside_without("preadv2"))
+INHERITED(guard_install, kOnPs)
+INHERITED(rseq, kOnPs)
+INHERITED(clone3, kOnPs)
+INHERITED(close_range, kOnPs)
+INHERITED(executable_mprotect, aside_for("writable and executable"))
+
+// glibc's own pthread_create dies if it loses rseq after start-up, or is killed for clone3. Those
+// filters have no rows below.
+#define EARLY(feature, expected) BOTH_WAYS(filter_before_first_thread, feature, expected)
+EARLY(user_dispatch, aside_without("prctl"))
+EARLY(membarrier, aside_without("membarrier"))
+EARLY(epoll, aside_without("epoll_create1"))
+EARLY(eventfd, aside_without("eventfd2"))
+EARLY(timerfd, aside_without("timerfd_create"))
+EARLY(signalfd, aside_without("signalfd4"))
+EARLY(preadv2, aside_without("preadv2"))
+EARLY(guard_install, aside_without("madvise"))
+EARLY(close_range, kOnPs)
+EARLY(executable_mprotect, aside_without("mprotect"))
+FILTER(filter_before_first_thread, clone3, with_error, aside_without("clone3"))
+
+#define LATE(feature)                                                  \
+  BOTH_WAYS(filter_after_first_thread, feature, kInstallerAndItsHeirs) \
+  BOTH_WAYS(filter_on_all_threads, feature, kInstallerAlone)
+LATE(membarrier)
+LATE(epoll)
+LATE(eventfd)
+LATE(timerfd)
+LATE(signalfd)
+LATE(preadv2)
+LATE(guard_install)
+LATE(close_range)
+LATE(executable_mprotect)
+FILTER(filter_after_first_thread, clone3, with_error, kInstallerAndItsHeirs)
+FILTER(filter_on_all_threads, clone3, with_error, kInstallerAlone)
+BOTH_WAYS(filter_on_all_threads, user_dispatch, kInstallerAlone)
 
 Test(faults, late_filter_against_user_dispatch_gives_an_error) {
   const Trial trial{"faults", "thread_is_refused_without_user_dispatch", {"FEATURE=0", "KILL=1"}};
-  expect_unharmed(trial.preloaded({}));
+  const PreloadedOutcome outcome = trial.preloaded({});
+  expect_unharmed(outcome);
+  EXPECT_THAT(outcome, outcome.ran(kInstallerAlone));
 }
 
 Test(faults, output_device_is_full) {

@@ -33,6 +33,7 @@ stress-mariadb:
 	@scripts/install-packages $(BUILD_PACKAGES) mariadb-server-core mariadb-client-core sysbench \
 	  procps python3
 	@$(MAKE) --silent $(IN_PARALLEL) all
-	@tests/stress/mariadb $(LIBRARY) $$((60 * $(or $(MINUTES),10))) $(SEED)
+	@tests/stress/mariadb $(or $(TESTED_LIBRARY),$(LIBRARY)) \
+	  $$((60 * $(or $(MINUTES),10))) $(SEED)
 
 -include $(wildcard $(STRESS_BUILD)/*.d $(STRESS_BUILD)/*/*.d)

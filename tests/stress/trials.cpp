@@ -27,9 +27,10 @@ std::string first_difference(const std::string& expected, const std::string& act
   return text + "kernel: " + native[line] + "\nweft:   " + ours[line];
 }
 
-Verdict passed_on_fibers(const PreloadedOutcome& outcome, long fibers) {
-  const bool passed =
-      outcome.ok() && outcome.ran_on_fibers() && outcome.stats["fibers_started"] >= fibers;
+Verdict pass_on_fibers(const Trial& trial, const Preload& preload, long fibers) {
+  const PreloadedOutcome outcome = trial.preloaded(preload);
+  const bool passed = outcome.ok() && outcome.ran(trial.declared_placement()) &&
+                      outcome.stats["fibers_started"] >= fibers;
   return passed ? "" : outcome.report();
 }
 
@@ -47,9 +48,11 @@ PreloadedOutcome Trial::preloaded(Preload preload) const {
   return run_preloaded({program_in(folder), name}, preload);
 }
 
-Words cases_in(const std::string& folder) {
-  return lines_of(run({.arguments = {program_in(folder)}}).output);
+Placement Trial::declared_placement() const {
+  return test::declared_placement(program_in(folder), name);
 }
+
+Words cases_in(const std::string& folder) { return cases_of(program_in(folder)); }
 
 std::string assignment(const std::string& name, long value) {
   return name + '=' + std::to_string(value);
@@ -62,7 +65,7 @@ Preload under_chaos(int procs, long seed) {
 Verdict run_storm(const std::string& name, long seed, long milliseconds, const Preload& preload) {
   Trial storm{"storms", name, {assignment("SEED", seed), assignment("MILLISECONDS", milliseconds)}};
   storm.limit_seconds += milliseconds / 1000;
-  return passed_on_fibers(storm.preloaded(preload), 1);
+  return pass_on_fibers(storm, preload, 2);
 }
 
 Verdict compare_with(const Outcome& expected, const Trial& property, const Preload& preload) {
@@ -70,7 +73,7 @@ Verdict compare_with(const Outcome& expected, const Trial& property, const Prelo
     return "fails natively: " + expected.command_line + '\n' + expected.errors;
   PreloadedOutcome ours = property.preloaded(preload);
   const bool same = ours.output == expected.output;
-  if (same && ours.status == 0 && ours.ran_on_fibers()) return "";
+  if (same && ours.status == 0 && ours.ran(property.declared_placement())) return "";
   ours.output = same ? "the same as the kernel's" : first_difference(expected.output, ours.output);
   return ours.report();
 }
@@ -78,7 +81,7 @@ Verdict compare_with(const Outcome& expected, const Trial& property, const Prelo
 Verdict run_leak_check(const std::string& name, long count, const Preload& preload) {
   Trial check{"leaks", name, {assignment("COUNT", count)}};
   check.limit_seconds += count / 1000;
-  return passed_on_fibers(check.preloaded(preload), count);
+  return pass_on_fibers(check, preload, count);
 }
 
 }  // namespace weft::test

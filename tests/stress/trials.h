@@ -1,6 +1,7 @@
 // One run of a stress program, and the verdict on it. The quick tests and the long run share these.
 #pragma once
 
+#include "tests/harness/cases.h"
 #include "tests/harness/preload.h"
 
 namespace weft::test {
@@ -14,6 +15,7 @@ struct Trial {
 
   [[nodiscard]] Outcome natively() const;
   [[nodiscard]] PreloadedOutcome preloaded(Preload preload) const;
+  [[nodiscard]] Placement declared_placement() const;
 };
 
 Words cases_in(const std::string& folder);

@@ -30,7 +30,7 @@ void keep_the_disk_busy() {
 
 }  // namespace
 
-CASE(fault_is_served_by_a_waiting_thread) {
+CASE(fault_is_served_by_a_waiting_thread, BOUND("prctl"), PERHAPS_BOUND("page_fault")) {
   const LazyPage page(LazyPage::kOfTheProgram);
   keep_the_disk_busy();
   std::atomic<bool> needed = false;

@@ -8,12 +8,13 @@ static struct Case {
   const char* name;
   void (*body)(void);
   enum CaseKind kind;
+  const char* const* notes;  // the last is empty
 } cases[MOST_CASES];
 static int case_count;
 
-void add_case(const char* name, void (*body)(void), enum CaseKind kind) {
+void add_case(const char* name, void (*body)(void), enum CaseKind kind, const char* const* notes) {
   CHECK(case_count < MOST_CASES);
-  cases[case_count++] = (struct Case){name, body, kind};
+  cases[case_count++] = (struct Case){name, body, kind, notes};
 }
 
 void fail_at(const char* file, int line, const char* format, ...) {
@@ -115,9 +116,17 @@ static void run_case(int index) {
   if (cases[index].kind != AS_ROLE) puts("ok");
 }
 
+// One line, with a tab before each note.
+static void list_case(int index) {
+  fputs(cases[index].name, stdout);
+  for (const char* const* note = cases[index].notes; **note != '\0'; note++) printf("\t%s", *note);
+  putchar('\n');
+}
+
 int main(int argc, char** argv) {
+  CHECK(case_count > 0);
   for (int i = 0; i < case_count; i++) {
-    if (argc == 1 && cases[i].kind != AS_ROLE) puts(cases[i].name);
+    if (argc == 1 && cases[i].kind != AS_ROLE) list_case(i);
     if (argc == 1 || strcmp(argv[1], cases[i].name) != 0) continue;
     run_case(i);
     return 0;

@@ -29,18 +29,34 @@ extern "C" {
 #endif
 
 // Runs on the main thread, before there has been any other.
-#define CASE(name) DEFINE_CASE(name, ON_MAIN_THREAD)
+#define CASE(name, ...) DEFINE_CASE(name, ON_MAIN_THREAD, __VA_ARGS__)
 // Runs on a second thread, while the main thread waits with every signal blocked.
-#define THREAD_CASE(name) DEFINE_CASE(name, ON_SECOND_THREAD)
+#define THREAD_CASE(name, ...) DEFINE_CASE(name, ON_SECOND_THREAD, __VA_ARGS__)
 // A part to play for a case or a test that starts it by name. It is not listed and prints no "ok".
-#define ROLE(name) DEFINE_CASE(name, AS_ROLE)
+#define ROLE(name) DEFINE_CASE(name, AS_ROLE, )
+
+// After its name, a case says where its threads run under weft, unless that is on the Ps of the
+// first process. To the program these are only notes, which it lists for the harness to check.
+//
+// Some threads are bound, for exactly these keys of `bound_because`, with spaces between them.
+#define BOUND(causes) "bound " causes
+// Timing, the seed or the machine decides whether threads are bound for these causes.
+#define PERHAPS_BOUND(causes) "perhaps " causes
+// weft stands aside, with a reason that contains this text.
+#define ASIDE(reason) "aside " reason
+// Child processes start threads, as well as the first process or instead of it.
+#define IN_CHILDREN_TOO "in both"
+#define IN_CHILDREN_ONLY "in children"
 
 enum CaseKind { ON_MAIN_THREAD, ON_SECOND_THREAD, AS_ROLE };
-void add_case(const char* name, void (*body)(void), enum CaseKind kind);
+void add_case(const char* name, void (*body)(void), enum CaseKind kind, const char* const* notes);
 
-#define DEFINE_CASE(name, kind)                                                              \
-  static void name(void);                                                                    \
-  __attribute__((constructor)) static void add_##name(void) { add_case(#name, name, kind); } \
+#define DEFINE_CASE(name, kind, ...)                                    \
+  static void name(void);                                               \
+  __attribute__((constructor)) static void add_##name(void) {           \
+    static const char* const notes[] = {__VA_ARGS__ __VA_OPT__(, ) ""}; \
+    add_case(#name, name, kind, notes);                                 \
+  }                                                                     \
   static void name(void)
 
 // These end the process, and may be used in a signal handler.

@@ -180,12 +180,18 @@ void try_all(void* bad, bool readable) {
 
 }  // namespace
 
-THREAD_CASE(bad_pointer_to_no_access) { try_all(map_pages(4096, PROT_NONE), false); }
-THREAD_CASE(bad_pointer_to_read_only) { try_all(map_pages(4096, PROT_READ), true); }
+THREAD_CASE(bad_pointer_to_no_access, BOUND("signalfd"), IN_CHILDREN_TOO) {
+  try_all(map_pages(4096, PROT_NONE), false);
+}
+THREAD_CASE(bad_pointer_to_read_only, BOUND("signalfd"), IN_CHILDREN_TOO) {
+  try_all(map_pages(4096, PROT_READ), true);
+}
 // Using this one raises a general protection fault, which names no address.
-THREAD_CASE(bad_pointer_not_canonical) { try_all(reinterpret_cast<void*>(1UL << 63), false); }
+THREAD_CASE(bad_pointer_not_canonical, BOUND("signalfd"), IN_CHILDREN_TOO) {
+  try_all(reinterpret_cast<void*>(1UL << 63), false);
+}
 // Reading this one raises SIGBUS.
-THREAD_CASE(bad_pointer_past_end_of_file) {
+THREAD_CASE(bad_pointer_past_end_of_file, BOUND("signalfd"), IN_CHILDREN_TOO) {
   try_all(mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, memfd_create("empty", 0), 0),
           false);
 }

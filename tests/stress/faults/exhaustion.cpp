@@ -145,7 +145,9 @@ void run_out(bool early) {
 }  // namespace
 
 CASE(out_of_descriptors) { run_out<Descriptors>(false); }
-CASE(out_of_descriptors_early) { run_out<Descriptors>(true); }
+CASE(out_of_descriptors_early, ASIDE("/proc/self/status cannot be read")) {
+  run_out<Descriptors>(true);
+}
 CASE(out_of_address_space) { run_out<AddressSpace>(false); }
 CASE(out_of_address_space_early) { run_out<AddressSpace>(true); }
 CASE(out_of_mappings) { run_out<Mappings>(false); }
@@ -157,7 +159,7 @@ CASE(out_of_kernel_threads) {
   run_out<KernelThreads>(false);
 }
 
-CASE(out_of_kernel_threads_early) {
+CASE(out_of_kernel_threads_early, ASIDE("the kernel refuses another thread")) {
   leave_root();
   run_out<KernelThreads>(true);
 }

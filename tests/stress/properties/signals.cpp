@@ -174,7 +174,7 @@ void tell() {
 
 }  // namespace
 
-CASE(signals) {
+CASE(signals, PERHAPS_BOUND("signalfd")) {
   Random random = begin_transcript();
   for (const int number : kNumbers) handle(number, on_signal);
   Semaphore turns[2];

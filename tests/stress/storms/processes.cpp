@@ -136,4 +136,4 @@ void start_among_bystanders(Random& random) {
 
 }  // namespace
 
-CASE(processes) { run_storm(start_among_bystanders); }
+CASE(processes, IN_CHILDREN_TOO) { run_storm(start_among_bystanders); }

@@ -1,0 +1,43 @@
+#include "tests/harness/placement.h"
+
+#include <algorithm>
+
+#include "tests/harness/process.h"
+
+namespace weft::test {
+
+namespace {
+
+bool is_dormant(const Stats& stats) { return stats.state == "dormant"; }
+
+// Activation by itself makes one fiber, of main. Only a bound fiber runs without a switch on a P.
+bool ran_fibers(const Stats& stats) {
+  return stats.state == "active" && stats["fibers_started"] > 1 &&
+         (stats["switches"] > 0 || stats["bound_fibers"] > 0);
+}
+
+bool stood_aside(const Stats& stats, const std::string& reason) {
+  return stats.state == "aside" && contains(stats.reason, reason) && stats["fibers_started"] == 0;
+}
+
+}  // namespace
+
+bool Placement::fits(const Stats& first, const std::vector<Stats>& children) const {
+  Causes seen;
+  const auto has_threads_in_place = [&](const Stats& stats) {
+    if (!aside.empty()) return stood_aside(stats, aside);
+    for (const auto& [cause, count] : stats.bound_because) {
+      if (!perhaps_bound.contains(cause)) seen.insert(cause);
+    }
+    return ran_fibers(stats);
+  };
+  const bool in_first = in == Processes::first || in == Processes::both;
+  const bool in_children = in == Processes::children || in == Processes::both;
+  if (!(in_first ? has_threads_in_place(first) : is_dormant(first))) return false;
+  for (const Stats& child : children) {
+    if (!is_dormant(child) && !has_threads_in_place(child)) return false;
+  }
+  return in_children != std::ranges::all_of(children, is_dormant) && seen == bound;
+}
+
+}  // namespace weft::test
