@@ -53,6 +53,10 @@ struct Monitor {
   int waiting = 0;
 };
 
+// To be copied. A wait with a plain mutex may take another path than one with a mutex that checks.
+inline const Monitor kPlainMonitor{PTHREAD_MUTEX_INITIALIZER};
+inline const Monitor kMonitors[] = {kPlainMonitor, Monitor{}};
+
 // Lets threads through one at a time, in the order of their indices.
 struct Turns {
   void take(int index, int threads) {

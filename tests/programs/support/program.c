@@ -96,6 +96,10 @@ long number_after(const char* text, const char* label, int base) {
   return (long)strtoul(found + strlen(label), NULL, base);
 }
 
+bool is_asleep(pid_t tid) {
+  return strstr(text_of("/proc/self/task/%d/status", tid), "State:\tS") != NULL;
+}
+
 static sigset_t first_mask;
 
 static void* run_with_first_mask(void* index) {

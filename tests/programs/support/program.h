@@ -90,6 +90,8 @@ void settle(void);
 __attribute__((format(printf, 1, 2))) const char* text_of(const char* path_format, ...);
 // The number after `label` in `text`.
 long number_after(const char* text, const char* label, int base);
+// Whether a thread of this process is waiting, for a case that cannot pass otherwise.
+bool is_asleep(pid_t tid);
 
 #ifdef __cplusplus
 }
