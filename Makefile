@@ -13,29 +13,43 @@ LIBRARY_FLAGS := $(COMMON_FLAGS) -O3 -flto=auto -fPIC -fvisibility=hidden -fno-p
   -mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
   -mmemcpy-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
   -mmemset-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
-  -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
+  -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables \
+  -DBOOST_DISABLE_ASSERTS
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(wildcard $(1)/*.cpp $(1)/*.S))
 objects_under = $(foreach folder,$(sort $(shell find $(1) -type d)),$(call objects_of,$(folder)))
 CORE_OBJECTS := $(call objects_under,core)
 LIBRARY_OBJECTS := $(CORE_OBJECTS) $(call objects_under,shims) $(call objects_under,interpose)
 
-.PHONY: all clean
+# The checked build is the same library with its assertions on: see docs/testing.md.
+CHECKED := $(BUILD)/checked
+CHECKED_LIBRARY := $(CHECKED)/libweft.so
+checked_form_of = $(patsubst $(BUILD)/%,$(CHECKED)/%,$(1))
+CHECKED_OBJECTS := $(call checked_form_of,$(LIBRARY_OBJECTS))
+
+CALL_NAMES := $(BUILD)/generated/call_names.def
+
+.PHONY: all checked clean
 .DELETE_ON_ERROR:
 all: $(LIBRARY)
+checked: $(CHECKED_LIBRARY)
 
-$(LIBRARY): $(LIBRARY_OBJECTS) interpose/versions.map
-	$(CC) $(LIBRARY_FLAGS) $(LDFLAGS) -shared -o $@ $(LIBRARY_OBJECTS) -l:libboost_context.a \
+$(LIBRARY): $(LIBRARY_OBJECTS)
+$(CHECKED_LIBRARY): $(CHECKED_OBJECTS)
+$(LIBRARY) $(CHECKED_LIBRARY): interpose/activation/state.ld interpose/versions.map
+	$(CC) $(LIBRARY_FLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.ld,$^) -l:libboost_context.a \
 	  -Wl,--exclude-libs,ALL,--version-script=interpose/versions.map \
 	  -Wl,-z,now,-z,defs,-z,nodelete,-z,noexecstack,--as-needed
 
-$(LIBRARY_OBJECTS): $(BUILD)/%.o: % Makefile
+$(LIBRARY_OBJECTS): $(BUILD)/%.o: % Makefile | $(CALL_NAMES)
 	@mkdir -p $(@D)
 	$(CXX) $(LIBRARY_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
+$(CHECKED_OBJECTS): $(CHECKED)/%.o: % Makefile | $(CALL_NAMES)
+	@mkdir -p $(@D)
+	$(CXX) $(LIBRARY_FLAGS) -DWEFT_CHECKED $(CXXFLAGS) -MMD -MP -c -o $@ $<
+
 # The names of the system calls, for the stats.
-CALL_NAMES := $(BUILD)/generated/call_names.def
-$(BUILD)/shims/report/report.cpp.o: $(CALL_NAMES)
 $(CALL_NAMES):
 	@mkdir -p $(@D)
 	$(CC) -E -dM -include asm/unistd_64.h -x c /dev/null | \
@@ -44,5 +58,5 @@ $(CALL_NAMES):
 clean:
 	rm -rf $(BUILD)
 
--include $(LIBRARY_OBJECTS:.o=.d)
+-include $(LIBRARY_OBJECTS:.o=.d) $(CHECKED_OBJECTS:.o=.d)
 include $(wildcard scripts/*.mk tests/*.mk tests/*/*.mk)

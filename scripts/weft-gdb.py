@@ -18,7 +18,7 @@ from typing import Any, Iterator, NamedTuple, Optional
 import gdb
 import gdb.unwinder
 
-DEBUG_VERSION = 1
+DEBUG_VERSION = 2
 LONGEST_NAME = 15
 CONTEXT_REGISTERS = ("r12", "r13", "r14", "r15", "rbx", "rbp", "rip")
 
@@ -141,16 +141,29 @@ def selection_kept() -> Iterator[None]:
         gdb.execute(f"select-frame level {level}")
 
 
-def threads_by_machine(layout: dict[str, int]) -> dict[int, gdb.InferiorThread]:
-    """An M's record is at its kernel thread's GS."""
-    threads = {}
-    with selection_kept():
-        for thread in gdb.selected_inferior().threads():
-            if thread.ptid[1] >= layout["first_fiber_id"]:
-                continue  # in a core, gdb lists glibc's threads too, with no registers
-            thread.switch()
-            threads[int(gdb.newest_frame().read_register("gs_base"))] = thread
-    return threads
+class KernelThreads:
+    """Finds the thread that a fiber is on.
+
+    The thread pointer is out of date if the program has moved it, and the tid is another in another
+    pid namespace. So both are tried.
+    """
+
+    def __init__(self, layout: dict[str, int]) -> None:
+        self.by_pointer: dict[int, gdb.InferiorThread] = {}
+        self.by_tid: dict[int, gdb.InferiorThread] = {}
+        with selection_kept():
+            for thread in gdb.selected_inferior().threads():
+                if thread.ptid[1] >= layout["first_fiber_id"]:
+                    continue  # in a core, gdb lists glibc's threads too, with no registers
+                thread.switch()
+                self.by_pointer[int(gdb.newest_frame().read_register("fs_base"))] = thread
+                self.by_tid[thread.ptid[1]] = thread
+
+    def running(self, fiber: Fiber) -> Optional[gdb.InferiorThread]:
+        if not fiber.is_on_machine():
+            return None
+        return (self.by_pointer.get(fiber.field("thread_pointer"))
+                or self.by_tid.get(fiber.machine_field("tid", 4)))
 
 
 class FrameId(NamedTuple):
@@ -219,10 +232,10 @@ class InfoFibers(gdb.Command):
             raise gdb.GdbError("Usage: info fibers")
         layout = read_layout()
         wait_reasons = read_string(layout["wait_reasons"]).split()
-        threads = threads_by_machine(layout)
+        threads = KernelThreads(layout)
         gdb.write(f"{'Id':<10} {'Thread':<6} {'Name':<17} State\n")
         for fiber in live_fibers(layout):
-            thread = threads.get(fiber.field("machine")) if fiber.is_on_machine() else None
+            thread = threads.running(fiber)
             gdb.write(f"{fiber.id():<10} {thread.num if thread else '-':<6} "
                       f"{fiber.quoted_name():<17} {fiber.state(wait_reasons)}\n")
 
@@ -247,8 +260,8 @@ The ids are those of "info fibers". COMMAND must not resume the program."""
             raise gdb.GdbError(f"There is no fiber {number}.")
         try:
             with selection_kept(), contextlib.ExitStack() as scope:
-                if fiber.is_on_machine():
-                    threads_by_machine(fiber.layout)[fiber.field("machine")].switch()
+                if thread := KernelThreads(fiber.layout).running(fiber):
+                    thread.switch()
                 else:
                     scope.enter_context(self.graft.of(fiber))
                 gdb.execute(command)

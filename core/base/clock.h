@@ -1,6 +1,8 @@
 // Time in nanoseconds.
 #pragma once
 
+#include <linux/futex.h>
+
 #include <cstdint>
 #include <ctime>
 
@@ -19,7 +21,25 @@ inline int read_clock_in_kernel(clockid_t clock, timespec* time) {
 }
 
 // Activation points this at the vDSO. libc's function will not do: another preload may fake it.
-inline int (*read_clock)(clockid_t, timespec*) = read_clock_in_kernel;
+using ClockReader = int (*)(clockid_t, timespec*);
+inline constinit ClockReader read_clock_quickly = nullptr;
+
+// The id of a CPU clock is negative: it holds the complement of a pid or tid, above a kind.
+struct CpuClock {
+  static constexpr int kKinds = 8;
+  // Those of a thread: its profiling, virtual and scheduler clocks.
+  static constexpr int kThreadProfiling = 4;
+  static constexpr int kThreadScheduler = 6;
+
+  int32_t owner;  // 0 for the caller
+  int kind;
+
+  static CpuClock from(clockid_t id) { return {~(id >> 3), id & (kKinds - 1)}; }
+  [[nodiscard]] clockid_t id() const { return ~owner * kKinds + kind; }
+  [[nodiscard]] bool is_of_thread() const {
+    return kind >= kThreadProfiling && kind <= kThreadScheduler;
+  }
+};
 
 // Saturates at kNever.
 inline Nanos sum(Nanos a, Nanos b) { return __builtin_add_overflow(a, b, &a) ? kNever : a; }
@@ -36,7 +56,8 @@ inline bool is_valid(const timespec& time) {
 
 inline Nanos now(clockid_t clock = CLOCK_MONOTONIC) {
   timespec time{};
-  read_clock(clock, &time);
+  read_clock_quickly != nullptr ? read_clock_quickly(clock, &time)
+                                : read_clock_in_kernel(clock, &time);
   return to_nanos(time);
 }
 
@@ -54,5 +75,17 @@ struct Deadline {
     return left > 0 ? left : 0;
   }
 };
+
+// The kernel's own futex, for a kernel thread. Returns 0 or minus an errno.
+inline long sleep_on_word(const void* word, uint32_t expected, Deadline deadline = {}) {
+  const timespec until = to_timespec(deadline.at);
+  const int clock = deadline.clock == CLOCK_REALTIME ? FUTEX_CLOCK_REALTIME : 0;
+  return sys::call(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE | clock, expected,
+                   deadline.never() ? nullptr : &until, nullptr, FUTEX_BITSET_MATCH_ANY);
+}
+
+inline void wake_word_sleepers(const void* word, int most) {
+  sys::call(SYS_futex, word, FUTEX_WAKE_PRIVATE, most);
+}
 
 }  // namespace weft

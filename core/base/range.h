@@ -1,12 +1,14 @@
-// Addresses of code, which the patcher handles as integers.
+// A range of addresses, as integers.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "core/base/sys.h"
+#include "core/arch/x86_64/cpu.h"
 
-namespace weft::patch {
+namespace weft {
+
+constexpr uintptr_t round_up_to_page(uintptr_t size) { return (size + kPageSize - 1) & -kPageSize; }
 
 struct Range {
   uintptr_t begin = 0;
@@ -16,9 +18,7 @@ struct Range {
   bool empty() const { return begin == end; }
   bool contains(uintptr_t address) const { return begin <= address && address < end; }
   bool contains(Range inner) const { return begin <= inner.begin && inner.end <= end; }
-  Range pages() const {
-    return {begin & -sys::kPageSize, (end + sys::kPageSize - 1) & -sys::kPageSize};
-  }
+  Range pages() const { return {begin & -kPageSize, round_up_to_page(end)}; }
 };
 
 // Reads a value that need not be aligned.
@@ -29,4 +29,4 @@ T peek(uintptr_t address) {
   return value;
 }
 
-}  // namespace weft::patch
+}  // namespace weft

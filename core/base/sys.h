@@ -10,9 +10,12 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/arch/x86_64/cpu.h"
+#include "core/arch/x86_64/syscall.h"
+
 namespace weft::sys {
 
-inline constexpr size_t kPageSize = 4096;
+inline constexpr int kGuardInstall = 102;  // MADV_GUARD_INSTALL, Linux 6.13
 
 template <class T>
 long word(T value) {
@@ -23,18 +26,6 @@ long word(T value) {
   } else {
     return static_cast<long>(value);
   }
-}
-
-inline long raw(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0,
-                long f = 0) {
-  register long r10 asm("r10") = d;
-  register long r8 asm("r8") = e;
-  register long r9 asm("r9") = f;
-  asm volatile("syscall"
-               : "+a"(number)
-               : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-               : "rcx", "r11", "memory");
-  return number;
 }
 
 template <class... Args>
@@ -56,6 +47,10 @@ inline void unmap(void* address, size_t size) { call(SYS_munmap, address, size);
 // Gives the pages back; they read as zeros afterwards.
 inline void discard(void* address, size_t size) { call(SYS_madvise, address, size, MADV_DONTNEED); }
 
+inline void set_signal_mask(int how, uint64_t set) {
+  call(SYS_rt_sigprocmask, how, &set, nullptr, sizeof set);
+}
+
 // Blocks every signal on this kernel thread for a scope.
 class SignalsBlocked {
  public:
@@ -63,7 +58,7 @@ class SignalsBlocked {
     const uint64_t all = ~0UL;
     call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before_, sizeof all);
   }
-  ~SignalsBlocked() { call(SYS_rt_sigprocmask, SIG_SETMASK, &before_, nullptr, sizeof before_); }
+  ~SignalsBlocked() { set_signal_mask(SIG_SETMASK, before_); }
   SignalsBlocked(const SignalsBlocked&) = delete;
   SignalsBlocked& operator=(const SignalsBlocked&) = delete;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 
 #include "core/base/sys.h"
 
@@ -62,15 +63,9 @@ TextWriter& TextWriter::operator<<(Quoted quoted) {
 }
 
 TextWriter& TextWriter::append_decimal(int64_t number) {
-  if (number < 0) *this << '-';
-  uint64_t rest = number < 0 ? -static_cast<uint64_t>(number) : number;
   std::array<char, 20> digits{};
-  size_t first = digits.size();
-  do {
-    digits[--first] = static_cast<char>('0' + rest % 10);
-    rest /= 10;
-  } while (rest != 0);
-  return *this << std::string_view(&digits[first], digits.size() - first);
+  return *this << std::string_view(digits.begin(),
+                                   std::to_chars(digits.begin(), digits.end(), number).ptr);
 }
 
 long TextWriter::write_to(int fd) const {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "core/base/lasting.h"
 #include "core/base/sys.h"
 
 namespace weft {
 
-constinit Settings settings;
+WEFT_LASTING Settings settings;
 
 namespace {
 

@@ -1,5 +1,6 @@
 #include "core/config/usable_cpus.h"
 
+#include "core/base/cpu_mask.h"
 #include "core/base/lines.h"
 
 namespace weft {
@@ -55,12 +56,7 @@ uint32_t cgroup_cpus(const char* membership, std::string_view root) {
 }
 
 uint32_t usable_cpus() {
-  std::array<uint64_t, 128> mask{};
-  sys::call(SYS_sched_getaffinity, 0, sizeof mask, mask.data());
-  uint32_t cpus = 0;
-  for (uint64_t word : mask) {
-    for (; word != 0; word &= word - 1) ++cpus;
-  }
+  const uint32_t cpus = CpuMask::of(0).count();
   return std::clamp(std::min(cpus, cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup")), 1U, 1024U);
 }
 

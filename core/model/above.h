@@ -1,28 +1,32 @@
-// What core needs from the layer above it. Set before the scheduler starts.
+// What core needs from the layers above it. They define these functions, and the linker joins them.
 #pragma once
 
-#include "core/model/machine.h"
+#include <cstdint>
+#include <string_view>
 
 namespace weft {
 
-struct Hooks {
-  // A kernel thread takes up a role. It starts with every signal blocked.
-  void (*machine_started)(Machine&) = [](Machine&) {};
-  // A new fiber's first code. Never returns.
-  void (*fiber_started)(Fiber&) = nullptr;
-  // A fiber that called exit_fiber() has left its stack; its record is freed next.
-  void (*fiber_ended)(Fiber&) = [](Fiber&) {};
-  // The netpoller's signal descriptor is readable, or sysmon was asked to look.
-  void (*signals_arrived)() = [] {};
-  // About once a second, and until it returns false: give spare memory back.
-  bool (*trim)() = [] { return false; };
-  // For the trace. Both are plain look-ups, which may run anywhere.
-  std::string_view (*name_of)(Fiber&) = nullptr;
-  const char* (*describe_error)(int) = nullptr;
-  void (*libc_gate)() = nullptr;
-  void (*inline_gate)() = nullptr;
-};
+struct Fiber;
+struct Machine;
 
-inline constinit Hooks hooks;
+namespace above {
 
+// A kernel thread takes up its role. It starts with every signal blocked.
+void machine_started(Machine& machine);
+// A new fiber's first code.
+[[noreturn]] void fiber_started(Fiber& fiber);
+// A fiber that called exit_fiber() has left its stack; its record is freed next.
+void fiber_ended(Fiber& fiber);
+// Whether a home with these kinds of kernel state is as good as new once it has the process's CPUs.
+bool can_serve_again(uint32_t kernel_state);
+// Signals may be pending for the process.
+void signals_arrived();
+// Give spare memory back. It is called about once a second, until it returns false.
+bool trim();
+
+// Plain look-ups, which may run anywhere.
+std::string_view name_of(Fiber& fiber);
+const char* describe_error(int error);
+
+}  // namespace above
 }  // namespace weft

@@ -1,124 +1,166 @@
-// G: one of the program's threads. A record is never unmapped and its all-zero state is harmless,
-// so a waker may hold a pointer to a fiber that has since ended: it causes a spurious wake at most.
+// G: one of the program's threads. A record stays mapped and its all-zero state is harmless, so a
+// waker may hold a pointer to a fiber that has since ended: it causes a spurious wake at most.
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <boost/intrusive/set_hook.hpp>
-#include <cstddef>
-#include <span>
 
-#include "core/arch/x86_64/frame.h"
-#include "core/base/clock.h"
+#include "core/arch/x86_64/context.h"
 #include "core/base/list.h"
-#include "core/model/solo.h"
-#include "core/model/wait_reason.h"
+#include "core/model/entry.h"
+#include "core/model/parking.h"
 
 namespace weft {
 
 struct Machine;
 
-// The vector registers that the program expects to get back from the door by which it came in.
-// weft itself never touches them, so only a switch has to save them.
-enum class LiveVectors : uint8_t { none, sse = LIVE_VECTORS_SSE, all = LIVE_VECTORS_ALL };
+// What a switch keeps of a fiber while it is off any M. For core/sched/switch.cpp.
+class SavedContext {
+ public:
+  // A new fiber has its creator's registers.
+  void start(void* context, uintptr_t thread_pointer) {
+    context_ = context;
+    thread_pointer_ = thread_pointer;
+    registers_ = ThreadRegisters::read();
+  }
 
-// Reasons to take the slow exit from weft, as bits.
-enum Attention : uint32_t {
-  kSignal = ATTENTION_SIGNAL,  // a signal may be due; this one also ends waits and blocking calls
-  kPreempt = 2,
-  kGoHome = 4,                      // another fiber has bound this one
-  kFullExit = ATTENTION_FULL_EXIT,  // the frame holds more than the quick exit restores
-  kCancel = 16,                     // ends an exported wait, which glibc cannot interrupt
-  kFaultsInVain = 32,               // preempted in one page fault twice in a row
+  // Before the jump away. Returns what the registers hold.
+  [[gnu::always_inline]] const ThreadRegisters& save_registers() {
+    thread_pointer_ = weft::thread_pointer();
+    return registers_ = ThreadRegisters::read();
+  }
+  // After it, by the fiber's successor.
+  void save_context(void* context) { context_ = context; }
+
+  [[nodiscard]] void* context() const { return context_; }
+  [[nodiscard]] const ThreadRegisters& registers() const { return registers_; }
+  // The last that was seen to lead to the fiber's anchor.
+  [[nodiscard]] uintptr_t thread_pointer() const { return thread_pointer_; }
+  void set_thread_pointer(uintptr_t pointer) { thread_pointer_ = pointer; }
+
+ private:
+  template <class>
+  friend struct Layout;
+
+  void* context_ = nullptr;  // a Boost fcontext
+  uintptr_t thread_pointer_ = 0;
+  ThreadRegisters registers_;
 };
 
-// The park protocol. Whoever moves a fiber out of `parked` must make it runnable.
-//   fiber:  check the condition; switch away; then its successor turns awake into parked
-//   waker:  make the condition true; turn parked into awake, or else awake into notified
-// A successor that finds `notified` makes the fiber runnable itself. So a wake is never lost, a
-// fiber is never queued before its context is saved, and every wait loops on its condition.
-enum class ParkState : uint32_t {
-  awake,
-  notified,
-  parked,
-  asleep_at_home,  // a bound fiber, whose M sleeps in the kernel on this word
+// How often the fiber has been preempted since it last waited. Its M writes, and sysmon reads.
+class Preemptions {
+ public:
+  void count() { count_.store(is_hog() ? kForHog : count_.load(relaxed) + 1, relaxed); }
+  void forget() { count_.store(0, relaxed); }
+  [[nodiscard]] bool any() const { return count_.load(relaxed) != 0; }
+  [[nodiscard]] bool is_hog() const { return count_.load(relaxed) >= kForHog; }
+
+ private:
+  // One preemption may only mean that the kernel had descheduled its M.
+  static constexpr uint8_t kForHog = 2;
+  std::atomic<uint8_t> count_{0};
 };
 
-// A fiber's own memory outside its stack. Its pages cost nothing until they are touched.
-struct SideArea {
-  alignas(64) std::array<std::byte, 12 << 10> vectors;  // an xsave image, AMX included
-  alignas(8) std::array<std::byte, 4 << 10> guest;      // for the layer above, as Fiber::guest
-  alignas(64) std::array<std::byte, 16 << 10> scratch;  // for whichever shim is running
-  // weft runs here after a signal, and wherever the program's stack may be short of room.
-  std::array<std::byte, (32 << 10) - sizeof(Frame)> stack;
-  Frame frame;
+// How many of the fiber's next turns are timed at both ends. See core/observe/cpu_time.h.
+class ExactTurns {
+ public:
+  void renew() { left_ = 16; }  // each costs two system calls
+  void forget() { left_ = 0; }
+  bool take() { return left_ != 0 && left_-- != 0; }
+
+ private:
+  uint8_t left_ = 0;
+};
+
+// Where the fiber may run. core/threads/homes.cpp writes it, and anyone reads.
+class Placement {
+ public:
+  // A kernel thread that is its own, or null.
+  [[nodiscard]] Machine* home() const { return home_.load(); }
+  Machine* replace_home(Machine* home) { return home_.exchange(home); }
+
+  // It runs on its home alone, with no P.
+  [[nodiscard]] bool is_bound() const { return bound_.load(); }
+  // False if it was bound already.
+  bool bind() { return !bound_.exchange(true); }
+  void forget_binding() { bound_.store(false, relaxed); }
+
+ private:
+  std::atomic<Machine*> home_{nullptr};
+  std::atomic<bool> bound_{false};
+};
+
+// The fiber's place in the fiber table, which alone writes it.
+class TableEntry {
+ public:
+  // 0 while the record is free.
+  [[nodiscard]] int32_t id(std::memory_order order = relaxed) const { return id_.load(order); }
+  [[nodiscard]] uint32_t index() const { return index_; }
+
+ private:
+  friend class FiberTable;
+  template <class>
+  friend struct Layout;
+
+  std::atomic<int32_t> id_{0};
+  uint32_t index_ = 0;
+  uint32_t generation_ = 0;
 };
 
 using TreeHook =
-    boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>;
+    boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>,
+                                    boost::intrusive::optimize_size<true>>;
 
-// A fiber's entry in some P's timers, guarded by their lock.
-struct Timer : TreeHook {
-  Nanos due = 0;
-  bool armed = false;
+// The fiber's place in some P's timers, under their lock.
+class Timer : public TreeHook {
+  friend class Timers;
+  static constexpr Nanos kUnarmed = -1;
+  Nanos due_ = kUnarmed;
 };
 
-struct FiberHeader {
-  std::atomic<uint32_t> attention{0};  // set by anyone, cleared by the fiber
-  LiveVectors live_vectors = LiveVectors::none;
-  WaitReason wait_reason = WaitReason::none;
-  uint8_t strikes = 0;             // preemptions since it last waited; see is_hog()
-  std::atomic<bool> bound{false};  // it runs on `home` alone, with no P
-  // The gate stays on the program's stack while rsp is in [floor, ceiling).
-  uintptr_t stack_floor = 0;
-  uintptr_t stack_ceiling = 0;
-  Frame* side_frame = nullptr;
-  Frame* frame = nullptr;  // the program's registers, while live_vectors is not `none`
-};
+// The Link is for whichever run queue or free list holds it. All that a switch touches lies in the
+// first two cache lines. Its size counts towards the memory of each thread.
+struct alignas(64) Fiber : Anchor, Entry, Link<Fiber> {
+  SavedContext saved;
+  [[no_unique_address]] Parking parking;
+  Preemptions preemptions;
+  ExactTurns exact_turns;
 
-// The Link is for whichever run queue or free list holds it. Fields without a note belong to the
-// M that runs the fiber.
-struct alignas(64) Fiber : FiberHeader, Link<Fiber> {
-  void* context = nullptr;  // a Boost fcontext, valid while the fiber is off its M
-
-  solo::Atomic<ParkState> park_state{ParkState::awake};
-  std::atomic<int32_t> id{0};  // 0 while the record is free
-  uintptr_t thread_pointer = 0;
-  std::atomic<Machine*> machine{nullptr};  // where it last ran
-  const void* wait_object = nullptr;       // for dumps
-  std::atomic<Machine*> home{nullptr};     // a kernel thread that is its own: see home.h
-  std::atomic<Nanos> cpu_time{0};          // see cpu_time.h
-  uint32_t index = 0;                      // in the fiber table
-  uint32_t generation = 0;
-  uint32_t pkru = 0;
-  uint16_t x87_status = 0;
-  uint8_t exact_bursts = 0;                // see cpu_time.h
-  std::atomic<bool> on_wall_clock{false};  // its wait must be woken when that clock is set
-
-  alignas(8) std::array<std::byte, 192> guest{};  // for the layer above; opaque to core
+  [[no_unique_address]] Placement placement;
+  TableEntry record;
+  std::atomic<Nanos> cpu_time{0};  // see core/observe/cpu_time.h
   Timer timer;
-  uint8_t steps = 0;                 // for the layer above: its progress since it last waited
-  std::atomic<uint8_t> bindings{0};  // those that it passes on, counted no further than two
+  Guest<192> guest;
 
-  [[nodiscard]] SideArea& side() const {
-    return *reinterpret_cast<SideArea*>(reinterpret_cast<std::byte*>(side_frame) -
-                                        offsetof(SideArea, frame));
+  [[nodiscard]] int32_t id() const { return record.id(); }
+  [[nodiscard]] bool is_bound() const { return placement.is_bound(); }
+  [[nodiscard]] Machine* home() const { return placement.home(); }
+
+  // For a record that is about to be used, or used again.
+  void renew(SideArea& side) {
+    attach(side);
+    clear_attention();
+    preemptions.forget();
+    exact_turns.forget();
+    placement.forget_binding();
+    cpu_time.store(0, relaxed);
   }
-
-  // One preemption may only mean that the kernel had descheduled its M.
-  [[nodiscard]] bool is_hog() const { return strikes >= 2; }
-
-  [[nodiscard]] bool needs(uint32_t bits) const { return (attention.load(relaxed) & bits) != 0; }
-  void attend_to(uint32_t bits) { attention.fetch_or(bits); }
-  // Clears the bits, and says whether any was set.
-  bool take(uint32_t bits) { return needs(bits) && (attention.fetch_and(~bits) & bits) != 0; }
 };
+static_assert(sizeof(Fiber) == 384);
 
-static_assert(offsetof(FiberHeader, attention) == FIBER_ATTENTION &&
-              offsetof(FiberHeader, live_vectors) == FIBER_LIVE_VECTORS &&
-              offsetof(FiberHeader, stack_floor) == FIBER_STACK_FLOOR &&
-              offsetof(FiberHeader, stack_ceiling) == FIBER_STACK_CEILING &&
-              offsetof(FiberHeader, side_frame) == FIBER_SIDE_FRAME &&
-              offsetof(FiberHeader, frame) == FIBER_FRAME);
+// Null in an M's own context, and in a signal handler.
+inline Fiber* current_fiber() {
+  Anchor& anchor = this_anchor();
+  return anchor.is_fiber() ? static_cast<Fiber*>(&anchor) : nullptr;
+}
+
+inline Fiber& this_fiber() {
+  WEFT_ASSERT(this_anchor().is_fiber(), "code that needs a fiber runs on none");
+  return static_cast<Fiber&>(this_anchor());
+}
+
+// For wakers that hold a lock: they pass `woken` to make_runnable() once it is released.
+inline void notify(Fiber& fiber, List<Fiber>& woken) {
+  if (fiber.parking.notify()) woken.push_back(fiber);
+}
 
 }  // namespace weft

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <memory>
+#include <span>
+
+#include "core/resources/mappings.h"
 
 namespace weft {
 
@@ -10,8 +12,7 @@ constinit FiberTable fibers;
 
 namespace {
 
-constexpr size_t kRecordBytes =
-    (FiberTable::kChunkSize * sizeof(Fiber) + sys::kPageSize - 1) & -sys::kPageSize;
+constexpr size_t kRecordBytes = round_up_to_page(FiberTable::kChunkSize * sizeof(Fiber));
 constexpr size_t kChunkBytes = kRecordBytes + FiberTable::kChunkSize * sizeof(SideArea);
 constexpr uint32_t kCacheSize = 128;
 
@@ -33,20 +34,24 @@ uint32_t index_in(uint32_t id) {
 
 }  // namespace
 
-void FiberTable::reset() {
-  std::fill_n(chunks_.begin(), chunk_count_.exchange(0), Chunk{});
-  lock_.unlock();
-  with_room_ = {};
-  pid_ = 0;
+SideArea& FiberTable::side_area_at(uint32_t index) const {
+  auto* records = reinterpret_cast<std::byte*>(chunks_[index / kChunkSize].fibers);
+  return reinterpret_cast<SideArea*>(records + kRecordBytes)[index % kChunkSize];
 }
 
 bool FiberTable::grow() {
+  lock_.assert_held();
   const uint32_t count = chunk_count_.load(relaxed);
-  void* memory = count < chunks_.size() ? sys::map(kChunkBytes) : nullptr;
+  void* memory = count < chunks_.size() ? mappings::make(kChunkBytes) : nullptr;
   if (memory == nullptr) return false;
   Chunk& chunk = chunks_[count];
   chunk.fibers = static_cast<Fiber*>(memory);
   chunk.free_mask = ~0UL;
+  // Markers in the page tables, as a mapping for each guard would soon pass the kernel's limit.
+  for (uint32_t slot = 0; kChecked && slot < kChunkSize; ++slot) {
+    const auto& guard = side_area_at(count * kChunkSize + slot).guard;
+    sys::call(SYS_madvise, &guard, sizeof guard, sys::kGuardInstall);
+  }
   // So that two processes, and above all a parent and its child, seldom use the same ids.
   chunk.generation = static_cast<uint32_t>(sys::call(SYS_getpid)) * 10'127 % (1 << 14);
   with_room_.push_back(chunk);
@@ -63,11 +68,8 @@ Fiber* FiberTable::take_free() {
   chunk.touched = true;
   if (chunk.free_mask == 0) with_room_.remove(chunk);
   Fiber& fiber = chunk.fibers[slot];
-  fiber.index = static_cast<uint32_t>(&chunk - chunks_.data()) * kChunkSize + slot;
-  fiber.generation = std::max(fiber.generation, chunk.generation);
-  auto* areas =
-      reinterpret_cast<SideArea*>(reinterpret_cast<std::byte*>(chunk.fibers) + kRecordBytes);
-  fiber.side_frame = &areas[slot].frame;
+  fiber.record.index_ = static_cast<uint32_t>(&chunk - chunks_.data()) * kChunkSize + slot;
+  fiber.record.generation_ = std::max(fiber.record.generation_, chunk.generation);
   return &fiber;
 }
 
@@ -78,28 +80,25 @@ Fiber* FiberTable::allocate(FiberCache* cache) {
   } else if (fiber = take_free(); fiber == nullptr) {
     return nullptr;
   }
-  fiber->attention.store(0, relaxed);
-  fiber->strikes = fiber->steps = 0;
-  fiber->bindings.store(0, relaxed);
-  fiber->exact_bursts = 0;
-  fiber->cpu_time.store(0, relaxed);
-  int32_t id = make_id(fiber->index, fiber->generation++);
+  TableEntry& record = fiber->record;
+  fiber->renew(side_area_at(record.index_));
+  int32_t id = make_id(record.index_, record.generation_++);
   if (pid_ == 0) id = pid_ = static_cast<int32_t>(sys::call(SYS_getpid));
-  fiber->id.store(id, release);
+  record.id_.store(id, release);
   return fiber;
 }
 
 void FiberTable::free(Fiber& fiber, FiberCache* cache) {
-  fiber.id.store(0, release);
+  unlist(fiber);
   if (cache != nullptr && cache->size < kCacheSize) {
     cache->fibers.push_front(fiber);
     ++cache->size;
     return;
   }
   const Locked locked(lock_);
-  Chunk& chunk = chunks_[fiber.index / kChunkSize];
+  Chunk& chunk = chunks_[fiber.record.index_ / kChunkSize];
   if (chunk.free_mask == 0) with_room_.push_front(chunk);
-  chunk.free_mask |= 1UL << fiber.index % kChunkSize;
+  chunk.free_mask |= 1UL << fiber.record.index_ % kChunkSize;
   if (chunk.free_mask == ~0UL) worth_trimming_.store(true, relaxed);
 }
 
@@ -108,7 +107,15 @@ Fiber* FiberTable::find(int32_t id) const {
   const uint32_t index = id == pid_ ? 0 : index_in(id);
   if (index / kChunkSize >= chunk_count_.load(acquire)) return nullptr;
   Fiber& fiber = at(index);
-  return fiber.id.load(acquire) == id ? &fiber : nullptr;
+  return fiber.record.id(acquire) == id ? &fiber : nullptr;
+}
+
+bool FiberTable::holds(const void* address) const {
+  return std::any_of(chunks_.begin(), chunks_.begin() + chunk_count_.load(acquire),
+                     [address](const Chunk& chunk) {
+                       const size_t offset = sys::word(address) - sys::word(chunk.fibers);
+                       return offset < kChunkSize * sizeof(Fiber) && offset % sizeof(Fiber) == 0;
+                     });
 }
 
 void FiberTable::trim() {
@@ -117,7 +124,7 @@ void FiberTable::trim() {
     const Locked locked(lock_);
     if (chunk.free_mask != ~0UL || !chunk.touched) continue;
     for (const Fiber& fiber : std::span(chunk.fibers, kChunkSize)) {
-      chunk.generation = std::max(chunk.generation, fiber.generation);
+      chunk.generation = std::max(chunk.generation, fiber.record.generation_);
     }
     sys::discard(chunk.fibers, kChunkBytes);
     chunk.touched = false;

@@ -1,18 +1,17 @@
-// M: a kernel thread. glibc does not know of it, and its state lives at GS.
+// M: a kernel thread. glibc does not know of it.
 // A fiber may resume on another M, so `this_machine()` must be read again after every switch.
 #pragma once
 
-#include <sched.h>
-
 #include <sys/epoll.h>
 
-#include "core/model/fiber.h"
+#include <span>
+#include <utility>
+
+#include "core/model/call_status.h"
 #include "core/model/processor.h"
+#include "core/model/sleeper.h"
 
 namespace weft {
-
-// How long an M that is not needed waits before it ends.
-inline constexpr Nanos kSpareLifetime = 2 * kSecond;
 
 enum class Role : uint8_t {
   worker,   // runs any fiber, while it holds a P
@@ -20,157 +19,224 @@ enum class Role : uint8_t {
   monitor,  // runs sysmon
 };
 
-// What the next context must do for a fiber that has just left the M.
-enum class Fate : uint8_t { park, yield, end_turn, preempted, submit, go_home, exit };
+// Why a fiber leaves its M, and so what the next context must do for it.
+enum class Departure : uint8_t { park, yield, end_turn, preempted, submit, go_home, exit };
+
+// What the M runs, and what a switch hands from one context to the next. core/sched/switch.cpp
+// writes it, on the M.
+class Running {
+ public:
+  // Null in the M's own context. Anyone may read it.
+  [[nodiscard]] Fiber* fiber() const { return fiber_.load(); }
+  void set_fiber(Fiber* fiber) { fiber_.store(fiber, release); }
+
+  // `registers` is what the fiber leaves in them.
+  void depart(Fiber& fiber, Departure why, const ThreadRegisters& registers) {
+    departed_ = &fiber;
+    departure_ = why;
+    live_registers_ = registers;
+  }
+  // Null if the M's own context has left, or the fiber has ended.
+  [[nodiscard]] Fiber* departed() const { return departed_; }
+  void forget_departed() { departed_ = nullptr; }
+  [[nodiscard]] Departure departure() const { return departure_; }
+  [[nodiscard]] const ThreadRegisters& live_registers() const { return live_registers_; }
+
+  // The M's own, while a fiber runs.
+  [[nodiscard]] void* own_context() const { return own_context_; }
+  void save_own_context(void* context) { own_context_ = context; }
+
+  // On a new kernel thread, which has its creator's registers.
+  void begin() {
+    vectors::reset_x87();
+    live_registers_ = ThreadRegisters::read();
+  }
+
+ private:
+  template <class>
+  friend struct Layout;
+
+  std::atomic<Fiber*> fiber_{nullptr};
+  Fiber* departed_ = nullptr;
+  void* own_context_ = nullptr;
+  ThreadRegisters live_registers_;
+  Departure departure_ = Departure::park;
+};
+
+// The kernel thread behind the record. core/threads/machines.cpp writes it, and anyone reads.
+class KernelThread {
+ public:
+  [[nodiscard]] Role role() const { return role_.load(relaxed); }
+  // 0 once the kernel has seen the thread go.
+  [[nodiscard]] int32_t tid() const { return tid_.load(); }
+  // From its start until it is about to end.
+  [[nodiscard]] bool is_alive() const { return alive_.load(); }
+
+  // The kinds of kernel state that it has of its own, as bits to which the layer above gives a
+  // meaning. A worker that has any never ends.
+  [[nodiscard]] uint32_t kernel_state() const { return kernel_state_.load(); }
+  void add_kernel_state(uint32_t kinds) { kernel_state_.fetch_or(kinds); }
+  void remove_kernel_state(uint32_t kinds) { kernel_state_.fetch_and(~kinds); }
+
+ private:
+  friend class MachineList;
+  template <class>
+  friend struct Layout;
+
+  std::atomic<Role> role_{Role::worker};
+  std::atomic<bool> alive_{false};
+  std::atomic<bool> broadcast_due_{false};
+  std::atomic<int32_t> tid_{0};
+  std::atomic<uint32_t> kernel_state_{0};
+  Machine* next_ = nullptr;
+};
+
+// A worker's part in core/sched/idle.cpp. Its own, but under the idle lock while it sleeps.
+class IdleState {
+ public:
+  [[nodiscard]] bool is_searching() const { return searching_; }
+  void set_searching(bool searching) { searching_ = searching; }
+  // True the first time that a new worker looks for work.
+  bool take_first_look() { return !std::exchange(has_looked_, true); }
+
+ private:
+  bool searching_ = false;
+  bool has_looked_ = false;
+};
+
+// What a home is told. Whoever tells it also wakes it: see core/threads/homes.cpp.
+class HomeMailbox {
+ public:
+  void deliver(Fiber& fiber) { arrived_.store(&fiber, release); }
+  Fiber* take_arrival() { return arrived_.exchange(nullptr); }
+  void set_dismissed(bool dismissed) { dismissed_.store(dismissed); }
+  [[nodiscard]] bool is_dismissed() const { return dismissed_.load(); }
+
+ private:
+  std::atomic<Fiber*> arrived_{nullptr};
+  std::atomic<bool> dismissed_{false};
+};
+
+// How much of the kernel thread's CPU time fibers have been charged. See core/observe/cpu_time.h.
+class CpuAccount {
+ public:
+  // Claims the part of `used` that nobody has been charged for.
+  Nanos claim(Nanos used) {
+    Nanos charged = charged_.load(relaxed);
+    while (used > charged && !charged_.compare_exchange_weak(charged, used)) {
+    }
+    return std::max<Nanos>(used - charged, 0);
+  }
+
+  // After a switch, some of the unclaimed time is another fiber's.
+  void note_switch() { has_switched_.store(true, relaxed); }
+  bool take_switch() { return has_switched_.exchange(false); }
+
+  void renew() { charged_ = 0; }
+
+ private:
+  std::atomic<Nanos> charged_{0};
+  std::atomic<bool> has_switched_{false};
+};
+
+// For the M itself.
+class Random {
+ public:
+  void seed(uint64_t seed) { state_ = seed; }
+  uint32_t below(uint32_t limit) {
+    state_ = state_ * 6364136223846793005U + 1442695040888963407U;
+    return (state_ >> 32) * limit >> 32;
+  }
+
+ private:
+  uint64_t state_ = 0;
+};
 
 struct MachineCounters {
   Counter fibers_started, steals, preemptions, netpoll_waits, traps, contentions;
 };
 
-struct MachineHeader {
-  Machine* self = nullptr;
-  void (*libc_gate)() = nullptr;
-  void (*inline_gate)() = nullptr;
-  std::atomic<Fiber*> fiber{nullptr};               // null in the M's own context
-  std::atomic<bool> in_weft{true};                  // false only while the program's code runs
-  Frame* exit_frame = nullptr;                      // the gate's
-  std::array<long, 2> scratch{};                    // the gate's
-  alignas(32) std::array<uint64_t, 4> sequences{};  // the kernel's struct rseq: see solo.h
-};
+// Records stay mapped. The Link is for a list of sleepers, of spare homes or of ended threads.
+struct alignas(64) Machine : MachineBase, Link<Machine> {
+  // Each stack has a guard page below it. The record follows them.
+  struct Stacks {
+    std::array<std::byte, kPageSize> first_guard;
+    std::array<std::byte, 128 << 10> for_signals;  // several nested frames with AMX state
+    std::array<std::byte, kPageSize> second_guard;
+    std::array<std::byte, 64 << 10> own;
+  };
 
-// Records are never unmapped. The Link is for the sleepers' list or the free list. Fields without
-// a note belong to the M itself.
-struct alignas(64) Machine : MachineHeader, Link<Machine> {
-  Processor* processor = nullptr;
-  void* context = nullptr;  // the M's own, while a fiber runs
-  Fiber* departed = nullptr;
-  Fate fate = Fate::park;
-  Role role = Role::worker;
-  uint16_t x87_status = 0;    // what the register holds between two fibers
-  bool searching = false;     // under the idle lock while the M is a sleeper
-  bool has_reported = false;  // a new worker has looked for a summons
-  bool has_children = false;  // its exit would send them their parent-death signal
-  uint64_t random_state = 0;
-  std::atomic<uint64_t> status{0};  // see blocking.h
-  std::atomic<long> call_number{0};
-  bool call_was_signalled = false;
+  // These two are for the M itself, as is processor(). Null if it holds no P.
+  [[nodiscard]] Processor* processor() const { return processor_; }
+  void hold(Processor& processor) {
+    processor_ = &processor;
+    if (kChecked) ++solo_roles;
+  }
+  Processor* let_go_of_processor() {
+    if (kChecked && processor_ != nullptr) --solo_roles;
+    return std::exchange(processor_, nullptr);
+  }
+
+  [[nodiscard]] Role role() const { return thread.role(); }
+  [[nodiscard]] int32_t tid() const { return thread.tid(); }
+  [[nodiscard]] Fiber* fiber() const { return running.fiber(); }
+  // For anyone; out of date at once, unless the M is known to stand still.
+  [[nodiscard]] bool is_in_program() const {
+    const Fiber* current = fiber();
+    return current != nullptr && current->in_program();
+  }
+
+  Stacks& stacks() { return reinterpret_cast<Stacks*>(this)[-1]; }
+  static Machine& with_signal_stack_at(void* start) {
+    auto* stacks = static_cast<std::byte*>(start) - offsetof(Stacks, for_signals);
+    return *reinterpret_cast<Machine*>(stacks + sizeof(Stacks));
+  }
+
+ private:
+  Processor* processor_ = nullptr;
+
+ public:
+  Running running;
+  CpuAccount cpu_account;
+  CallStatus call;
+  Revocation revocation;
+  IdleState idle;
+  Random random;
   MachineCounters counters;
+  Anchor anchor{*this};
 
-  std::atomic<Nanos> cpu_time_charged{0};  // see cpu_time.h
-  std::atomic<bool> switched_since_charge{false};
+  alignas(64) KernelThread thread;
+  Sleeper sleeper;
+  HomeMailbox mailbox;
+  Guest<8> guest;
 
-  std::atomic<uint32_t> doorbell{0};  // a futex: see sleep() and ring()
-  std::atomic<int32_t> tid{0};        // the kernel clears it when the thread has gone
-  std::atomic<bool> alive{false};     // changes under the roster's lock
-  std::atomic<bool> errand_due{false};
-  std::atomic<uint32_t> lease{0};  // see blocking.h
-  Machine* next_in_roster = nullptr;
-
-  // A home's mailbox.
-  std::atomic<Fiber*> arrived{nullptr};
-  std::atomic<bool> dismissed{false};
-  bool only_pinned = false;  // under the homes' lock: an affinity is all that it has of its own
-  std::atomic<uint64_t> unblocked_signals{0};  // for the layer above
-
-  std::array<epoll_event, 256> events;
-  std::span<std::byte> stack;
-  std::span<std::byte> signal_stack;
-
-  // Sleeps until ring() or the deadline. One ring is remembered. False if the deadline came.
-  bool sleep(Nanos deadline = kNever);
-  void ring();
-
-  // Sleeps until another thread takes the M off `spares`, under `lock`, and rings. At the deadline,
-  // `retires()` decides under that lock: the M leaves the list and returns false, or it sleeps on.
-  template <class Retires>
-  bool wait_as_spare(List<Machine>& spares, SpinLock& lock, Nanos deadline, Retires retires) {
-    for (;;) {
-      const bool rung = sleep(deadline);
-      const Locked locked(lock);
-      if (!linked()) return true;
-      if (rung) continue;
-      if (retires()) {
-        spares.remove(*this);
-        return false;
-      }
-      deadline = kNever;
-    }
-  }
-
-  uint32_t random_below(uint32_t limit) {
-    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
-    return (random_state >> 32) * limit >> 32;
-  }
+  std::array<epoll_event, 256> polled_events;  // the netpoller's
 };
 
-static_assert(offsetof(MachineHeader, self) == MACHINE_SELF &&
-              offsetof(MachineHeader, libc_gate) == MACHINE_LIBC_GATE &&
-              offsetof(MachineHeader, inline_gate) == MACHINE_INLINE_GATE &&
-              offsetof(MachineHeader, fiber) == MACHINE_FIBER &&
-              offsetof(MachineHeader, in_weft) == MACHINE_IN_WEFT &&
-              offsetof(MachineHeader, exit_frame) == MACHINE_EXIT_FRAME &&
-              offsetof(MachineHeader, scratch) == MACHINE_SCRATCH &&
-              offsetof(MachineHeader, sequences) + 8 == MACHINE_SEQUENCE);
+// Where the fiber runs or last ran; null before its first turn.
+inline Machine* machine_of(const Anchor& anchor) {
+  return static_cast<Machine*>(anchor.machine_base());
+}
+
+// Null unless the fiber is on an M.
+inline Machine* machine_running(const Fiber& fiber) {
+  Machine* machine = machine_of(fiber);
+  return machine != nullptr && machine->fiber() == &fiber ? machine : nullptr;
+}
 
 inline Machine& this_machine() {
-  Machine* machine = nullptr;
-  asm volatile("mov %%gs:%c1, %0" : "=r"(machine) : "i"(MACHINE_SELF));
-  return *machine;
+  assert_inside_weft();
+  return *machine_of(this_anchor());
 }
 
-// One instruction, so it is right even in code that can be preempted.
-inline Fiber* current_fiber() {
-  Fiber* fiber = nullptr;
-  asm volatile("mov %%gs:%c1, %0" : "=r"(fiber) : "i"(MACHINE_FIBER));
-  return fiber;
+// The caller has found a lock taken, which counts against the last steal. Safe outside weft: a
+// count on the wrong M does no harm.
+inline void note_contention() {
+  if (const Fiber* fiber = current_fiber()) ++machine_of(*fiber)->counters.contentions;
 }
 
-inline Fiber& this_fiber() { return *current_fiber(); }
-
-inline void set_machine_base(const MachineHeader* header) {
-  asm volatile("wrgsbase %0" : : "r"(header) : "memory");
+inline void assert_holds(const Processor& processor) {
+  WEFT_ASSERT(this_machine().processor() == &processor, "an M uses a P that it does not hold");
 }
 
-// Makes every other running thread of the process execute a fence. It lets the frequent side of a
-// protocol do without one.
-void fence_all_threads();
-
-// From its return on, fence_all_threads() makes no membarrier call, and takes a millisecond.
-void forbid_membarrier();
-
-// All the Ms of the process.
-namespace roster {
-
-inline constexpr long kCloneFlags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND |
-                                    CLONE_THREAD | CLONE_SYSVSEM | CLONE_PARENT_SETTID |
-                                    CLONE_CHILD_CLEARTID;
-
-void reset();
-
-// A record for the calling kernel thread, which exists already. Null without memory.
-Machine* adopt_caller(Role role);
-
-// Starts a kernel thread that inherits the caller's kernel state. Null if the kernel refuses.
-Machine* start(Role role);
-
-// From its return on, start() fails without asking the kernel.
-void close();
-bool is_closed();
-
-// Ends the calling kernel thread.
-[[noreturn]] void retire(Machine& machine);
-
-// Live and dead records alike, linked by next_in_roster.
-Machine* first();
-
-// Runs `errand` on every other M, in a signal handler if need be, and waits for that.
-void run_everywhere(void (*errand)());
-// Where an M that was asked does so.
-void run_due_errand(Machine& machine);
-
-void trim();
-uint32_t count();
-uint32_t peak();
-
-}  // namespace roster
 }  // namespace weft

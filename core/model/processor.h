@@ -1,9 +1,11 @@
 // P: the right to run fibers, with the queue and the timers that go with it.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
+#include "core/model/chores.h"
 #include "core/model/fiber_table.h"
 #include "core/model/run_queue.h"
 #include "core/model/shared_queue.h"
@@ -22,50 +24,62 @@ class Counter {
   std::atomic<uint64_t> value_{0};
 };
 
-// The Link is for the list of idle Ps. Fields without a note belong to the M that holds the P.
-struct alignas(64) Processor : Link<Processor> {
-  solo::Atomic<Fiber*> run_next{nullptr};  // filled by the owner; emptied by anyone, atomically
-  Counter switches;
-  uint32_t epoch = 0;          // the value of the global epoch at the last housekeeping
+// For core/sched/queues.h, on the M that holds the P.
+struct Turns {
   uint32_t streak = 0;         // picks from run_next in a row
-  uint32_t shared_streak = 0;  // looks at the global queues since its own had a turn
+  uint32_t shared_streak = 0;  // looks at the global queues since the P's own had a turn
+  Nanos hogs_wait_until = 0;   // while lighter fibers are runnable
+};
+
+struct Processor;
+
+// For core/sched/steal.cpp, on any M: the last time that work was split between this P and
+// `partner`.
+struct LastSteal {
+  std::atomic<Nanos> pays_off_at{0};
+  std::atomic<Processor*> partner{nullptr};
+  std::atomic<uint64_t> contentions{0};
+  std::atomic<uint64_t> switches_when_searched{0};
+};
+
+// For sysmon: what it saw in its last round.
+struct alignas(64) LastRound {
+  uint64_t switches = 0;
+  uint64_t call = 0;
+  Nanos running_since = 0;
+  Nanos call_since = 0;
+  Nanos cpu_time = 0;
+};
+
+// The Link is for the list of idle Ps.
+struct alignas(64) Processor : Link<Processor> {
+  solo::Atomic<Fiber*> run_next{nullptr};  // filled by the holder; emptied by anyone, atomically
+  Counter switches;
+  Chores chores;
+  Turns turns;
   RunQueue<Fiber, 256, solo::Atomic> queue;
   SharedQueue backlog;  // what comes after a full `queue`, and what other Ps send
 
-  FiberCache spare_fibers;
-  uint32_t polled_in_epoch = 0;
-  Nanos hogs_wait_until = 0;  // while lighter fibers are runnable
-  std::atomic<Machine*> machine{nullptr};
-
-  // The last time that work was split between this P and `partner`; see search.cpp.
-  std::atomic<Nanos> pays_off_at{0};
-  std::atomic<Processor*> partner{nullptr};
-  std::atomic<uint64_t> contentions_at_split{0};
-  std::atomic<uint64_t> switches_when_searched{0};  // any searcher's
-
+  FiberCache spare_fibers;                 // the holder's
+  std::atomic<Machine*> machine{nullptr};  // the holder; changes under the idle lock
+  LastSteal last_steal;
   Timers timers;
-
-  // sysmon's.
-  struct alignas(64) {
-    uint64_t switches = 0;
-    uint64_t call = 0;
-    Nanos running_since = 0;
-    Nanos call_since = 0;
-    Nanos cpu_time = 0;
-  } seen;
+  LastRound seen;
 
   // Not counting run_next.
   [[nodiscard]] uint32_t queued() const { return queue.size() + backlog.size(); }
   [[nodiscard]] bool has_work() const { return run_next.load(relaxed) != nullptr || queued() != 0; }
 };
 
-// Every P that there has been since activation. Only sysmon adds to them: see relief.h.
+// Every P that there has been since activation. Only sysmon adds to them, when it lends more.
 class Processors {
  public:
   static constexpr size_t kMostLent = 1024;
 
   constexpr Processors() = default;
-  Processors(std::span<Processor> room, size_t count) : room_(room), configured_(count) {
+  // Each P starts with the `standing` chores.
+  Processors(std::span<Processor> room, size_t count, uint32_t standing = 0)
+      : room_(room), configured_(count), standing_(standing) {
     while (size() < count) grow();
   }
 
@@ -74,6 +88,7 @@ class Processors {
     const size_t count = size();
     if (count == room_.size()) return nullptr;
     Processor* added = std::construct_at(end());
+    added->chores.add(standing_ | kTickPassed);
     std::atomic_ref(size_).store(count + 1, release);
     return added;
   }
@@ -85,9 +100,16 @@ class Processors {
   [[nodiscard]] Processor* end() const { return data() + size(); }
   Processor& operator[](size_t index) const { return room_[index]; }
 
+  [[nodiscard]] bool have_work() const { return std::ranges::any_of(*this, &Processor::has_work); }
+
+  void give_chores(uint32_t chores) const {
+    for (Processor& processor : *this) processor.chores.add(chores);
+  }
+
  private:
   std::span<Processor> room_;
   size_t configured_ = 0;
+  uint32_t standing_ = 0;
   mutable size_t size_ = 0;
 };
 

@@ -8,7 +8,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "core/base/spin_lock.h"
+#include "core/base/anchor.h"
 
 namespace weft {
 

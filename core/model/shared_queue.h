@@ -34,7 +34,7 @@ class alignas(64) SharedQueue {
   }
 
  private:
-  SpinLock lock_;
+  SpinLock<Rank::shared_queue> lock_;
   std::atomic<uint32_t> size_{0};
   List<Fiber> fibers_;
 };

@@ -3,9 +3,6 @@
 #include <linux/membarrier.h>
 
 #include <cerrno>
-#include <memory>
-
-#include "core/model/machine.h"
 
 namespace weft::solo {
 namespace {
@@ -17,36 +14,36 @@ struct alignas(64) State {
   std::atomic<uint32_t> players{0};
   std::atomic<bool> claimed{false};  // set before `on`, and cleared once no sequence can be running
   std::atomic<bool> ruled_out{false};
-  SpinLock lock;
+  SpinLock<Rank::solo> lock;
 };
 constinit State state;
 
-long register_area(Machine& machine, int flags) {
-  return sys::call(SYS_rseq, &machine.sequences, sizeof machine.sequences, flags, kSignature);
+long register_area(int flags) {
+  sequences::Area& area = this_anchor().machine_base()->sequences;
+  return sys::call(SYS_rseq, &area, sizeof area, flags, sequences::kSignature);
 }
 
 }  // namespace
 
-void reset() {
-  on = false;
-  std::construct_at(&state);
+void prepare() {
   if (sys::call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ, 0, 0) != 0) {
     rule_out();
   }
 }
 
-void enrol(Machine& machine) {
-  machine.sequences = {};
-  if (!state.ruled_out.load() && register_area(machine, 0) != 0) rule_out();
+void register_this_thread() {
+  this_anchor().machine_base()->sequences = {};
+  if (!state.ruled_out.load() && register_area(0) != 0) rule_out();
 }
 
-void withdraw(Machine& machine) {
+void unregister_this_thread() {
   constexpr int kUnregister = 1;
   on = false;
-  if (!state.ruled_out.load()) register_area(machine, kUnregister);
+  if (!state.ruled_out.load()) register_area(kUnregister);
 }
 
-// Two players who never leave. They come first, as an M that sees the flag does not enrol.
+// The mode needs fewer than two players, so this counts in two that never leave. It sets the flag
+// only afterwards: an M that sees the flag does not register, and must never find the mode on.
 void rule_out() {
   join();
   join();

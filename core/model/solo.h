@@ -14,23 +14,19 @@
 #include <atomic>
 #include <cstdint>
 
-#include "core/arch/x86_64/layout.h"
 #include "core/base/spin_lock.h"
 
-namespace weft {
-
-struct Machine;
-
-namespace solo {
+namespace weft::solo {
 
 alignas(64) inline constinit std::atomic<bool> on{false};
 
-void reset();
+// At activation.
+void prepare();
 
 // Each M, before it plays. If the kernel refuses, the mode never begins again.
-void enrol(Machine& machine);
+void register_this_thread();
 // In a forked child, which inherits the forking M's registration.
-void withdraw(Machine& machine);
+void unregister_this_thread();
 
 // Begins the mode if there is one player at most. Ending it costs microseconds, so this is for
 // those who have seen a single P stay busy for a while.
@@ -39,67 +35,50 @@ void begin_if_alone();
 // Ends the mode for good, as a seccomp filter may forbid its system calls.
 void rule_out();
 
+// Count a player in and out. A P's holder may be counted out by whoever takes the P from it.
 void join();
 void leave();
 
 class Player {
  public:
-  Player() { join(); }
-  ~Player() { leave(); }
+  Player() {
+    join();
+    if (kChecked) ++this_anchor().machine_base()->solo_roles;
+  }
+  ~Player() {
+    if (kChecked) --this_anchor().machine_base()->solo_roles;
+    leave();
+  }
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;
 };
 
-inline constexpr uint32_t kSignature = 0x53053053;  // the kernel checks it before an abort address
-
-// `plain` ends with the one instruction that commits. `locked` runs instead if the mode has ended
-// or the kernel aborts; it lies inside the function, where the unwinder can place it.
-#define WEFT_SOLO_SEQUENCE(plain, locked)                         \
-  ".pushsection .data.rel.ro.weft_sequences, \"aw?\"\n"           \
-  ".balign 32\n"                                                  \
-  "3: .quad 0, 1f, 2f - 1f, 4f\n"                                 \
-  ".popsection\n"                                                 \
-  "lea 3b(%%rip), %%r11\n"                                        \
-  "mov %%r11, %%gs:%c[sequence]\n"                                \
-  "1: cmpb $0, %[on]\n"                                           \
-  "je 4f\n" plain                                                 \
-  "\n2: jmp 5f\n"                                                 \
-  ".byte 0x0f, 0xb9, 0x3d\n" /* makes the signature an operand */ \
-  ".long %c[signature]\n"                                         \
-  "4: " locked "\n5:"
-#define WEFT_SOLO_INPUTS [on] "m"(on), [sequence] "i"(MACHINE_SEQUENCE), [signature] "i"(kSignature)
+// The program's code always runs on a player, as does the child of a fork, which is alone.
+inline void assert_is_player() {
+  WEFT_ASSERT(this_anchor().in_program() || &this_anchor() == &disowned_anchor ||
+                  this_anchor().machine_base()->solo_roles != 0,
+              "a thread that is no solo player changes a word of solo mode");
+}
 
 template <class T>
 [[gnu::always_inline]] inline bool compare_exchange(T& word, T& expected, T desired) {
+  assert_is_player();
   if (!on.load(relaxed)) return std::atomic_ref(word).compare_exchange_strong(expected, desired);
-  bool equal = false;
-  asm volatile(WEFT_SOLO_SEQUENCE("cmpxchg %[desired], %[word]", "lock cmpxchg %[desired], %[word]")
-               : [word] "+m"(word), "+a"(expected), "=@ccz"(equal)
-               : [desired] "r"(desired), WEFT_SOLO_INPUTS
-               : "r11", "memory");
-  return equal;
+  return sequences::compare_exchange(on, word, expected, desired);
 }
 
 template <class T>
 [[gnu::always_inline]] inline T exchange(T& word, T value) {
+  assert_is_player();
   if (!on.load(relaxed)) return std::atomic_ref(word).exchange(value);
-  T old;
-  asm volatile(WEFT_SOLO_SEQUENCE("mov %[word], %[old]\n mov %[value], %[word]",
-                                  "mov %[value], %[old]\n xchg %[old], %[word]")
-               : [word] "+m"(word), [old] "=&r"(old)
-               : [value] "r"(value), WEFT_SOLO_INPUTS
-               : "r11", "memory", "cc");
-  return old;
+  return sequences::exchange(on, word, value);
 }
 
 template <class T>
 [[gnu::always_inline]] inline T fetch_add(T& word, T amount) {
+  assert_is_player();
   if (!on.load(relaxed)) return std::atomic_ref(word).fetch_add(amount);
-  asm volatile(WEFT_SOLO_SEQUENCE("xadd %[amount], %[word]", "lock xadd %[amount], %[word]")
-               : [word] "+m"(word), [amount] "+r"(amount)
-               : WEFT_SOLO_INPUTS
-               : "r11", "memory", "cc");
-  return amount;
+  return sequences::fetch_add(on, word, amount);
 }
 
 // A std::atomic that only players change. Towards other players its operations order as usual.
@@ -126,7 +105,7 @@ class Atomic {
 };
 
 // A lock that only players take.
-using Lock = BasicSpinLock<Atomic>;
+template <Rank kRank>
+using Lock = SpinLock<kRank, Atomic>;
 
-}  // namespace solo
-}  // namespace weft
+}  // namespace weft::solo

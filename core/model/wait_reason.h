@@ -1,7 +1,7 @@
 // Why a fiber is waiting, as dumps and traces show it.
 #pragma once
 
-#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -18,8 +18,8 @@ enum class WaitReason : uint8_t { WEFT_WAIT_REASONS(ROW) };
 #undef ROW
 
 inline std::string_view name_of(WaitReason reason) {
-#define ROW(name) std::string_view(#name),
-  static constexpr std::array kNames{WEFT_WAIT_REASONS(ROW)};
+#define ROW(name) #name,
+  static constexpr const char* kNames[]{WEFT_WAIT_REASONS(ROW)};
 #undef ROW
   return kNames[static_cast<size_t>(reason)];
 }

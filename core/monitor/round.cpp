@@ -6,10 +6,11 @@
 #include <utility>
 
 #include "core/config/settings.h"
+#include "core/model/global_queue.h"
 #include "core/observe/cpu_time.h"
 #include "core/sched/blocking.h"
 #include "core/sched/idle.h"
-#include "core/sched/queues.h"
+
 #include "core/threads/kick.h"
 
 namespace weft {
@@ -19,15 +20,12 @@ constexpr Nanos kSlice = 10 * kMillisecond;
 constexpr Nanos kGlance = 50 * kMicrosecond;  // a call or a run this long is not about to end
 constexpr uint64_t kFewSwitches = 4;  // in a round; accounting for each costs less than a tick
 
-bool local_work_waits() {
-  return std::ranges::any_of(processors, [](const Processor& each) { return each.has_work(); });
-}
-
 }  // namespace
 
-void Patrol::check_call(Processor& processor, Machine& machine, uint64_t status, Nanos time) {
+void Rounds::check_call(Processor& processor, Machine& machine, CallStatus::Snapshot status,
+                        Nanos time) {
   auto& seen = processor.seen;
-  const uint64_t call = status / kOneCall;
+  const uint64_t call = status.calls();
   if (std::exchange(seen.call, call) != call) seen.call_since = time;
   if (starved_) suspect_call(machine);
   // While another P is idle, it takes care of the waiting work.
@@ -40,7 +38,7 @@ void Patrol::check_call(Processor& processor, Machine& machine, uint64_t status,
 
 // An M that uses no CPU may just be descheduled. It is taken for a page fault only while the
 // process is reading from disk.
-bool Patrol::stalled_on_disk(Processor& processor, const Machine& machine) {
+bool Rounds::stalled_on_disk(Processor& processor, const Machine& machine) {
   rusage usage{};
   sys::call(SYS_getrusage, RUSAGE_SELF, &usage);
   const long blocks = usage.ru_inblock + usage.ru_majflt;
@@ -49,8 +47,8 @@ bool Patrol::stalled_on_disk(Processor& processor, const Machine& machine) {
   return used - std::exchange(processor.seen.cpu_time, used) < kTick / 2;
 }
 
-void Patrol::check_runner(Processor& processor, Machine& machine, Nanos time) {
-  Fiber* fiber = machine.fiber.load(acquire);
+void Rounds::check_runner(Processor& processor, Machine& machine, Nanos time) {
+  Fiber* fiber = machine.fiber();
   if (fiber == nullptr || !starved_) return;
   const Nanos ran = time - processor.seen.running_since;
   if (on_tick_ && ran >= kTick && stalled_on_disk(processor, machine) &&
@@ -58,17 +56,17 @@ void Patrol::check_runner(Processor& processor, Machine& machine, Nanos time) {
     return;
   }
   if (!settings.preempt) return;
-  const bool urgent = !made_room_ && global.woken_outside.load(relaxed);
+  const bool urgent = !made_room_ && global.is_urgent.load(relaxed);
   Nanos allowed = kSlice;
   if (settings.chaos >= 0) {
-    allowed = this_machine().random_below(3) * kGlance;
+    allowed = this_machine().random.below(3) * kGlance;
   } else if (urgent) {
-    allowed = fiber->strikes != 0 ? kGlance : kTick;
-  } else if (fiber->is_hog() && local_work_waits()) {
+    allowed = fiber->preemptions.any() ? kGlance : kTick;
+  } else if (fiber->preemptions.is_hog() && processors.have_work()) {
     allowed = kTick;
   }
   if (ran < allowed) {
-    look_again_ |= urgent && on_tick_ && fiber->strikes != 0;
+    look_again_ |= urgent && on_tick_ && fiber->preemptions.any();
     return;
   }
   made_room_ = true;
@@ -76,17 +74,17 @@ void Patrol::check_runner(Processor& processor, Machine& machine, Nanos time) {
   kick(machine, *fiber, false);
 }
 
-Patrol::Report Patrol::make_round(Nanos time) {
+Rounds::Report Rounds::make_round(Nanos time) {
   on_tick_ = time >= next_tick_;
   if (on_tick_) {
     next_tick_ = time + (settings.chaos >= 0 ? kTick / 4 : kTick);
-    ++global.epoch;
+    processors.give_chores(kTickPassed);
     solo::begin_if_alone();
   }
   starved_ = (idle::processor_count() == 0 || idle::worker_wanted()) && any_work_queued();
   look_again_ = made_room_ = false;
   Report report;
-  const size_t first = this_machine().random_below(processors.size());
+  const size_t first = this_machine().random.below(processors.size());
   for (size_t i = 0; i < processors.size(); ++i) {
     Processor& processor = processors[(first + i) % processors.size()];
     const uint64_t switches = processor.switches.get();
@@ -95,11 +93,11 @@ Patrol::Report Patrol::make_round(Nanos time) {
     if (progress != 0 || machine == nullptr) processor.seen.running_since = time;
     if (progress > kFewSwitches || idle::processor_count() == 0) note_activity(time);
     if (machine == nullptr) continue;
-    const Fiber* fiber = machine->fiber.load(acquire);
-    report.long_runner |=
-        time - processor.seen.running_since >= kTick || (fiber != nullptr && fiber->strikes != 0);
-    const uint64_t status = machine->status.load();
-    if ((status & (kInCall | kRetaken)) == kInCall) check_call(processor, *machine, status, time);
+    const Fiber* fiber = machine->fiber();
+    report.long_runner |= time - processor.seen.running_since >= kTick ||
+                          (fiber != nullptr && fiber->preemptions.any());
+    const CallStatus::Snapshot status = machine->call.read();
+    if (status.in_call() && !status.retaken()) check_call(processor, *machine, status, time);
     check_runner(processor, *machine, time);
   }
   idle::cover();

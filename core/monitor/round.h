@@ -5,10 +5,8 @@
 
 namespace weft {
 
-class Patrol {
+class Rounds {
  public:
-  static constexpr Nanos kTick = kMillisecond;
-
   struct Report {
     bool active = false;       // within a tick, a P has switched often or none was idle
     bool long_runner = false;  // some P is unlikely to switch soon, and so to poll
@@ -19,7 +17,7 @@ class Patrol {
   void note_activity(Nanos time) { active_until_ = time + kTick; }
 
  private:
-  void check_call(Processor& processor, Machine& machine, uint64_t status, Nanos time);
+  void check_call(Processor& processor, Machine& machine, CallStatus::Snapshot status, Nanos time);
   void check_runner(Processor& processor, Machine& machine, Nanos time);
   bool stalled_on_disk(Processor& processor, const Machine& machine);
 

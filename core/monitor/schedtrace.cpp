@@ -5,29 +5,20 @@
 #include "core/model/global_queue.h"
 #include "core/observe/stats.h"
 #include "core/sched/idle.h"
+#include "core/threads/machines.h"
 
-namespace weft::schedtrace {
+namespace weft {
 namespace {
 
-constinit Nanos started_at = 0;
-constinit Nanos due = kNever;
-
-uint32_t count_fibers() {
-  uint32_t count = 0;
-  fibers.find_if([&](const Fiber&) {
-    ++count;
-    return false;
-  });
-  return count;
-}
-
-void print(Nanos time) {
+void print(Nanos elapsed) {
+  uint32_t live_fibers = 0;
+  fibers.for_each([&](const Fiber&) { ++live_fibers; });
   const stats::Totals totals = stats::totals();
   Text<4096> line;  // PIPE_BUF, so that it is never split
-  line << "SCHED " << (time - started_at) / kMillisecond << "ms: pid=" << fibers.pid()
+  line << "SCHED " << elapsed / kMillisecond << "ms: pid=" << fibers.pid()
        << " procs=" << processors.size() << " idleprocs=" << idle::processor_count()
-       << " threads=" << roster::count() << " searching=" << idle::demand.searching.load(relaxed)
-       << " fibers=" << count_fibers() << " switches=" << totals.switches
+       << " threads=" << machines.count() << " searching=" << idle::demand.searching.load(relaxed)
+       << " fibers=" << live_fibers << " switches=" << totals.switches
        << " steals=" << totals.steals << " preemptions=" << totals.preemptions
        << " handoffs=" << totals.handoffs << " hogs=" << global.hogs.size()
        << " runqueue=" << global.ready.size() << " [";
@@ -44,16 +35,14 @@ void print(Nanos time) {
 
 }  // namespace
 
-void start() {
-  started_at = now();
-  due = settings.schedtrace != 0 ? started_at : kNever;
+Schedtrace::Schedtrace()
+    : started_at_(now()), due_(settings.schedtrace != 0 ? started_at_ : kNever) {}
+
+Nanos Schedtrace::print_when_due(Nanos time) {
+  if (time < due_) return due_;
+  print(time - started_at_);
+  due_ = time + settings.schedtrace * kMillisecond;
+  return due_;
 }
 
-Nanos print_when_due(Nanos time) {
-  if (time < due) return due;
-  print(time);
-  due = time + settings.schedtrace * kMillisecond;
-  return due;
-}
-
-}  // namespace weft::schedtrace
+}  // namespace weft

@@ -3,12 +3,18 @@
 
 #include "core/base/clock.h"
 
-namespace weft::schedtrace {
+namespace weft {
 
-// At activation.
-void start();
+class Schedtrace {
+ public:
+  Schedtrace();
 
-// Returns when the next line is due: never, if the setting is off.
-Nanos print_when_due(Nanos time);
+  // Returns when the next line is due: never, if the setting is off.
+  Nanos print_when_due(Nanos time);
 
-}  // namespace weft::schedtrace
+ private:
+  Nanos started_at_;
+  Nanos due_;
+};
+
+}  // namespace weft

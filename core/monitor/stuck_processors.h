@@ -1,4 +1,4 @@
-// For when Ps are stuck inside weft.
+// For when Ps are stuck inside weft, or have no M.
 //
 // weft touches the program's memory, itself and through calls that "never wait". A page fault there
 // may wait for another fiber: the server of a userfaultfd or of a FUSE file system. Such an M can
@@ -12,7 +12,7 @@
 namespace weft {
 
 // sysmon's own.
-class Relief {
+class StuckProcessors {
  public:
   // At every round.
   void watch(Nanos time);
@@ -29,5 +29,8 @@ class Relief {
   Nanos watched_at_ = 0;
   Nanos stuck_for_ = 0;
 };
+
+// For when the kernel has refused a worker, so that nobody searches.
+void make_do_without_a_worker();
 
 }  // namespace weft

@@ -2,32 +2,20 @@
 
 #include <algorithm>
 
-#include "core/monitor/round.h"
-
 namespace weft {
 namespace {
 
-constexpr uint8_t kExactBursts = 16;  // each costs two system calls
-
-// Claims the time that the M has used and nobody has been charged for.
-Nanos take_uncharged(Machine& machine) {
-  const Nanos used = cpu_time_of(machine);
-  Nanos charged = machine.cpu_time_charged.load(relaxed);
-  while (used > charged && !machine.cpu_time_charged.compare_exchange_weak(charged, used)) {
-  }
-  return std::max<Nanos>(used - charged, 0);
-}
+Nanos take_uncharged(Machine& machine) { return machine.cpu_account.claim(cpu_time_of(machine)); }
 
 void charge_at_next_switch(const Machine& machine) {
-  if (machine.processor != nullptr) machine.processor->epoch = 0;
+  if (Processor* processor = machine.processor()) processor->chores.add(kChargeCpuTime);
 }
 
 }  // namespace
 
 Nanos cpu_time_of(const Machine& machine) {
-  constexpr int kThreadSchedulerClock = 6;
   timespec time{};
-  read_clock_in_kernel(~machine.tid.load(relaxed) * 8 + kThreadSchedulerClock, &time);
+  read_clock_in_kernel(CpuClock{machine.tid(), CpuClock::kThreadScheduler}.id(), &time);
   return to_nanos(time);
 }
 
@@ -36,24 +24,29 @@ void charge_cpu_time(Machine& machine, Fiber* fiber) {
   if (fiber != nullptr) fiber->cpu_time += time;
 }
 
-void begin_exact_burst(Machine& machine, Fiber& fiber) {
-  --fiber.exact_bursts;
-  charge_cpu_time(machine, machine.departed);
-  machine.switched_since_charge.store(false, relaxed);
+void begin_exact_turn(Machine& machine) {
+  charge_cpu_time(machine, machine.running.departed());
+  machine.cpu_account.take_switch();
   charge_at_next_switch(machine);
 }
 
 Nanos cpu_time_of(Fiber& fiber) {
-  Machine* machine = fiber.machine.load(acquire);
-  if (machine == nullptr || machine->fiber.load(acquire) != &fiber) return fiber.cpu_time.load();
+  Machine* machine = machine_running(fiber);
+  if (machine == nullptr) return fiber.cpu_time.load();
   // After a switch, up to a tick of the uncharged time is other fibers'.
-  const bool shared = machine->switched_since_charge.exchange(false) && !fiber.bound.load(relaxed);
-  const Nanos time = std::max<Nanos>(take_uncharged(*machine) - (shared ? Patrol::kTick : 0), 0);
+  const bool shared = machine->cpu_account.take_switch() && !fiber.is_bound();
+  const Nanos time = std::max<Nanos>(take_uncharged(*machine) - (shared ? kTick : 0), 0);
   if (&fiber == current_fiber()) {
-    fiber.exact_bursts = kExactBursts;
+    fiber.exact_turns.renew();
     charge_at_next_switch(*machine);
   }
   return fiber.cpu_time += time;
+}
+
+bool has_barely_run() {
+  const Processor* processor = this_machine().processor();
+  return processor != nullptr && !processor->chores.any() &&
+         this_fiber().cpu_time.load(relaxed) == 0;
 }
 
 }  // namespace weft

@@ -1,8 +1,7 @@
 #include "core/observe/stats.h"
 
-#include <memory>
-
-#include "core/model/machine.h"
+#include "core/base/call_names.h"
+#include "core/threads/machines.h"
 
 namespace weft::stats {
 namespace {
@@ -19,14 +18,6 @@ struct Tallies {
 constinit Tallies tallies;
 
 }  // namespace
-
-void reset() { std::construct_at(&tallies); }
-
-void forget_parent() {
-  reset();
-  roster::reset();
-  processors = {};
-}
 
 void count_handoff(long call_number) {
   tallies.handoffs[static_cast<size_t>(call_number + 1) % tallies.handoffs.size()].fetch_add(
@@ -45,13 +36,13 @@ void count_binding(const char* why) {
 
 Totals totals() {
   Totals sum{};
-  sum.kernel_threads_peak = roster::peak();
-  for (const Machine* each = roster::first(); each != nullptr; each = each->next_in_roster) {
-    sum.fibers_started += each->counters.fibers_started.get();
-    sum.steals += each->counters.steals.get();
-    sum.preemptions += each->counters.preemptions.get();
-    sum.netpoll_waits += each->counters.netpoll_waits.get();
-    sum.traps += each->counters.traps.get();
+  sum.kernel_threads_peak = machines.peak();
+  for (const Machine& machine : machines) {
+    sum.fibers_started += machine.counters.fibers_started.get();
+    sum.steals += machine.counters.steals.get();
+    sum.preemptions += machine.counters.preemptions.get();
+    sum.netpoll_waits += machine.counters.netpoll_waits.get();
+    sum.traps += machine.counters.traps.get();
   }
   for (const Processor& processor : processors) sum.switches += processor.switches.get();
   for (const auto& count : tallies.handoffs) sum.handoffs += count.load(relaxed);
@@ -59,9 +50,9 @@ Totals totals() {
   return sum;
 }
 
-void write_members(TextWriter& out, const char* (*name_of_call)(long)) {
-  const Totals sum = totals();
-  out << "\"procs\": " << processors.configured();
+void write_members(TextWriter& out, bool is_active) {
+  const Totals sum = is_active ? totals() : Totals{};
+  out << "\"procs\": " << (is_active ? processors.configured() : 0);
 #define MEMBER(name) out << ", \"" #name "\": " << sum.name
   MEMBER(fibers_started);
   MEMBER(kernel_threads_peak);
@@ -75,7 +66,7 @@ void write_members(TextWriter& out, const char* (*name_of_call)(long)) {
 #undef MEMBER
   std::string_view separator;
   out << ", \"handoff_calls\": {";
-  for (long number = -1; number < static_cast<long>(kCallNumbers); ++number) {
+  for (long number = -1; is_active && number < static_cast<long>(kCallNumbers); ++number) {
     const uint64_t count = tallies.handoffs[number + 1].load(relaxed);
     if (count == 0) continue;
     const char* name = number < 0 ? "page_fault" : name_of_call(number);
@@ -87,7 +78,7 @@ void write_members(TextWriter& out, const char* (*name_of_call)(long)) {
   separator = "";
   out << "}, \"bound_because\": {";
   for (const Binding& binding : tallies.bindings) {
-    if (binding.count.load(relaxed) == 0) continue;
+    if (!is_active || binding.count.load(relaxed) == 0) continue;
     out << separator << Quoted{binding.why.load()} << ": " << binding.count.load(relaxed);
     separator = ", ";
   }

@@ -15,15 +15,13 @@ struct Totals {
       netpoll_waits, traps, bound_fibers;
 };
 
-void reset();
-// In a process that is not active: its memory may hold the counters of one that was.
-void forget_parent();
 Totals totals();
 
 void count_handoff(long call_number);  // -1 for a page fault
 void count_binding(const char* why);   // a string that lives for good
 
-// Appends the counters as JSON members, with no braces around them.
-void write_members(TextWriter& out, const char* (*name_of_call)(long));
+// Appends the counters as JSON members, with no braces around them. All are zero unless weft is
+// active, since a forked child's memory still holds its parent's.
+void write_members(TextWriter& out, bool is_active);
 
 }  // namespace weft::stats

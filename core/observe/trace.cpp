@@ -22,11 +22,11 @@ class Event : public Text<256> {
 };
 
 std::string_view why_it_left(const Machine& machine) {
-  switch (machine.fate) {
-    case Fate::park: return name_of(machine.departed->wait_reason);
-    case Fate::preempted: return "preempted";
-    case Fate::go_home: return "bound";
-    case Fate::exit: return "exit";
+  switch (machine.running.departure()) {
+    case Departure::park: return name_of(machine.running.departed()->parking.reason());
+    case Departure::preempted: return "preempted";
+    case Departure::go_home: return "bound";
+    case Departure::exit: return "exit";
     default: return "yield";
   }
 }
@@ -48,7 +48,7 @@ void start() {
 void record_begin(const Processor& processor, Fiber& fiber) {
   if (!trace_file::is_open()) return;
   Text<32> label;
-  label << hooks.name_of(fiber) << ' ' << fiber.id.load(relaxed);
+  label << above::name_of(fiber) << ' ' << fiber.id();
   Event event('B', processor);
   event << R"(,"name":)" << Quoted{label.view()} << '}';
   trace_file::append(event.view());
@@ -62,7 +62,7 @@ void record_end(const Processor& processor, std::string_view why) {
 }
 
 void record_departure(const Machine& machine) {
-  record_end(*machine.processor, why_it_left(machine));
+  record_end(*machine.processor(), why_it_left(machine));
 }
 
 }  // namespace weft::trace

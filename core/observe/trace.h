@@ -20,12 +20,12 @@ inline constinit bool enabled = false;
 
 // The fiber starts to run on the M's P, if it has one.
 inline void fiber_arrives(const Machine& machine, Fiber& fiber) {
-  if (enabled && machine.processor != nullptr) record_begin(*machine.processor, fiber);
+  if (enabled && machine.processor() != nullptr) record_begin(*machine.processor(), fiber);
 }
 
-// Machine::departed has left, and its fate is yet to be carried out.
+// A fiber has left the M, and its departure is yet to be finished.
 inline void fiber_departed(const Machine& machine) {
-  if (enabled && machine.processor != nullptr) record_departure(machine);
+  if (enabled && machine.processor() != nullptr) record_departure(machine);
 }
 
 // The P is about to be released, while its fiber stays in the kernel.

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <memory>
 
 #include "core/base/notice.h"
+#include "core/base/spin_lock.h"
 #include "core/config/settings.h"
 #include "core/model/above.h"
 #include "core/resources/own_descriptors.h"
@@ -21,8 +21,8 @@ constexpr std::string_view kCloser = "]\n";
 
 // Buffers are here and not on the stack, which may be a fiber's.
 struct State {
-  SpinLock lock;                  // guards all of this
-  std::atomic<bool> open{false};  // may be read without it
+  SpinLock<Rank::trace_file> lock;  // guards all of this
+  std::atomic<bool> open{false};    // may be read without it
   size_t closer_at = 0;
   std::array<char, 4200> path{};
   std::array<char, 4400> buffer{};
@@ -62,18 +62,17 @@ long create() {
   }
   sys::call(SYS_ftruncate, fd, 0);
   if (!own::adopt(Own::trace, fd)) return -EMFILE;
-  return may_grow_to(sys::kPageSize) ? write_at(0, "[]\n") : -EFBIG;
+  return may_grow_to(kPageSize) ? write_at(0, "[]\n") : -EFBIG;
 }
 
 }  // namespace
 
 bool open() {
-  std::construct_at(&state);
   TextWriter path(state.path);
   expand_path(settings.trace, path);
   if (const long error = create()) {
     give_up("cannot write", error == -EWOULDBLOCK ? "another process does; put %p in the path"
-                                                  : hooks.describe_error(-error));
+                                                  : above::describe_error(-error));
     return false;
   }
   state.closer_at = 1;
@@ -90,9 +89,9 @@ void append(std::string_view element) {
   TextWriter text(state.buffer);
   // SIGKILL or a full disk can cut a write short, but only between pages. So no element lies across
   // two, and the worst case is an array without its bracket, which the format allows.
-  const size_t page_end = (state.closer_at / sys::kPageSize + 1) * sys::kPageSize;
+  const size_t page_end = (state.closer_at / kPageSize + 1) * kPageSize;
   if (state.closer_at + separator.size() + element.size() + kCloser.size() > page_end) {
-    if (!may_grow_to(page_end + sys::kPageSize)) {
+    if (!may_grow_to(page_end + kPageSize)) {
       return give_up("stopped writing", "it has reached its size limit");
     }
     while (state.closer_at + text.view().size() < page_end) text << ' ';
@@ -100,7 +99,7 @@ void append(std::string_view element) {
   text << separator << element << kCloser;
   if (const long error = write_at(state.closer_at, text.view())) {
     write_at(state.closer_at, kCloser);
-    return give_up("stopped writing", hooks.describe_error(-error));
+    return give_up("stopped writing", above::describe_error(-error));
   }
   state.closer_at += text.view().size() - kCloser.size();
 }

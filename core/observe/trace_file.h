@@ -9,7 +9,7 @@
 
 namespace weft::trace_file {
 
-// Forgets a parent's file. Says why on standard error if it fails.
+// Says why on standard error if it fails.
 bool open();
 
 bool is_open();

@@ -1,5 +1,5 @@
 // The one place where idle Ms sleep: an edge-triggered epoll set that holds the program's
-// descriptors, the timers' alarm, pending signals, and a bell for waking a sleeper.
+// descriptors, the timers' alarm, pending signals, and an eventfd for waking a sleeper.
 #pragma once
 
 #include "core/model/machine.h"
@@ -13,28 +13,20 @@ struct Watcher {
   void (*on_events)(Watcher& watcher, uint32_t events, List<Fiber>& woken) = nullptr;
 };
 
-// False, with nothing left open, if the kernel refuses.
+// False if the kernel refuses.
 bool open();
-void close();
 
 // Registers or updates `fd`, edge-triggered. Returns 0 or minus an errno.
 long watch(int fd, uint32_t events, Watcher& watcher);
 void unwatch(int fd);
 
-// Collects the fibers that events and due timers wake.
-void poll(Machine& machine, bool block, List<Fiber>& woken);
+// Collects the fibers that events and due timers wake. True if it has taken a wake_poller(), which
+// was meant for another M unless this poll blocks.
+bool poll(Machine& machine, bool block, List<Fiber>& woken);
 // Counts polls, so that an M can tell whether another is already looking.
 uint32_t poll_count();
 
 // Ends one blocking poll, now or later.
-void ring();
-
-// Makes the alarm go off no later than `due`.
-void set_alarm(Nanos due);
-void clear_alarm();
-Nanos alarm_time();
-
-// The pending signals that cause hooks.signals_arrived.
-void watch_signals(uint64_t set);
+inline void wake_poller() { own::post(Own::wake_poller); }
 
 }  // namespace weft::netpoll

@@ -1,14 +1,15 @@
 #include "core/resources/own_descriptors.h"
 
 #include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 
-#include "core/monitor/sysmon.h"
-#include "core/poll/netpoll.h"
+#include "core/base/spin_lock.h"
 
 namespace weft {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 // Out of the way of select(), and of most programs, without making the kernel's table large.
 constexpr rlim_t kHigh = 1024;
 
-constinit SpinLock limit_lock;
+constinit SpinLock<Rank::descriptor_limit> limit_lock;
 
 }  // namespace
 
@@ -46,7 +47,7 @@ namespace {
 
 // Numbers are stored plus one, so that zero means none.
 constinit std::array<std::atomic<int>, static_cast<size_t>(Own::count)> numbers{};
-constinit SpinLock moving;
+constinit SpinLock<Rank::own_descriptors> moving;
 
 // vacate() flips the side, and waits for those who pinned the numbers on the old one.
 constinit std::atomic<uint32_t> current_side{0};
@@ -62,13 +63,28 @@ bool adopt(Own which, long fd) {
   return high >= 0;
 }
 
+bool open_eventfd(Own which) {
+  return adopt(which, sys::call(SYS_eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK));
+}
+
+bool open_timerfd(Own which, clockid_t clock) {
+  return adopt(which, sys::call(SYS_timerfd_create, clock, TFD_CLOEXEC | TFD_NONBLOCK));
+}
+
 void close_all() {
   for (auto& number : numbers) {
     if (const int fd = number.exchange(0) - 1; fd >= 0) sys::call(SYS_close, fd);
   }
-  for (auto& count : pins) count = 0;
-  moving.unlock();
-  limit_lock.unlock();
+}
+
+void post(Own which) {
+  const uint64_t one = 1;
+  sys::call(SYS_write, Pinned()[which], &one, sizeof one);
+}
+
+void drain(int fd) {
+  uint64_t count = 0;
+  sys::call(SYS_read, fd, &count, sizeof count);
 }
 
 Pinned::Pinned() {
@@ -104,8 +120,10 @@ long vacate(int fd) {
   number->store(static_cast<int>(moved) + 1);
   const uint32_t old_side = current_side.fetch_xor(1);
   spin_until([old_side] {
-    netpoll::ring();  // pollers and sysmon sleep with the numbers pinned
-    sysmon::wake();
+    // These three sleep with the numbers pinned.
+    for (const Own sleeper : {Own::wake_poller, Own::wake_sysmon, Own::wake_first_thread}) {
+      post(sleeper);
+    }
     return pins[old_side].load() == 0;
   });
   return 0;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <ctime>
 
 namespace weft {
 
@@ -11,13 +12,33 @@ namespace weft {
 // Returns the number, or minus an errno.
 long duplicate_high(int fd);
 
-enum class Own : uint8_t { epoll, bell, alarm, signals, monitor_bell, clock_steps, trace, count };
+enum class Own : uint8_t {
+  // Eventfds, for those who sleep in a poll of the others.
+  wake_poller,
+  wake_sysmon,
+  wake_first_thread,
+
+  epoll,
+  alarm,
+  signals,
+  clock_steps,
+  trace,
+  count,
+};
 
 namespace own {
 
 // Takes over what a system call returned. False if that was an error.
 bool adopt(Own which, long fd);
+bool open_eventfd(Own which);
+bool open_timerfd(Own which, clockid_t clock);
+// For a forked child, and for an activation that has failed.
 void close_all();
+
+// Makes an eventfd readable. Safe in a signal handler.
+void post(Own which);
+// Reads the count of an eventfd or timerfd whose number is pinned.
+void drain(int fd);
 
 // Keeps the numbers from changing meaning, for a scope.
 class Pinned {
@@ -41,8 +62,8 @@ bool contains(int fd);
 // Returns 0 or minus an errno.
 long vacate(int fd);
 
-// For a poller, before it blocks. The bell wakes the latest sleeper, so one that went straight back
-// could take every ring from another that vacate() is waiting for.
+// For a poller, before it blocks. epoll wakes the latest sleeper, so one that went straight back
+// could take every wake-up from another that vacate() is waiting for.
 void wait_for_vacate();
 
 }  // namespace own

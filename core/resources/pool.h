@@ -1,30 +1,28 @@
-// Small records without malloc. The caller provides the locking; the memory is never unmapped.
+// Small records without malloc. The caller provides the locking.
 #pragma once
 
 #include <memory>
 #include <span>
 
 #include "core/base/list.h"
-#include "core/base/sys.h"
+#include "core/resources/mappings.h"
 
 namespace weft {
 
 template <class T>  // derived from Link<T>
 class Pool {
  public:
-  // Null without memory.
-  T* make() {
-    T* record = free_.pop_front();
-    if (record == nullptr) {
-      if (fresh_.empty()) {
-        auto* slab = static_cast<T*>(sys::map(kSlabBytes));
-        if (slab == nullptr) return nullptr;
-        fresh_ = {slab, kSlabBytes / sizeof(T)};
-      }
-      record = fresh_.data();
-      fresh_ = fresh_.subspan(1);
+  // A new record, or a recycled one as it was left. Null without memory.
+  T* take() {
+    if (T* record = free_.pop_front()) return record;
+    if (fresh_.empty()) {
+      auto* slab = static_cast<T*>(mappings::make(kSlabBytes));
+      if (slab == nullptr) return nullptr;
+      fresh_ = {slab, kSlabBytes / sizeof(T)};
     }
-    return std::construct_at(record);
+    T* record = std::construct_at(fresh_.data());
+    fresh_ = fresh_.subspan(1);
+    return record;
   }
 
   void recycle(T& record) { free_.push_front(record); }

@@ -1,14 +1,10 @@
 #include "core/sched/idle.h"
 
 #include <algorithm>
-#include <memory>
-#include <utility>
 
-#include "core/monitor/sysmon.h"
-#include "core/observe/cpu_time.h"
+#include "core/model/global_queue.h"
 #include "core/poll/netpoll.h"
-#include "core/sched/queues.h"
-#include "core/sched/steal.h"
+#include "core/threads/machines.h"
 
 namespace weft::idle {
 namespace {
@@ -18,105 +14,65 @@ constexpr uint32_t kMostPollers = 2;
 constexpr uint32_t kReserve = 64;  // so many fibers can block in the kernel while every P runs
 
 struct alignas(64) State {
-  SpinLock lock;  // guards every write here, and to `demand`
+  SpinLock<Rank::idle> lock;  // guards every write here, and to `demand`
   List<Processor> processors;
   List<Machine> sleepers;  // the latest first, so that spare ones grow old
   std::atomic<uint32_t> pollers{0};
-  std::atomic<Machine*> napper{nullptr};
-  std::atomic<bool> summons{false};  // the next M to pass by becomes the searcher
-  uint32_t in_service = 0;           // Ps; only sysmon changes it
+  std::atomic<Machine*> napping{nullptr};
+  std::atomic<bool> searcher_wanted{false};  // the next worker to pass by becomes it
+  uint32_t in_service = 0;                   // Ps; only sysmon changes it
   uint32_t workers = 0;
   uint32_t starting = 0;  // workers that have yet to pass by
 };
 constinit State state;
 
-// These three need the lock.
-
-bool answer_summons(Machine& machine) {
-  if (!state.summons.load(relaxed)) return false;
-  state.summons.store(false, relaxed);
-  if (machine.searching) --demand.searching;
-  machine.searching = true;
+bool search_if_wanted(Machine& machine) {
+  state.lock.assert_held();
+  if (!state.searcher_wanted.load(relaxed)) return false;
+  state.searcher_wanted.store(false, relaxed);
+  if (machine.idle.is_searching()) --demand.searching;
+  machine.idle.set_searching(true);
   return true;
 }
 
 void stop_searching(Machine& machine) {
-  if (state.napper.load(relaxed) == &machine) state.napper.store(nullptr, relaxed);
-  if (machine.searching) --demand.searching;
-  machine.searching = false;
+  state.lock.assert_held();
+  if (has_napped(machine)) state.napping.store(nullptr, relaxed);
+  if (machine.idle.is_searching()) --demand.searching;
+  machine.idle.set_searching(false);
 }
 
 void push_processor(Processor& processor) {
+  state.lock.assert_held();
   processor.machine.store(nullptr, relaxed);
   state.processors.push_front(processor);
   ++demand.processors;
 }
 
-Fiber& leave_with(Machine& machine, Fiber& fiber) {
-  if (machine.searching) {
-    const Locked locked(state.lock);
-    stop_searching(machine);
-  }
-  cover();
-  return fiber;
-}
-
-Fiber* sleep_in_netpoller(Machine& machine) {
-  List<Fiber> woken;
+void sleep_in_netpoller(Machine& machine, List<Fiber>& woken) {
   netpoll::poll(machine, true, woken);
-  {
-    const Locked locked(state.lock);
-    --state.pollers;
-    answer_summons(machine);
-  }
-  return start_on(machine, woken);
+  const Locked locked(state.lock);
+  --state.pollers;
+  search_if_wanted(machine);
 }
 
-// Whoever takes the M off the list has made it the searcher.
-void sleep_on_doorbell(Machine& machine, bool spare) {
+// Whoever takes the M off the list of sleepers has made it the searcher.
+void sleep_until_needed(Machine& machine, bool spare) {
   const auto retires = [&machine] {
-    if (state.workers <= state.in_service || machine.has_children || roster::is_closed()) {
+    if (state.workers <= state.in_service || machine.thread.kernel_state() != 0 ||
+        machines.is_closed()) {
       return false;
     }
     --state.workers;
     return true;
   };
   const Nanos deadline = spare ? now() + kSpareLifetime : kNever;
-  if (!machine.wait_as_spare(state.sleepers, state.lock, deadline, retires)) {
-    roster::retire(machine);
+  if (!wait_as_spare(machine, state.sleepers, state.lock, deadline, retires)) {
+    machines.retire(machine);
   }
-}
-
-Fiber* rest(Machine& machine) {
-  bool polls = false;
-  bool spare = false;
-  {
-    const Locked locked(state.lock);
-    if (answer_summons(machine)) return nullptr;
-    stop_searching(machine);
-    polls = state.pollers.load(relaxed) < std::min(kMostPollers, processor_count()) &&
-            state.napper.load(relaxed) == nullptr;
-    spare = state.workers > state.in_service;
-    if (polls) {
-      ++state.pollers;
-    } else {
-      state.sleepers.push_front(machine);
-    }
-  }
-  cover();  // the last look; it may wake this very M
-  if (polls) return sleep_in_netpoller(machine);
-  sleep_on_doorbell(machine, spare);
-  return nullptr;
 }
 
 }  // namespace
-
-void reset() {
-  std::construct_at(&state);
-  std::construct_at(&demand);
-  for (Processor& processor : processors) push_processor(processor);
-  state.in_service = processors.size();
-}
 
 void wake_searcher() {
   Machine* sleeper = nullptr;
@@ -125,15 +81,15 @@ void wake_searcher() {
     if (processor_count() == 0 || demand.searching.load(relaxed) != 0) return;
     ++demand.searching;
     sleeper = state.sleepers.pop_front();
-    (sleeper != nullptr ? sleeper->searching = true : state.summons = true);
+    sleeper != nullptr ? sleeper->idle.set_searching(true) : state.searcher_wanted.store(true);
   }
-  if (sleeper != nullptr) return sleeper->ring();
-  state.pollers.load() != 0 ? netpoll::ring() : sysmon::wake();
+  if (sleeper != nullptr) return sleeper->sleeper.wake();
+  state.pollers.load() != 0 ? netpoll::wake_poller() : sysmon::wake();
 }
 
 void global_work_queued() {
   work_queued();
-  if (Machine* napper = state.napper.load()) napper->ring();
+  if (Machine* napping = state.napping.load()) napping->sleeper.wake();
 }
 
 void cover() {
@@ -142,14 +98,18 @@ void cover() {
 }
 
 bool acquire_processor(Machine& machine) {
+  WEFT_ASSERT(machine.processor() == nullptr && machine.role() == Role::worker,
+              "an M takes a P that it may not have");
+  Processor* processor = nullptr;
   {
     const Locked locked(state.lock);
-    machine.processor = state.processors.pop_front();
-    if (machine.processor == nullptr) return false;
-    machine.processor->machine.store(&machine, relaxed);
+    processor = state.processors.pop_front();
+    if (processor == nullptr) return false;
+    processor->machine.store(&machine, relaxed);
     --demand.processors;
   }
   solo::join();
+  machine.hold(*processor);
   if (demand.processors.load() == 0) sysmon::notice_activity();
   return true;
 }
@@ -160,15 +120,77 @@ void release_processor(Processor& processor) {
   push_processor(processor);
 }
 
+void run_dry(Machine& machine) {
+  if (Processor* processor = machine.let_go_of_processor()) {
+    solo::leave();
+    const Locked locked(state.lock);
+    push_processor(*processor);
+    // More searchers than half the busy Ps would only get in each other's way.
+    machine.idle.set_searching(2 * demand.searching.load(relaxed) <=
+                               state.in_service - processor_count());
+    if (machine.idle.is_searching()) ++demand.searching;
+  } else if (machine.idle.take_first_look()) {
+    const Locked locked(state.lock);
+    --state.starting;
+    search_if_wanted(machine);
+  }
+}
+
+void rest(Machine& machine, List<Fiber>& woken) {
+  bool polls = false;
+  bool spare = false;
+  {
+    const Locked locked(state.lock);
+    if (search_if_wanted(machine)) return;
+    stop_searching(machine);
+    polls = state.pollers.load(relaxed) < std::min(kMostPollers, processor_count()) &&
+            state.napping.load(relaxed) == nullptr;
+    spare = state.workers > state.in_service;
+    if (polls) {
+      ++state.pollers;
+    } else {
+      state.sleepers.push_front(machine);
+    }
+  }
+  cover();  // the last look; it may wake this very M
+  polls ? sleep_in_netpoller(machine, woken) : sleep_until_needed(machine, spare);
+}
+
+void found_work(Machine& machine) {
+  if (machine.idle.is_searching()) {
+    const Locked locked(state.lock);
+    stop_searching(machine);
+  }
+  cover();
+}
+
+bool nap(Machine& machine, Nanos until) {
+  if (!has_napped(machine)) {
+    const Locked locked(state.lock);
+    if (state.napping.load(relaxed) != nullptr) return false;
+    state.napping.store(&machine);  // before the look below; pairs with global_work_queued()
+  }
+  if (someone_polls()) netpoll::wake_poller();
+  solo::begin_if_alone();
+  if (global.empty()) machine.sleeper.sleep(until);
+  return true;
+}
+
+bool has_napped(const Machine& machine) { return state.napping.load(relaxed) == &machine; }
+
+bool someone_polls() { return state.pollers.load(relaxed) != 0; }
+
+void poll_now(Machine& machine, List<Fiber>& woken) {
+  const bool took_wake_up = netpoll::poll(machine, false, woken);
+  if (took_wake_up && state.searcher_wanted.load() && someone_polls()) netpoll::wake_poller();
+}
+
 bool all_idle() { return demand.processors.load() == state.in_service; }
 
 void add_processor(Processor& processor) {
-  {
-    const Locked locked(state.lock);
-    ++state.in_service;
-    push_processor(processor);
-  }
-  cover();
+  const Locked locked(state.lock);
+  ++state.in_service;
+  push_processor(processor);
 }
 
 Processor* remove_processor() {
@@ -179,50 +201,10 @@ Processor* remove_processor() {
   return state.processors.pop_front();
 }
 
-Fiber& wait_for_work(Machine& machine) {
-  if (Processor* processor = std::exchange(machine.processor, nullptr)) {
-    note_running_dry(*processor);
-    solo::leave();
-    const Locked locked(state.lock);
-    push_processor(*processor);
-    // More searchers than half the busy Ps would only get in each other's way.
-    machine.searching = 2 * demand.searching.load(relaxed) <= state.in_service - processor_count();
-    if (machine.searching) ++demand.searching;
-  } else if (!std::exchange(machine.has_reported, true)) {
-    const Locked locked(state.lock);
-    --state.starting;
-    answer_summons(machine);
-  }
-  for (;;) {
-    Fiber* fiber = machine.searching ? search(machine) : nullptr;
-    if (state.napper.load(relaxed) == &machine) charge_cpu_time(machine, nullptr);
-    if (fiber == nullptr) fiber = rest(machine);
-    if (fiber != nullptr) return leave_with(machine, *fiber);
-  }
-}
-
-bool nap(Machine& machine, Nanos until) {
-  if (state.napper.load(relaxed) != &machine) {
-    const Locked locked(state.lock);
-    if (state.napper.load(relaxed) != nullptr) return false;
-    state.napper.store(&machine);  // before the look below; pairs with global_work_queued()
-  }
-  if (state.pollers.load(relaxed) != 0) netpoll::ring();
-  solo::begin_if_alone();
-  if (global.empty()) machine.sleep(until);
-  return true;
-}
-
-bool someone_polls() { return state.pollers.load(relaxed) != 0; }
-
-void pass_bell_on() {
-  if (state.summons.load() && someone_polls()) netpoll::ring();
-}
-
 bool worker_wanted() {
-  if (!state.summons.load()) return false;
+  if (!state.searcher_wanted.load()) return false;
   const Locked locked(state.lock);
-  return state.summons.load(relaxed) && state.pollers.load(relaxed) == 0 && state.starting == 0;
+  return state.searcher_wanted.load(relaxed) && !someone_polls() && state.starting == 0;
 }
 
 bool start_worker() {
@@ -232,28 +214,15 @@ bool start_worker() {
     state.starting += change;
   };
   count(1);
-  if (roster::start(Role::worker) != nullptr) return true;
+  if (machines.start(Role::worker) != nullptr) return true;
   count(-1);
   return false;
-}
-
-void share_idle_queues() {
-  const solo::Player player;
-  List<Fiber> stranded;
-  {
-    const Locked locked(state.lock);
-    for (Processor* each = state.processors.front(); each != nullptr;
-         each = state.processors.after(*each)) {
-      while (Fiber* fiber = take_local(*each)) stranded.push_back(*fiber);
-    }
-  }
-  submit(stranded);
 }
 
 void start_last_workers() {
   const auto start_and_close = [](void*) {
     for (size_t left = processors.size() + kReserve; left != 0 && start_worker();) --left;
-    roster::close();
+    machines.close();
   };
   sysmon::run(start_and_close, nullptr);
   spin_until([] {

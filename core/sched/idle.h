@@ -1,7 +1,7 @@
-// Idle Ps, and Ms with nothing to run.
+// Idle Ps, and workers with nothing to run.
 //
-// Such an M holds no P. It is a searcher (see search.h), a poller blocked in the netpoller, or a
-// sleeper on its doorbell. While a P is idle, some M is searching or polling, or has been summoned.
+// Such a worker holds no P. It searches (see steal.h), blocks in the netpoller, or sleeps. While a
+// P is idle, some worker is searching or polling, or one is wanted.
 //
 // No lost wake-ups. Each side writes, fences, and then reads what the other wrote:
 //   submitter:      queue the fiber globally   fence   read `searching`
@@ -11,20 +11,20 @@
 #pragma once
 
 #include "core/model/machine.h"
-#include "core/monitor/sysmon.h"
+#include "core/threads/sysmon_mailbox.h"
 
 namespace weft::idle {
 
-// Read at every wake-up, and written only when an M changes state.
+// Read at every wake-up, and written only when an M changes state, under the idle lock.
 struct alignas(64) Demand {
   std::atomic<uint32_t> processors{0};
-  std::atomic<uint32_t> searching{0};  // counts a summoned M too
+  std::atomic<uint32_t> searching{0};  // counts a searcher that is only wanted too
 };
 inline constinit Demand demand;
 
 inline uint32_t processor_count() { return demand.processors.load(relaxed); }
 
-void reset();
+// For whoever queues work.
 
 // Makes one more M search, unless one does.
 [[gnu::cold]] void wake_searcher();
@@ -43,35 +43,42 @@ void global_work_queued();
 // Wakes a searcher if idle Ps have work to find, or nobody polls for them.
 void cover();
 
+// For workers.
+
 bool acquire_processor(Machine& machine);
-// Follow it with cover(), or with a search.
+// The P's holder has let go of it, or lost it. Follow this with cover(), or with a search.
 void release_processor(Processor& processor);
 
-// These three are for sysmon.
+// The worker has found nothing to run. It gives up its P if it has one, and may become a searcher.
+void run_dry(Machine& machine);
+// Stops searching, and blocks until there may be work; `woken` gets what a poll has found. The
+// worker may be the searcher afterwards. A spare one ends in here.
+void rest(Machine& machine, List<Fiber>& woken);
+// The worker has a P and a fiber again.
+void found_work(Machine& machine);
+
+// A searcher's short sleep. It stays the searcher, and keeps others out of the netpoller, so that
+// busy Ps pay for no wake-ups. False if another M is napping already.
+bool nap(Machine& machine, Nanos until);
+bool has_napped(const Machine& machine);
+
+bool someone_polls();
+// A poll that does not block.
+void poll_now(Machine& machine, List<Fiber>& woken);
+
+// For sysmon, and for activation.
+
 bool all_idle();
 void add_processor(Processor& processor);
 // Takes an idle P that has no work out of service. Null if there is none.
 Processor* remove_processor();
 
-// Gives up the M's P if it has one, and returns with a P and a fiber. A spare M ends in here.
-Fiber& wait_for_work(Machine& machine);
-
-// A searcher's short sleep. It stays the searcher, and keeps others out of the netpoller, so that
-// busy Ps pay for no wake-ups. False if another M is napping already.
-bool nap(Machine& machine, Nanos until);
-
-bool someone_polls();
-// A non-blocking poll has swallowed the bell.
-void pass_bell_on();
-
-// For sysmon, whose kernel state is the process's original one, as a worker's must be.
+// Workers inherit their starter's kernel state, which must be the process's original one.
 bool worker_wanted();
 bool start_worker();
-// For sysmon, when that fails: moves the fibers that wait on idle Ps to the global queue.
-void share_idle_queues();
 
-// Starts a reserve of workers that never end, and closes the roster. Runs on a fiber, and returns
-// once each of them has set itself up.
+// Starts a reserve of workers that never end, and closes the list of Ms. Runs on a fiber, and
+// returns once each of them has set itself up.
 void start_last_workers();
 
 }  // namespace weft::idle

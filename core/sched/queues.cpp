@@ -2,12 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/check.h"
-#include "core/config/settings.h"
-#include "core/monitor/sysmon.h"
-#include "core/poll/netpoll.h"
 #include "core/sched/idle.h"
-#include "core/sched/park.h"
 
 namespace weft {
 namespace {
@@ -17,17 +12,9 @@ constexpr uint32_t kBatch = 128;  // half of a local queue
 // Hogs run for a tick at least once they are picked, so they keep about a third of a busy P.
 constexpr Nanos kHogsWait = 2 * kMillisecond;
 
-// Every stack's top has the same offset in its page, so a few hundred of them overflow the caches.
-void prefetch(const Fiber& fiber) {
-  constexpr size_t kLine = 64;
-  const auto* context = static_cast<const std::byte*>(fiber.context);
-#pragma GCC unroll 8
-  for (size_t line = 0; line < 8; ++line) __builtin_prefetch(context + line * kLine);
-}
-
 void poll_into(Machine& machine) {
   List<Fiber> woken;
-  netpoll::poll(machine, false, woken);
+  idle::poll_now(machine, woken);
   if (woken.empty()) return;
   while (Fiber* fiber = woken.pop_front()) enqueue_evenly(machine, *fiber);
   idle::work_queued();
@@ -36,7 +23,7 @@ void poll_into(Machine& machine) {
 // The global queues go first, and may never be empty.
 Fiber* take_overdue(Processor& processor) {
   constexpr uint32_t kLongestSharedStreak = 4;
-  return ++processor.shared_streak > kLongestSharedStreak ? take_local(processor) : nullptr;
+  return ++processor.turns.shared_streak > kLongestSharedStreak ? take_local(processor) : nullptr;
 }
 
 Fiber* take_hog(Processor& processor) {
@@ -50,7 +37,7 @@ Fiber* take_ready(Processor& processor) {
   const auto fair_share = static_cast<uint32_t>(global.ready.size() / processors.size() + 1);
   const uint32_t room = kBatch - std::min(kBatch - 1, processor.queued());
   List<Fiber> taken = global.ready.take(std::min(fair_share, room));
-  global.woken_outside.store(false, relaxed);
+  global.is_urgent.store(false, relaxed);
   Fiber* first = taken.pop_front();
   if (taken.empty()) return first;
   enqueue(processor, taken);
@@ -60,14 +47,14 @@ Fiber* take_ready(Processor& processor) {
 
 // Chaos: any order and any P are schedules that the kernel could produce too.
 void shuffle(Machine& machine) {
-  Processor& processor = *machine.processor;
-  if (machine.random_below(2) == 0) processor.streak = kLongestStreak;
-  if (machine.random_below(4) == 0) processor.hogs_wait_until = 0;
-  for (uint32_t skips = machine.random_below(std::min(processor.queue.size(), 8U) + 1); skips > 0;
+  Processor& processor = *machine.processor();
+  if (machine.random.below(2) == 0) let_queue_go_first(processor);
+  if (machine.random.below(4) == 0) let_hogs_in(processor);
+  for (uint32_t skips = machine.random.below(std::min(processor.queue.size(), 8U) + 1); skips > 0;
        --skips) {
     Fiber* fiber = take_local(processor);
     if (fiber == nullptr) break;
-    if (machine.random_below(8) == 0) {
+    if (machine.random.below(8) == 0) {
       global.ready.push(*fiber);
       idle::global_work_queued();
     } else {
@@ -76,14 +63,28 @@ void shuffle(Machine& machine) {
   }
 }
 
+void do_chores(Machine& machine) {
+  Processor& processor = *machine.processor();
+  // sysmon falls asleep and then gives the chore; we take the chore and then look at sysmon again.
+  if (!sysmon::is_asleep() && processor.chores.take(kSysmonAsleep) != 0 && sysmon::is_asleep()) {
+    processor.chores.add(kSysmonAsleep);
+  }
+  const uint32_t taken = processor.chores.take(kTickPassed | kWokenOutside | kChargeCpuTime);
+  if ((taken & (kTickPassed | kWokenOutside)) != 0) {
+    if (processor.has_work() && !idle::someone_polls()) poll_into(machine);
+    let_queue_go_first(processor);
+  }
+  if ((processor.chores.due() & kChaos) != 0) shuffle(machine);
+}
+
 }  // namespace
 
 void enqueue_evenly(Machine& machine, Fiber& fiber) {
   constexpr uint32_t kTolerated = 16;
-  Processor& processor = *machine.processor;
+  Processor& processor = *machine.processor();
   const uint32_t length = processor.queued();
   if (length > kTolerated) {
-    Processor& other = processors[machine.random_below(processors.size())];
+    Processor& other = processors[machine.random.below(processors.size())];
     if (other.machine.load(relaxed) != nullptr && other.queued() < length - kTolerated) {
       return other.backlog.push(fiber);
     }
@@ -92,6 +93,7 @@ void enqueue_evenly(Machine& machine, Fiber& fiber) {
 }
 
 uint32_t refill(Processor& processor, SharedQueue& backlog, uint32_t most) {
+  assert_holds(processor);
   List<Fiber> batch = backlog.take(std::min(most, kBatch));
   uint32_t count = 0;
   for (; Fiber* fiber = batch.pop_front(); ++count) {
@@ -100,7 +102,7 @@ uint32_t refill(Processor& processor, SharedQueue& backlog, uint32_t most) {
   return count;
 }
 
-void hold_hogs_back(Processor& processor) { processor.hogs_wait_until = now() + kHogsWait; }
+void hold_hogs_back(Processor& processor) { processor.turns.hogs_wait_until = now() + kHogsWait; }
 
 Fiber* take_global(Processor& processor) {
   Fiber* fiber = take_overdue(processor);
@@ -109,21 +111,10 @@ Fiber* take_global(Processor& processor) {
 }
 
 Fiber* take_next(Machine& machine) {
-  Processor& processor = *machine.processor;
-  const uint32_t epoch = global.epoch.load(acquire);  // pairs with sysmon's fall_asleep()
-  if (processor.epoch != epoch) {
-    // Chaos, tracing and a sleeping sysmon leave the epoch stale, so every switch comes this way.
-    if (settings.chaos < 0 && settings.trace[0] == '\0' && !sysmon::is_asleep())
-      processor.epoch = epoch;
-    if (processor.polled_in_epoch != epoch && processor.has_work() && !idle::someone_polls()) {
-      poll_into(machine);
-    }
-    if (processor.polled_in_epoch != epoch) processor.streak = kLongestStreak;
-    processor.polled_in_epoch = epoch;
-    if (settings.chaos >= 0) shuffle(machine);
-  }
+  Processor& processor = *machine.processor();
+  if (processor.chores.any()) do_chores(machine);
   Fiber* fiber = take_overdue(processor);
-  if (fiber == nullptr && global.hogs.size() != 0 && now() >= processor.hogs_wait_until)
+  if (fiber == nullptr && global.hogs.size() != 0 && now() >= processor.turns.hogs_wait_until)
     fiber = take_hog(processor);
   if (fiber == nullptr) fiber = take_ready(processor);
   if (fiber == nullptr) fiber = take_local(processor);
@@ -132,42 +123,6 @@ Fiber* take_next(Machine& machine) {
     fiber = take_local(processor);
   }
   return fiber != nullptr ? fiber : take_hog(processor);
-}
-
-void submit(List<Fiber>& woken) {
-  if (woken.empty()) return;
-  global.ready.push(woken);
-  if (idle::processor_count() == 0) {
-    global.woken_outside.store(true, relaxed);
-    ++global.epoch;
-  }
-  idle::global_work_queued();
-}
-
-bool any_work_queued() {
-  return !global.empty() ||
-         std::ranges::any_of(processors, [](const Processor& each) { return each.has_work(); });
-}
-
-void make_runnable(Fiber& fiber) {
-  if (Processor* processor = this_machine().processor) [[likely]] {
-    prefetch(fiber);
-    enqueue_next(*processor, fiber);
-    idle::work_queued();
-    return;
-  }
-  List<Fiber> one;
-  one.push_back(fiber);
-  submit(one);
-}
-
-void make_runnable(List<Fiber>& woken) {
-  if (woken.empty()) return;
-  if (woken.has_one()) return make_runnable(*woken.pop_front());
-  Processor* processor = this_machine().processor;
-  if (processor == nullptr) return submit(woken);
-  enqueue(*processor, woken);
-  idle::work_queued();
 }
 
 }  // namespace weft

@@ -12,12 +12,7 @@ Fiber* search(Machine& machine);
 // P, they go to the global queue.
 Fiber* start_on(Machine& machine, List<Fiber>& woken);
 
-// The caller has found a lock taken. Safe outside weft: a count on the wrong M does no harm.
-inline void note_contention() {
-  if (current_fiber() != nullptr) ++this_machine().counters.contentions;
-}
-
-// Judges the last steal that this P took part in.
-void note_running_dry(Processor& processor);
+// The P has run dry. Judges the last steal that it took part in.
+void judge_last_steal(Processor& processor);
 
 }  // namespace weft

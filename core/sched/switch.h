@@ -1,26 +1,25 @@
-// The scheduler's face: starting it, and the ways in which a fiber gives up its M.
+// The ways in which a fiber starts, gives up its M, and ends. No lock may be held at any of them.
+//
+// A switch goes straight to the next fiber if the P's own queue has one and no chore is due, and
+// otherwise to the M's own context: see worker.h. Whichever comes next finishes the departure, as
+// only then is the old fiber's context saved.
 #pragma once
 
 #include "core/model/machine.h"
 
 namespace weft {
 
-// Sets up `procs` Ps, the calling kernel thread's record and a fiber for the calling code, and
-// starts the first worker. Returns null, or why not; then nothing visible has changed.
-const char* prepare_scheduler(uint32_t procs);
-
-// Returns as the main fiber, on a worker. The process's first kernel thread stays behind as sysmon.
-void start_scheduler();
-
-// The body of every kernel thread, by its role.
-[[noreturn]] void run_machine(Machine& machine);
-
-// A record for a new fiber, or null. The caller fills in `guest` and launches it.
+// A record for a new fiber, or null. The caller fills it in and launches it.
 Fiber* create_fiber();
-// The fiber will call hooks.fiber_started on the stack below `stack_top`, with this FS.
+// The fiber will call above::fiber_started() on the stack below `stack_top`. The thread pointer
+// must lead to its anchor.
 void launch(Fiber& fiber, void* stack_top, uintptr_t thread_pointer);
 // Undoes create_fiber().
 void discard_fiber(Fiber& fiber);
+
+// Suspends this fiber until it is notified or the deadline comes. May return early, and on another
+// M. `object` is what it waits for, for dumps.
+void park(WaitReason reason, const void* object = nullptr, Deadline deadline = {});
 
 // Lets other fibers run. False if none was waiting to.
 bool yield();
@@ -31,9 +30,14 @@ void end_turn();
 void preempt();
 [[noreturn]] void exit_fiber();
 
-// Leaves this M for its own context, which carries out `fate`.
-void leave_machine(Fate fate);
-// From the M's own context: runs the fiber until it comes back, and carries out its fate.
+// Leaves this M for its own context.
+void leave_machine(Departure why);
+
+// For the M's own context.
+
+// Runs the fiber, and those that it switches to, until one comes back.
 void run_fiber(Machine& machine, Fiber& fiber);
+// The first thing to do when a fiber has come back; `from` is its context.
+void take_over(Machine& machine, void* from);
 
 }  // namespace weft

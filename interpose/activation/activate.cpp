@@ -1,37 +1,37 @@
-// The first thread: weft takes the process over, or stands aside for good.
-#include <dlfcn.h>
+#include "interpose/activation/activate.h"
+
 #include <sys/rseq.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 
-#include "core/arch/x86_64/context.h"
+#include "core/base/hash.h"
+#include "core/base/lasting.h"
 #include "core/config/settings.h"
 #include "core/config/usable_cpus.h"
-#include "core/model/above.h"
-#include "core/sched/switch.h"
+#include "core/monitor/start.h"
+#include "interpose/activation/reset.h"
 #include "interpose/arch/x86_64/gate.h"
-#include "interpose/exports/door.h"
+#include "interpose/arch/x86_64/glibc.h"
+#include "interpose/libc/cond_flags.h"
 #include "interpose/libc/libc.h"
 #include "interpose/load/load.h"
 #include "interpose/load/obstacles.h"
 #include "interpose/patch/patch.h"
 #include "interpose/trap/trap.h"
-#include "shims/futex/futex.h"
-#include "shims/io/files.h"
+#include "shims/memory/shared_memory.h"
 #include "shims/memory/stacks.h"
-#include "shims/process/exec.h"
-#include "shims/process/fork.h"
 #include "shims/report/report.h"
 #include "shims/seccomp/filters.h"
-#include "shims/signal/kernel_queue.h"
-#include "shims/thread/credentials.h"
+#include "shims/signal/delivery.h"
 #include "shims/thread/lifetime.h"
-#include "shims/thread/thread_state.h"
+#include "shims/wait/wait_table.h"
 
 namespace weft {
+
+WEFT_EXPORT(int, pthread_cond_signal, (pthread_cond_t*));
+WEFT_EXPORT(int, pthread_cond_broadcast, (pthread_cond_t*));
+WEFT_EXPORT(int, pthread_cancel, (pthread_t));
 
 // glibc 2.35 and later register an rseq area for each thread.
 [[gnu::weak, gnu::visibility("default")]] extern const ptrdiff_t rseq_offset asm("__rseq_offset");
@@ -39,23 +39,18 @@ namespace weft {
 
 namespace {
 
-// Writable: the child of a signal handler may return into an export that is about to store at GS.
-constinit MachineHeader bypass{.libc_gate = weft_bypass_gate, .inline_gate = weft_bypass_gate};
-constinit long first_pid = 0;
-constinit uintptr_t syscall_function = 0;
-
-[[gnu::constructor]] void note_first_pid() { first_pid = sys::call(SYS_getpid); }
+WEFT_LASTING bool wakers_are_diverted = false;  // a forked child inherits the patches
 
 uint32_t choose_procs() {
   if (settings.procs != 0) return settings.procs;
   if (settings.chaos < 0) return usable_cpus();
-  return 1 + (static_cast<uint64_t>(settings.chaos) * 0x9e3779b97f4a7c15U >> 32) % 8;
+  return 1 + (scramble(settings.chaos) >> 32) % 8;
 }
 
 void use_vdso_clock() {
   void* vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
   if (void* function = vdso != nullptr ? dlsym(vdso, "__vdso_clock_gettime") : nullptr) {
-    read_clock = reinterpret_cast<decltype(read_clock)>(function);
+    read_clock_quickly = reinterpret_cast<ClockReader>(function);
   }
 }
 
@@ -71,33 +66,22 @@ bool change_rseq(rseq* area, int flags) {
          sys::call(SYS_rseq, area, std::max(rseq_size, 32U), flags, RSEQ_SIG) == 0;
 }
 
-void after_fork(bool in_child) {
-  patch::resume();
-  if (!in_child) return;
-  report::state = report::State::dormant;
-  report::begin(nullptr);
+template <class Function, class Replacement>
+bool divert(Function*& real, Replacement* replacement) {
+  void* original =
+      patch::divert(reinterpret_cast<void*>(real), reinterpret_cast<void*>(replacement));
+  if (original != nullptr) real = reinterpret_cast<Function*>(original);
+  return original != nullptr;
 }
 
-void connect_layers() {
-  hooks = {.machine_started = arm_machine,
-           .fiber_started = [](Fiber& fiber) { weft_resume(fiber.frame); },
-           .fiber_ended = announce_exit,
-           .signals_arrived = signals::route,
-           .trim = stacks::trim,
-           .name_of = [](Fiber& fiber) { return std::string_view(task_of(fiber).name.data()); },
-           .describe_error = strerrordesc_np,
-           .libc_gate = weft_libc_gate,
-           .inline_gate = weft_inline_gate};
-  process_hooks = {&bypass, patch::pause, after_fork};
-  forbid_patching = patch::forbid;
-  warn_of_filter = [] {
-    say("a seccomp filter on all threads may forbid system calls that weft cannot do without");
-  };
-  syscall_function = reinterpret_cast<uintptr_t>(dlvsym(RTLD_NEXT, "syscall", "GLIBC_2.2.5"));
-  is_libc_wrapper = [](uintptr_t address) {
-    constexpr uintptr_t kSizeOfSyscallFunction = 64;
-    return patch::in_libc(address) && address - syscall_function > kSizeOfSyscallFunction;
-  };
+// Only these can end an exported wait. So they must also catch the callers that pass the exports
+// by: glibc itself, RTLD_DEEPBIND libraries, and lookups in libc's own handle.
+bool divert_wakers() {
+  wakers_are_diverted = wakers_are_diverted ||
+                        (divert(libc.pthread_cond_signal, weft_export_pthread_cond_signal) &&
+                         divert(libc.pthread_cond_broadcast, weft_export_pthread_cond_broadcast) &&
+                         divert(libc.pthread_cancel, weft_export_pthread_cancel));
+  return wakers_are_diverted;
 }
 
 // Every step that can fail. None changes what the program can see. On success, all signals are
@@ -105,41 +89,38 @@ void connect_layers() {
 const char* prepare(SignalSet& mask) {
   if (const char* obstacle = find_obstacle()) return obstacle;
   if (!trap_system_calls(false)) return "the kernel has no Syscall User Dispatch (Linux 5.11)";
-  if (const char* problem = patch::prepare()) return problem;
+  if (!reset_all_state() || !wait_table::prepare()) return "out of memory";
+  if (const char* problem = vectors::probe()) return problem;
+  if (const char* problem = patch::prepare({weft_libc_gate, weft_inline_gate})) return problem;
   if (!shared_memory::scan()) return "/proc/self/maps cannot be read";
-  if (!futex::reset()) return "out of memory";
-  set_machine_base(&bypass);
-  gs_is_valid = true;
-  if (const char* problem = prepare_exports()) return problem;
+  if (!CondFlags::learn_layout()) return "glibc's condition variables have an unknown layout";
+  if (!divert_wakers()) return "glibc's functions cannot be diverted";
   rseq* const area = registered_rseq();
   if (!change_rseq(area, RSEQ_FLAG_UNREGISTER)) return "the kernel refuses to unregister rseq";
   use_vdso_clock();
-  connect_layers();
+  note_general_wrappers();
   const SignalSet all = ~0UL;
   sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all);
   const char* problem = prepare_scheduler(choose_procs());
   if (problem != nullptr) {
-    set_machine_base(&bypass);
     change_rseq(area, 0);
-    signals::set_kernel_mask(SIG_SETMASK, mask);
+    sys::set_signal_mask(SIG_SETMASK, mask);
   }
   return problem;
 }
 
 void take_over(SignalSet mask) {
-  Fiber& main = *fibers.main();
-  adopt_main_thread(main, mask, reinterpret_cast<uint32_t*>(&own_tid()));
-  task_of(main).cancel_requested = true;  // it may have cancelled itself already
-  files::reset();
-  stacks::reset();
-  exec::reset();
-  signals::start_routing();
-  signals::adopt_actions(on_signal, weft_signal_return);
-  signals::adopt_pending(main);
+  Fiber& main = this_fiber();
+  adopt_main_thread(main, reinterpret_cast<uint32_t*>(&own_tid()));
+  stacks::prepare();
+  signals::take_over(main, mask, on_signal, weft_signal_return);
   report::state = report::State::active;
   start_scheduler();
-  leave_weft(main);
+  main.enter_program();
+  weft_attend_from_export();
 }
+
+bool is_dormant() { return report::state == report::State::dormant && libc_is_glibc(); }
 
 void stand_aside(const char* reason, bool asked_to) {
   report::state = report::State::aside;
@@ -156,14 +137,14 @@ void stand_aside(const char* reason, bool asked_to) {
 
 bool can_decide_now() {
   constexpr size_t kRoom = 8 << 20;  // about what activation maps, and a default stack
-  if (report::state != report::State::dormant) return true;
+  if (!is_dormant()) return true;
   void* room = sys::map(kRoom);
   if (room != nullptr) sys::unmap(room, kRoom);
   return room != nullptr;
 }
 
 void thread_is_coming() {
-  if (report::state != report::State::dormant) return;
+  if (!is_dormant()) return;
   ensure_configured();
   // Set first: threads that weft does not know of may come here at the same time.
   report::state = report::State::aside;
@@ -173,7 +154,7 @@ void thread_is_coming() {
     stand_aside("WEFT_ONLY does not name this executable", true);
   } else if (const char* forbidden = filters::so_far().reason) {
     stand_aside(forbidden, false);  // before any system call
-  } else if (!settings.children && first_pid != 0 && first_pid != sys::call(SYS_getpid)) {
+  } else if (!settings.children && is_forked_child()) {
     stand_aside("this is a child process, and WEFT_CHILDREN is off", true);
   } else if (const char* reason = prepare(mask)) {
     stand_aside(reason, false);

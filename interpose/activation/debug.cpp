@@ -2,15 +2,14 @@
 
 #include <boost/context/detail/fcontext.hpp>
 
-#include "core/sched/blocking.h"
+#include "core/arch/x86_64/interruptible_call.h"
+#include "core/base/lasting.h"
 #include "interpose/arch/x86_64/gate.h"
 #include "shims/report/report.h"
 #include "shims/task/task.h"
 
 // The records have several bases, but none is virtual.
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"
-
-extern "C" const char weft_call_end[];
 
 namespace weft {
 namespace {
@@ -39,12 +38,29 @@ uint64_t context_size() {
 
 }  // namespace
 
-extern "C" [[gnu::used, gnu::visibility("default")]] const DebugDescriptor weft_debug{
-    .version = kDebugVersion,
-    .names = address(kNames),
+template <>
+struct Layout<DebugDescriptor> {
+  static DebugDescriptor describe() {
+    return {
+        .version = kDebugVersion,
+        .names = address(kNames),
 #define WORD(name, value) .name = static_cast<uint64_t>(value),
 #include "interpose/activation/debug.def"
 #undef WORD
+    };
+  }
 };
+
+extern "C" {
+[[gnu::used, gnu::visibility("default")]] WEFT_LASTING DebugDescriptor weft_debug{};
+}
+
+namespace {
+
+[[gnu::constructor]] void describe_for_debuggers() {
+  weft_debug = Layout<DebugDescriptor>::describe();
+}
+
+}  // namespace
 
 }  // namespace weft

@@ -10,11 +10,9 @@ namespace weft {
 
 [[gnu::cold, gnu::noinline]] inline int yield_at_random(int result) {
   constexpr uint32_t kOdds = 8;
-  Fiber* fiber = calling_fiber();
-  if (fiber == nullptr) return result;
-  enter_weft(*fiber);
-  if (this_machine().random_below(kOdds) == 0) yield();
-  leave_weft(*fiber);
+  inside_weft([] {
+    if (this_machine().random.below(kOdds) == 0) yield();
+  });
   return result;
 }
 

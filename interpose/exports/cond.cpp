@@ -1,9 +1,18 @@
-#include <algorithm>
-
-#include "interpose/exports/cancel.h"
+// Condition variables.
+//
+// A fiber that waits on a private cond with a plain mutex waits in the table, under the cond's
+// address, and leaves no trace in the cond. So a signal with no waiter takes no lock, and the cond
+// may be destroyed as soon as its waiters are woken. Every other wait is glibc's, and a signal goes
+// on to glibc if the cond counts such waiters.
+//
+// No lost wakeups: a waiter joins the table before it unlocks the mutex, and a signaller that must
+// reach it has locked that mutex since.
+#include "core/sched/wake.h"
+#include "interpose/exports/cancellation_point.h"
 #include "interpose/exports/chaos.h"
-#include "interpose/exports/cond.h"
-#include "interpose/exports/mutex.h"
+#include "interpose/exports/plain_mutex.h"
+#include "interpose/libc/cond_flags.h"
+#include "interpose/trap/trap.h"
 
 namespace weft {
 namespace {
@@ -11,25 +20,15 @@ namespace {
 using wait_table::LockedBucket;
 using wait_table::Waiter;
 
-// glibc's __wrefs. It moved in 2.41.
-constexpr uint32_t kShared = 1;
-constexpr uint32_t kMonotonic = 2;
-constexpr uint32_t kOneWaiter = 8;
-constinit size_t flags_index = 0;
-
-std::span<uint32_t> words_of(pthread_cond_t* cond) {
-  return {reinterpret_cast<uint32_t*>(cond), sizeof(pthread_cond_t) / sizeof(uint32_t)};
+wait_table::Key key_of(const pthread_cond_t* cond) {
+  return key_of(cond, wait_table::KeyKind::cond);
 }
 
-uint32_t flags_of(pthread_cond_t* cond) {
-  return std::atomic_ref(words_of(cond)[flags_index]).load(relaxed);
-}
-
-wait_table::Key key_of(const pthread_cond_t* cond) { return key_of(cond, wait_table::Kind::cond); }
-
-bool waits_in_table(pthread_cond_t* cond, const pthread_mutex_t* mutex) {
-  return calling_fiber() != nullptr && (flags_of(cond) & kShared) == 0 &&
-         PlainMutex::is_plain(mutex);
+// The fiber that is to wait in the table, or null if the wait is glibc's.
+Fiber* waiter_for(pthread_cond_t* cond, const pthread_mutex_t* mutex) {
+  Fiber* fiber = calling_fiber();
+  return fiber != nullptr && !CondFlags(cond).is_shared() && PlainMutex::is_plain(mutex) ? fiber
+                                                                                         : nullptr;
 }
 
 void relock(void* mutex) { PlainMutex(static_cast<pthread_mutex_t*>(mutex)).lock(); }
@@ -38,17 +37,15 @@ void relock(void* mutex) { PlainMutex(static_cast<pthread_mutex_t*>(mutex)).lock
 // return. Starts inside weft; if it returns true it ends there, with the waiter in the table again.
 // False if a wake may have been missed meanwhile.
 [[gnu::noinline]] bool step_out(Waiter& waiter, pthread_mutex_t* mutex, uint32_t misses,
-                                CancellationPoint& cancelled) {
+                                Cancellation& cancellation) {
   Fiber& fiber = *waiter.fiber;
   _pthread_cleanup_buffer cleanup{};
   _pthread_cleanup_push(&cleanup, relock, mutex);  // only links the buffer, so weft may call it
   leave_weft(fiber);
-  const bool has_forked = calling_fiber() != &fiber;
-  if (!has_forked) cancelled = CancellationPoint(fiber);
+  if (calling_fiber() == &fiber) cancellation = test_cancellation(fiber);
   _pthread_cleanup_pop(&cleanup, 0);
-  if (has_forked) return false;
 
-  enter_weft(fiber);
+  if (!enter_weft(fiber)) return false;
   {
     const LockedBucket bucket(bucket_of(waiter.key.load(relaxed)));
     if (bucket->misses() == misses) {
@@ -62,7 +59,7 @@ void relock(void* mutex) { PlainMutex(static_cast<pthread_mutex_t*>(mutex)).lock
 
 // Takes the waiter out of the table and starts to watch for the wakes that it misses. False if it
 // was woken first.
-bool withdraw_and_watch(Waiter& waiter, uint32_t& misses) {
+bool leave_and_watch(Waiter& waiter, uint32_t& misses) {
   const LockedBucket bucket(bucket_of(waiter.key.load(relaxed)));
   if (waiter.is_woken()) return false;
   bucket->remove(waiter);
@@ -71,25 +68,36 @@ bool withdraw_and_watch(Waiter& waiter, uint32_t& misses) {
   return true;
 }
 
+// For a waiter that has joined the table, and could not unlock the mutex for a fault. Leaves weft,
+// and has the program's handler serve the fault. False if the waiter has been woken meanwhile.
+[[gnu::noinline]] bool step_out_for_fault(Waiter& waiter, PlainMutex mutex) {
+  const bool waits_on = leave(waiter);
+  leave_weft(*waiter.fiber);
+  mutex.touch();
+  return waits_on;
+}
+
 // Like glibc's, it goes on counting in the mutex's __nusers.
-int wait(pthread_cond_t* cond, pthread_mutex_t* mutex, Deadline deadline) {
-  Fiber& fiber = this_fiber();
-  CancellationPoint cancelled(fiber);
+int wait(Fiber& fiber, pthread_cond_t* cond, pthread_mutex_t* mutex, Deadline deadline) {
+  Cancellation cancellation = test_cancellation(fiber);
   const PlainMutex plain(mutex);
   Waiter waiter(fiber, key_of(cond));
-  enter_weft(fiber);
-  LockedBucket(bucket_of(key_of(cond)))->add(waiter);
-  if (plain.unlock()) plain.wake_one();
+  for (;;) {
+    if (!enter_weft(fiber)) return 0;
+    LockedBucket(bucket_of(key_of(cond)))->add(waiter);
+    if (plain.try_unlock_inside_weft()) break;
+    if (!step_out_for_fault(waiter, plain)) return 0;
+  }
 
   int result = 0;
   for (;;) {
-    const Wake wake = wait_until([&] { return waiter.is_woken() || cancelled(); }, WaitReason::cond,
-                                 cond, deadline);
+    const Wake wake = wait_until([&] { return waiter.is_woken(); }, WaitReason::cond, cond,
+                                 deadline, cancellation);
     uint32_t misses = 0;
     if (wake == Wake::timed_out) {
-      if (withdraw(waiter)) result = ETIMEDOUT;
-    } else if (!waiter.is_woken() && withdraw_and_watch(waiter, misses)) {
-      if (step_out(waiter, mutex, misses, cancelled)) continue;
+      if (leave(waiter)) result = ETIMEDOUT;
+    } else if (wake == Wake::interrupted && leave_and_watch(waiter, misses)) {
+      if (step_out(waiter, mutex, misses, cancellation)) continue;
       break;
     }
     leave_weft(fiber);
@@ -99,26 +107,29 @@ int wait(pthread_cond_t* cond, pthread_mutex_t* mutex, Deadline deadline) {
   return result;
 }
 
-int wait_until_time(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock,
+int wait_until_time(Fiber& fiber, pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock,
                     const timespec& time) {
   if (time.tv_nsec < 0 || time.tv_nsec >= kSecond) return EINVAL;
   if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC) return EINVAL;
-  return wait(cond, mutex, {time.tv_sec < 0 ? 0 : to_nanos(time), clock});
+  return wait(fiber, cond, mutex, {time.tv_sec < 0 ? 0 : to_nanos(time), clock});
 }
 
-// Returns how many it woke.
-[[gnu::noinline]] int wake_in_bucket(const pthread_cond_t* cond, int limit) {
-  Fiber& fiber = this_fiber();
+// Runs inside weft. Returns how many it woke.
+[[gnu::always_inline]] inline int wake_waiters(const pthread_cond_t* cond, int limit) {
   List<Fiber> woken;
   int count = 0;
-  enter_weft(fiber);
   {
     const LockedBucket bucket(bucket_of(key_of(cond)));
     count = bucket->wake(key_of(cond), limit, wait_table::kAnyBit, woken);
     if (count < limit) bucket->count_miss();
   }
   if (!woken.empty()) make_runnable(woken);
-  leave_weft(fiber);
+  return count;
+}
+
+[[gnu::noinline]] int wake_in_bucket(const pthread_cond_t* cond, int limit) {
+  int count = 0;
+  inside_weft([&] { count = wake_waiters(cond, limit); });
   return chaos_may_switch(count);
 }
 
@@ -126,54 +137,55 @@ int wake_in_table(const pthread_cond_t* cond, int limit) {
   return bucket_of(key_of(cond)).is_idle() ? 0 : wake_in_bucket(cond, limit);
 }
 
-}  // namespace
-
-bool learn_cond_layout() {
-  pthread_condattr_t attributes;
-  pthread_condattr_init(&attributes);
-  pthread_condattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-  pthread_cond_t cond{};
-  pthread_cond_init(&cond, &attributes);
-  const std::span<uint32_t> words = words_of(&cond);
-  flags_index = std::ranges::find(words, kShared | kMonotonic) - words.begin();
-  return flags_index < words.size();
+// The caller may be a fiber with a foreign thread block, and others may wait in the table.
+[[gnu::noinline]] int wake_with_no_fiber(int (*glibcs)(pthread_cond_t*), pthread_cond_t* cond,
+                                         int limit) {
+  const int result = glibcs(cond);
+  const auto wake = [](long address, long most) {
+    wake_waiters(reinterpret_cast<const pthread_cond_t*>(address), static_cast<int>(most));
+  };
+  run_inside_weft(wake, sys::word(cond), limit);
+  return result;
 }
 
+}  // namespace
+
 WEFT_EXPORT(int, pthread_cond_wait, (pthread_cond_t * cond, pthread_mutex_t* mutex)) {
-  if (!waits_in_table(cond, mutex)) return forward_for(mutex, libc.pthread_cond_wait, cond, mutex);
-  return wait(cond, mutex, {});
+  Fiber* fiber = waiter_for(cond, mutex);
+  if (fiber == nullptr) return forward_for(mutex, libc.pthread_cond_wait, cond, mutex);
+  return wait(*fiber, cond, mutex, {});
 }
 
 WEFT_EXPORT(int, pthread_cond_timedwait,
             (pthread_cond_t * cond, pthread_mutex_t* mutex, const timespec* until)) {
-  if (!waits_in_table(cond, mutex)) {
-    return forward_for(mutex, libc.pthread_cond_timedwait, cond, mutex, until);
-  }
-  const clockid_t clock = (flags_of(cond) & kMonotonic) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
-  return wait_until_time(cond, mutex, clock, *until);
+  Fiber* fiber = waiter_for(cond, mutex);
+  if (fiber == nullptr) return forward_for(mutex, libc.pthread_cond_timedwait, cond, mutex, until);
+  return wait_until_time(*fiber, cond, mutex, CondFlags(cond).clock(), *until);
 }
 
 WEFT_EXPORT(int, pthread_cond_clockwait,
             (pthread_cond_t * cond, pthread_mutex_t* mutex, clockid_t clock,
              const timespec* until)) {
-  if (!waits_in_table(cond, mutex)) {
+  Fiber* fiber = waiter_for(cond, mutex);
+  if (fiber == nullptr) {
     return forward_for(mutex, libc.pthread_cond_clockwait, cond, mutex, clock, until);
   }
-  return wait_until_time(cond, mutex, clock, *until);
+  return wait_until_time(*fiber, cond, mutex, clock, *until);
 }
 
 // Both read the cond before any wake, after which it may be gone.
 WEFT_EXPORT(int, pthread_cond_signal, (pthread_cond_t * cond)) {
-  if (calling_fiber() == nullptr) return libc.pthread_cond_signal(cond);
-  const bool glibc_has_waiters = flags_of(cond) >= kOneWaiter;
+  if (calling_fiber() == nullptr) return wake_with_no_fiber(libc.pthread_cond_signal, cond, 1);
+  const bool glibc_has_waiters = CondFlags(cond).has_waiters();
   if (wake_in_table(cond, 1) > 0 || !glibc_has_waiters) return 0;
   return libc.pthread_cond_signal(cond);
 }
 
 WEFT_EXPORT(int, pthread_cond_broadcast, (pthread_cond_t * cond)) {
-  if (calling_fiber() == nullptr) return libc.pthread_cond_broadcast(cond);
-  if (flags_of(cond) >= kOneWaiter) libc.pthread_cond_broadcast(cond);
+  if (calling_fiber() == nullptr) {
+    return wake_with_no_fiber(libc.pthread_cond_broadcast, cond, wait_table::kEveryone);
+  }
+  if (CondFlags(cond).has_waiters()) libc.pthread_cond_broadcast(cond);
   wake_in_table(cond, wait_table::kEveryone);
   return 0;
 }

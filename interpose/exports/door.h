@@ -1,51 +1,50 @@
 // The first door. An exported function is ordinary program code, preemptible anywhere, until it
-// enters weft.
+// enters weft. Inside, it touches the program's memory only as shims/call/user_memory.h allows.
 #pragma once
 
-#include "core/base/sys.h"
-#include "core/model/machine.h"
-
-extern "C" void weft_attend_from_export();
+#include "core/model/fiber.h"
+#include "interpose/arch/x86_64/gate.h"
 
 namespace weft {
 
-// True in a process that has activated, and in what it forks until that resets it.
-inline constinit bool gs_is_valid = false;
-
-// The calling fiber. Null while dormant or standing aside, and in a vfork child.
-inline Fiber* calling_fiber() { return gs_is_valid ? current_fiber() : nullptr; }
-
-inline void enter_weft(Fiber& fiber) {
-  asm volatile("movb $1, %%gs:%c0" : : "i"(MACHINE_IN_WEFT) : "memory");
-  fiber.live_vectors = LiveVectors::none;
+// The calling fiber. Null while dormant or standing aside, in a vfork child, and for a thread whose
+// block is foreign: see core/base/anchor.h. Such a caller goes on to glibc.
+inline Fiber* calling_fiber() {
+  Anchor* anchor = read_anchor_word();
+  return anchor != nullptr && anchor->in_program() ? static_cast<Fiber*>(anchor) : nullptr;
 }
 
-// Null, and not inside weft, if a signal handler has forked since the caller last had a fiber.
-inline Fiber* enter_weft_unless_forked() {
-  if (!gs_is_valid) return nullptr;
-  asm volatile("movb $1, %%gs:%c0" : : "i"(MACHINE_IN_WEFT) : "memory");
-  Fiber* fiber = current_fiber();
-  if (fiber != nullptr) fiber->live_vectors = LiveVectors::none;
-  return fiber;
+// For what calling_fiber() has given. False, and not inside weft, if a signal handler has forked
+// since and this is the child.
+[[nodiscard]] inline bool enter_weft(Fiber& fiber) {
+  fiber.enter_weft();
+  if (read_anchor_word() != &fiber) [[unlikely]] {
+    return false;
+  }
+  fiber.set_live_vectors(LiveVectors::none);
+  fiber.clear_foreign_block();
+  return true;
 }
 
 // Signal handlers may run in here, and may never return.
 inline void leave_weft(Fiber& fiber) {
-  asm volatile("movb $0, %%gs:%c0" : : "i"(MACHINE_IN_WEFT) : "memory");
+  ranks::assert_none_held();
+  fiber.enter_program();
   if (fiber.needs(~0U)) [[unlikely]] {
     weft_attend_from_export();
   }
 }
 
-// Fills `libc`, once. The library's constructor calls it, but another
-// library's constructor may call an export earlier.
-void ensure_loaded();
-
-// Activates weft, or stands aside, if this is the first thread.
-void thread_is_coming();
-
-// False while the process is dormant and too short of address space to activate. The thread will
-// most likely fail too, and a later one may find room.
-bool can_decide_now();
+// Runs `work` inside weft. False, with nothing done, if the caller is no fiber.
+template <class Work>
+[[gnu::always_inline]] inline bool inside_weft(Work work) {
+  Fiber* fiber = calling_fiber();
+  if (fiber == nullptr || !enter_weft(*fiber)) [[unlikely]] {
+    return false;
+  }
+  work();
+  leave_weft(*fiber);
+  return true;
+}
 
 }  // namespace weft

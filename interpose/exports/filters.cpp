@@ -1,7 +1,7 @@
 // The functions through which a program, or libseccomp, installs a seccomp filter. An active weft
 // sees the system call itself; these let a dormant one see it too.
 #include "shims/seccomp/filters.h"
-#include "interpose/exports/door.h"
+#include "interpose/arch/x86_64/glibc.h"
 #include "interpose/libc/libc.h"
 #include "interpose/load/load.h"
 #include "shims/report/report.h"
@@ -30,16 +30,12 @@ long watch_if_filter(long number, long a, long b, long c, long d, long e) {
 
 }  // namespace
 
-// On x86-64, variadic integers arrive where named ones would.
+// Variadic integers arrive where named ones would.
 WEFT_EXPORT(int, prctl, (int option, long a, long b, long c, long d)) {
   if (option != PR_SET_SECCOMP) return libc.prctl(option, a, b, c, d);
   return static_cast<int>(call_and_watch(SYS_prctl, option, a, b, c, d));
 }
 
-// The last argument is on the stack if there is one. A compiler's tail call would write that word
-// back, though it may be a variable of the caller's that another thread is changing.
-WEFT_EXPORT([[gnu::naked]] long, syscall, ()) {
-  asm("cmp %0, %%edi; je %P2; cmp %1, %%edi; je %P2; jmp *%3"
-      :
-      : "i"(SYS_seccomp), "i"(SYS_prctl), "X"(watch_if_filter), "m"(libc.syscall));
+WEFT_EXPORT(WEFT_NO_PROLOGUE long, syscall, ()) {
+  WEFT_JUMP_BY_CALL_NUMBER(SYS_seccomp, SYS_prctl, watch_if_filter, libc.syscall);
 }

@@ -1,16 +1,8 @@
-#include "interpose/exports/mutex.h"
-#include "core/sched/steal.h"
+
 #include "interpose/exports/chaos.h"
-#include "interpose/exports/word.h"
+#include "interpose/exports/plain_mutex.h"
 
 namespace weft {
-
-[[gnu::noinline]] void PlainMutex::lock_contended() const {
-  while (solo::exchange(*futex().word, kContended) != kFree) {
-    note_contention();
-    wait_on_word(futex().word, kContended);
-  }
-}
 
 WEFT_EXPORT(int, pthread_mutex_lock, (pthread_mutex_t * mutex)) {
   if (calling_fiber() == nullptr || !PlainMutex::is_plain(mutex)) {

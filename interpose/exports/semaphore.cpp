@@ -1,7 +1,7 @@
 // Private semaphores. The layout and the protocol are glibc's, so its other functions still work.
 #include <climits>
 
-#include "interpose/exports/cancel.h"
+#include "interpose/exports/cancellation_point.h"
 #include "interpose/exports/chaos.h"
 #include "interpose/exports/word.h"
 
@@ -28,20 +28,47 @@ struct Semaphore {
 
 Semaphore& semaphore_at(sem_t* address) { return *reinterpret_cast<Semaphore*>(address); }
 
-// Runs inside weft. False if interrupted. Either way the fiber is no longer counted as a waiter,
-// so a handler that never returns leaves nothing to undo.
-bool wait_and_take(Fiber& fiber, Semaphore& semaphore, CancellationPoint cancelled) {
-  const futex::Futex futex = semaphore.futex();
-  semaphore.state.fetch_add(kOneWaiter);
-  while (!semaphore.try_take(1)) {
-    wait_table::Waiter waiter(fiber, futex.key());
-    if (join(waiter, futex.word, 0) != 0) continue;
-    if (await(waiter, cancelled, WaitReason::semaphore, &semaphore) != Wake::ready) {
-      semaphore.state.fetch_add(-kOneWaiter);
-      return false;
-    }
+// Counts the caller as a waiter for a scope, which cancellation or a handler's longjmp may end.
+// The count is changed outside weft, as its page may fault.
+class Waiting {
+ public:
+  explicit Waiting(Semaphore& semaphore) {
+    semaphore.state.fetch_add(kOneWaiter);
+    _pthread_cleanup_push(&cleanup_, uncount, &semaphore);
   }
-  return true;
+  ~Waiting() { _pthread_cleanup_pop(&cleanup_, is_counted_ ? 1 : 0); }
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+
+  void note_uncounted() { is_counted_ = false; }
+
+ private:
+  // The wake that this waiter has taken may have been the only one for a post.
+  static void uncount(void* address) {
+    auto& semaphore = *static_cast<Semaphore*>(address);
+    const uint64_t left = semaphore.state.fetch_add(-kOneWaiter) - kOneWaiter;
+    if (left >= kOneWaiter && static_cast<uint32_t>(left) != 0)
+      wake_word(semaphore.futex().word, 1);
+  }
+
+  _pthread_cleanup_buffer cleanup_;
+  bool is_counted_ = true;
+};
+
+// False if a handler without SA_RESTART has interrupted the wait.
+bool wait_for_post(Fiber& fiber, Semaphore& semaphore, Cancellation cancellation) {
+  if (!enter_weft(fiber)) {
+    sleep_on_word(semaphore.futex().word, 0);
+    return true;
+  }
+  const HandlerCount& handlers = task_of(fiber).signals.handlers;
+  const HandlerCount before = handlers;
+  wait_table::Waiter waiter(fiber, semaphore.futex().key());
+  const bool interrupted =
+      join(waiter, semaphore.futex().word, 0) == 0 &&
+      await(waiter, WaitReason::semaphore, &semaphore, {}, cancellation) != Wake::ready;
+  leave_weft(fiber);
+  return !interrupted || !handlers.interrupts_since(before);
 }
 
 int fail_with(int error) {
@@ -53,21 +80,19 @@ int fail_with(int error) {
 
 WEFT_EXPORT(int, sem_wait, (sem_t * address)) {
   Semaphore& semaphore = semaphore_at(address);
-  for (;;) {
-    Fiber* fiber = calling_fiber();
-    if (fiber == nullptr || semaphore.shared != 0) return libc.sem_wait(address);
-    const CancellationPoint cancelled(*fiber);
-    if (semaphore.try_take(0)) return 0;
-    const Task& task = task_of(*fiber);
-    enter_weft(*fiber);
-    const bool taken = wait_and_take(*fiber, semaphore, cancelled);
-    const auto handlers_before = task.handlers_run;
-    leave_weft(*fiber);
-    if (taken) return 0;
-    if (task.handlers_run != handlers_before && !task.last_handler_restarts) {
-      return fail_with(EINTR);
+  Fiber* fiber = calling_fiber();
+  if (fiber == nullptr || semaphore.shared != 0) return libc.sem_wait(address);
+  Cancellation cancellation = test_cancellation(*fiber);
+  if (semaphore.try_take(0)) return 0;
+  Waiting waiting(semaphore);
+  while (wait_for_post(*fiber, semaphore, cancellation)) {
+    if (semaphore.try_take(1)) {
+      waiting.note_uncounted();
+      return 0;
     }
+    cancellation = test_cancellation(*fiber);
   }
+  return fail_with(EINTR);
 }
 
 WEFT_EXPORT(int, sem_post, (sem_t * address)) {

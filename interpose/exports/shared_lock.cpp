@@ -1,9 +1,11 @@
 #include "interpose/exports/shared_lock.h"
 
-#include "core/sched/home.h"
-#include "interpose/exports/cancel.h"
+#include "core/sched/binding.h"
+#include "core/threads/homes.h"
+#include "interpose/exports/cancellation_point.h"
 #include "interpose/exports/chaos.h"
 #include "shims/futex/robust_list.h"
+#include "shims/kernel_state/kinds.h"
 
 namespace weft {
 namespace {
@@ -20,17 +22,18 @@ int forward_rwlock(bool writes, Function function, pthread_rwlock_t* lock, Args.
 }  // namespace
 
 RealTid::RealTid(HomeNeeds needs) {
-  Fiber& fiber = this_fiber();
-  enter_weft(fiber);
-  if (needs.bound && !fiber.bound.load(relaxed)) bind(fiber, "shared_lock", Heredity::own);
-  if (needs.robust) robust::show_to_kernel(fiber);
-  const Machine* home = fiber.home.load(acquire);
-  if (home == nullptr && needs.exists) home = ensure_home(fiber);
-  leave_weft(fiber);
+  const Machine* home = nullptr;
+  inside_weft([&] {
+    Fiber& fiber = this_fiber();
+    if (needs.bound) bind(fiber, kernel_state::kInheritingLock, "shared_lock");
+    if (needs.robust) robust::show_to_kernel(fiber);
+    if (needs.exists || fiber.home() != nullptr)
+      home = homes::ensure(fiber, kernel_state::kRealTid);
+  });
   if (home == nullptr) return;
   own_ = own_tid();
   _pthread_cleanup_push(&cleanup_, restore_tid, &own_);
-  own_tid() = home->tid.load(relaxed);
+  own_tid() = home->tid();
 }
 
 RealTid::~RealTid() {

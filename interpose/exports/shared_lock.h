@@ -4,6 +4,7 @@
 // such a lock, the thread block holds the real tid of the fiber's home.
 #pragma once
 
+#include "interpose/arch/x86_64/glibc.h"
 #include "interpose/exports/door.h"
 #include "interpose/libc/libc.h"
 #include "shims/memory/shared_memory.h"

@@ -1,5 +1,7 @@
 // The functions through which a process gets its first thread. All but pthread_create start theirs
 // inside glibc, out of the exports' sight.
+#include "core/base/lasting.h"
+#include "interpose/activation/activate.h"
 #include "interpose/exports/chaos.h"
 #include "interpose/exports/door.h"
 #include "interpose/libc/libc.h"
@@ -21,22 +23,21 @@ int creating_thread(Create create) {
     weft::thread_is_coming();
     if (fiber = weft::calling_fiber(); fiber == nullptr) return create();
   }
-  weft::Task& task = task_of(*fiber);
-  task.creating_thread = true;
+  weft::StackUse& stacks = task_of(*fiber).stacks;
+  stacks.begin_creating();
   const int result = create();
-  task.creating_thread = false;
-  task.child_stack = nullptr;
+  stacks.end_creating();
   return weft::chaos_may_switch(result);
 }
 
 // glibc copies its defaults under a lock for each thread that names no attributes. Until the
 // program changes them they are only a stack size and a guard, so one copy will do.
 enum class Defaults : uint8_t { unread, being_read, copied, changed };
-constinit std::atomic<Defaults> defaults{Defaults::unread};
-constinit pthread_attr_t default_attributes{};
+WEFT_LASTING std::atomic<Defaults> defaults{Defaults::unread};
+WEFT_LASTING pthread_attr_t default_attributes{};
 
 const pthread_attr_t* or_defaults(const pthread_attr_t* attributes) {
-  if (attributes != nullptr) return attributes;
+  if (attributes != nullptr || !weft::libc_is_glibc()) return attributes;
   Defaults seen = defaults.load(weft::acquire);
   if (seen == Defaults::unread && defaults.compare_exchange_strong(seen, Defaults::being_read) &&
       pthread_getattr_default_np(&default_attributes) == 0) {

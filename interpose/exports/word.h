@@ -8,23 +8,13 @@ namespace weft {
 
 // May return early.
 inline void wait_on_word(uint32_t* word, uint32_t expected) {
-  Fiber* fiber = enter_weft_unless_forked();
-  if (fiber == nullptr) [[unlikely]] {
-    sys::call(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, nullptr);
-    return;
-  }
-  futex::wait({word, false}, expected);
-  leave_weft(*fiber);
+  if (!inside_weft([&] { futex::wait({word, false}, expected); })) sleep_on_word(word, expected);
 }
 
 [[gnu::noinline]] inline void wake_word(uint32_t* word, int limit) {
-  Fiber* fiber = enter_weft_unless_forked();
-  if (fiber == nullptr) [[unlikely]] {
-    sys::call(SYS_futex, word, FUTEX_WAKE_PRIVATE, limit);
-    return;
+  if (!inside_weft([&] { wait_table::wake(futex::Futex{word, false}.key(), limit); })) {
+    wake_word_sleepers(word, limit);
   }
-  wait_table::wake(futex::Futex{word, false}.key(), limit);
-  leave_weft(*fiber);
 }
 
 }  // namespace weft

@@ -1,22 +1,21 @@
 #include "interpose/libc/libc.h"
 
-#include <dlfcn.h>
+#include <link.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdarg>
 
 #include "core/base/check.h"
-#include "interpose/exports/cond.h"
-#include "interpose/exports/door.h"
-#include "interpose/patch/patch.h"
+#include "core/base/lasting.h"
+#include "core/base/range.h"
+#include "interpose/arch/x86_64/glibc.h"
 
 namespace weft {
-
-WEFT_EXPORT(int, pthread_cond_signal, (pthread_cond_t*));
-WEFT_EXPORT(int, pthread_cond_broadcast, (pthread_cond_t*));
-WEFT_EXPORT(int, pthread_cancel, (pthread_t));
-
 namespace {
+
+WEFT_LASTING bool loaded = false;
+constinit std::array<Range, 2> general_wrappers{};
 
 template <auto Member, class Result, class... Args>
 Result load_and_call(Args... args) noexcept {
@@ -45,47 +44,46 @@ void* object_of(void* function) {
 // dlvsym skips another interposer's unversioned symbol, and before glibc 2.36 dlsym finds libc's
 // oldest version. So ask both.
 void* find_next(const char* name, const char* version) {
+  if (!libc_is_glibc()) return dlsym(RTLD_NEXT, name);
   void* exact = dlvsym(RTLD_NEXT, name, version);
   check(exact != nullptr, "glibc 2.34 or later is needed");
   void* nearest = dlsym(RTLD_NEXT, name);
   return nearest == exact || object_of(nearest) == object_of(exact) ? exact : nearest;
 }
 
-template <class Function, class Replacement>
-bool divert(Function*& real, Replacement* replacement) {
-  void* original =
-      patch::divert(reinterpret_cast<void*>(real), reinterpret_cast<void*>(replacement));
-  if (original != nullptr) real = reinterpret_cast<Function*>(original);
-  return original != nullptr;
-}
-
-// Only these can end an exported wait. So they must also catch the callers that pass the exports
-// by: glibc itself, RTLD_DEEPBIND libraries, and lookups in libc's own handle.
-bool divert_wakers() {
-  return divert(libc.pthread_cond_signal, weft_export_pthread_cond_signal) &&
-         divert(libc.pthread_cond_broadcast, weft_export_pthread_cond_broadcast) &&
-         divert(libc.pthread_cancel, weft_export_pthread_cancel);
+Range code_of(const char* name, const char* version) {
+  void* function = dlvsym(RTLD_NEXT, name, version);
+  Dl_info info{};
+  void* symbol = nullptr;
+  if (dladdr1(function, &info, &symbol, RTLD_DL_SYMENT) == 0 || symbol == nullptr) return {};
+  const auto begin = reinterpret_cast<uintptr_t>(function);
+  return {begin, begin + static_cast<const Elf64_Sym*>(symbol)->st_size};
 }
 
 }  // namespace
 
-constinit Libc libc = {
+WEFT_LASTING Libc libc = {
 #define EXPORT(name, version, older) load_and_call<&Libc::name>,
 #include "interpose/libc/exports.def"
 #undef EXPORT
 };
 
-void resolve_libc() {
+void ensure_loaded() {
+  if (loaded) return;
+  loaded = true;
 #define EXPORT(name, version, older) \
   libc.name = reinterpret_cast<decltype(libc.name)>(find_next(#name, #version));
 #include "interpose/libc/exports.def"
 #undef EXPORT
+  if (!libc_is_glibc()) dlerror();  // it lacks some, and the message is not for the program
 }
 
-const char* prepare_exports() {
-  if (!learn_cond_layout()) return "glibc's condition variables have an unknown layout";
-  static const bool diverted = divert_wakers();  // a forked child inherits the patches
-  return diverted ? nullptr : "glibc's functions cannot be diverted";
+void note_general_wrappers() {
+  general_wrappers = {code_of("syscall", kOldestVersion), code_of("tgkill", "GLIBC_2.30")};
+}
+
+bool is_in_general_wrapper(uintptr_t address) {
+  return std::ranges::any_of(general_wrappers, [=](Range code) { return code.contains(address); });
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <aio.h>
+#include <dlfcn.h>
 #include <mqueue.h>
 #include <netdb.h>
 #include <pthread.h>
@@ -10,16 +11,21 @@
 #include <threads.h>
 #include <unistd.h>
 
-#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <ctime>
+
+// What only glibc has is weak, so that the library loads under another libc.
+#pragma weak dladdr1
+#pragma weak dlvsym
+#pragma weak strerrordesc_np
 
 // Starts the definition of a row of exports.def. Its name in C++ is weft_export_NAME.
 #define WEFT_EXPORT(result, name, parameters) extern "C" result weft_export_##name parameters
 
 namespace weft {
 
-// Until resolve_libc(), each pointer leads to a function that calls ensure_loaded() first.
+// Until ensure_loaded(), each pointer leads to a function that calls that first.
 struct Libc {
 #define EXPORT(name, version, older) decltype(&::name) name;
 #include "interpose/libc/exports.def"
@@ -28,20 +34,17 @@ struct Libc {
 
 extern constinit Libc libc;
 
-void resolve_libc();
+// Under any other, weft stays dormant and every export only forwards.
+inline bool libc_is_glibc() { return &dlvsym != nullptr; }
 
-// Runs at activation, after patch::prepare(). Returns null, or a reason to stand aside.
-const char* prepare_exports();
+// Fills `libc`, once. The library's constructor calls it, but another library's constructor may
+// call an export earlier.
+void ensure_loaded();
 
-// Where glibc keeps a thread's tid in its thread block. Activation verifies it.
-inline constexpr size_t kTidOffset = 0x2d0;
+// Finds the functions for is_in_general_wrapper(). Runs at activation.
+void note_general_wrappers();
 
-inline int32_t& tid_in(uintptr_t thread_block) {
-  return *reinterpret_cast<int32_t*>(thread_block + kTidOffset);
-}
-
-inline int32_t& own_tid() {
-  return tid_in(reinterpret_cast<uintptr_t>(__builtin_thread_pointer()));
-}
+// True inside libc's syscall() and tgkill(), which make whatever call or signal they are given.
+bool is_in_general_wrapper(uintptr_t address);
 
 }  // namespace weft

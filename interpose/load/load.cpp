@@ -6,8 +6,9 @@
 
 #include <algorithm>
 
+#include "core/base/lasting.h"
+#include "core/base/sys.h"
 #include "core/config/settings.h"
-#include "interpose/exports/door.h"
 #include "interpose/libc/libc.h"
 #include "interpose/load/obstacles.h"
 #include "shims/report/report.h"
@@ -15,9 +16,10 @@
 namespace weft {
 namespace {
 
-constinit bool loaded = false;
-constinit bool selected = true;  // settled at load, before a seccomp filter can forbid readlink
-constinit std::array<char, 256> executable{};
+WEFT_LASTING bool configured = false;
+WEFT_LASTING long first_pid = 0;
+WEFT_LASTING bool selected = true;  // settled at load, before a seccomp filter can forbid readlink
+WEFT_LASTING std::array<char, 256> executable{};
 
 std::string_view file_name(std::string_view path) {
   path.remove_prefix(path.rfind('/') + 1);
@@ -26,7 +28,7 @@ std::string_view file_name(std::string_view path) {
 
 std::string_view own_file_name() {
   Dl_info info{};
-  return dladdr(&loaded, &info) != 0 ? file_name(info.dli_fname) : "";
+  return dladdr(&configured, &info) != 0 ? file_name(info.dli_fname) : "";
 }
 
 // In place, as setenv would allocate.
@@ -45,7 +47,10 @@ void remove_from_preload(char* entry) {
   *out = '\0';
 }
 
+// The environment of a setuid or setgid program is its caller's, who could otherwise stop it, or
+// have it overwrite any file.
 void read_settings() {
+  if (getauxval(AT_SECURE) != 0) return;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     if (!std::string_view(*entry).starts_with("WEFT_")) continue;
     Text<512> complaint;
@@ -66,6 +71,7 @@ bool only_names_executable() {
 
 void configure() {
   ensure_loaded();
+  first_pid = sys::call(SYS_getpid);
   read_settings();
   if (const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN))) {
     TextWriter(executable) << file_name(path);
@@ -87,14 +93,7 @@ void configure() {
 
 }  // namespace
 
-void ensure_loaded() {
-  if (loaded) return;
-  loaded = true;
-  resolve_libc();
-}
-
 void ensure_configured() {
-  static constinit bool configured = false;
   if (!configured) configure();
   configured = true;
 }
@@ -113,5 +112,7 @@ void stop_with(std::string_view what, std::string_view detail) {
 }
 
 bool executable_is_selected() { return selected; }
+
+bool is_forked_child() { return first_pid != sys::call(SYS_getpid); }
 
 }  // namespace weft

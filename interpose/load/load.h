@@ -11,6 +11,9 @@ void ensure_configured();
 // By WEFT_ONLY.
 bool executable_is_selected();
 
+// True unless this is the process that loaded the library.
+bool is_forked_child();
+
 // One line on standard error.
 void say(std::string_view what, std::string_view detail = "");
 [[noreturn]] void stop_with(std::string_view what, std::string_view detail = "");

@@ -1,16 +1,13 @@
 #include "interpose/load/obstacles.h"
 
-#include <asm/hwcap2.h>
 #include <link.h>
-#include <sys/auxv.h>
 #include <sys/prctl.h>
 
 #include <cstring>
 
-#include "core/arch/x86_64/context.h"
+#include "core/base/lasting.h"
 #include "core/base/lines.h"
-#include "interpose/exports/door.h"
-#include "interpose/libc/libc.h"
+#include "interpose/arch/x86_64/glibc.h"
 #include "shims/seccomp/filters.h"
 
 namespace weft {
@@ -35,7 +32,7 @@ struct Status {
   bool shadow_stack = false;
 };
 
-constinit int64_t inherited_filters = 0;
+WEFT_LASTING int64_t inherited_filters = 0;
 
 Status read_status() {
   Status status;
@@ -72,12 +69,6 @@ int inspect_object(dl_phdr_info* object, size_t, void* result) {
   return reason != nullptr ? 1 : 0;
 }
 
-bool program_uses_gs() {
-  uintptr_t base = 0;
-  asm volatile("rdgsbase %0" : "=r"(base));
-  return base != 0 && !gs_is_valid;
-}
-
 }  // namespace
 
 void note_starting_conditions() {
@@ -100,8 +91,7 @@ const char* find_obstacle() {
   if (const char* refused = inherited_filters != 0 ? filters::probe() : nullptr) return refused;
   if (status.threads != 1) return "a kernel thread was started before weft could activate";
   if (status.shadow_stack) return "the program uses a shadow stack";
-  if ((getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) == 0) return "the FSGSBASE instructions are off";
-  if (program_uses_gs()) return "the program uses the GS register";
+
   if (own_tid() != sys::call(SYS_getpid)) return "glibc's thread block has an unknown layout";
   return nullptr;
 }

@@ -7,7 +7,10 @@
 
 #include <algorithm>
 
-#include "interpose/patch/patch.h"
+#include "core/base/lasting.h"
+
+// Only glibc has it, and the library must load under another libc.
+#pragma weak gnu_get_libc_version
 
 namespace weft::patch {
 namespace {
@@ -22,11 +25,12 @@ struct FoundObject {
 };
 
 // Written once, by note_objects().
-Object program;
-Object libc;
-Range libc_code;
-uintptr_t vdso;
-int (*dl_find_object)(uintptr_t address, FoundObject* found);
+using FindObject = int (*)(uintptr_t address, FoundObject* found);
+WEFT_LASTING Object program;
+WEFT_LASTING Object libc;
+WEFT_LASTING Range libc_code;
+WEFT_LASTING uintptr_t vdso = 0;
+WEFT_LASTING FindObject dl_find_object = nullptr;
 
 Range range_of(const Object& object, const Elf64_Phdr& header) {
   return {object.bias + header.p_vaddr, object.bias + header.p_vaddr + header.p_filesz};
@@ -53,10 +57,10 @@ int note_object(dl_phdr_info* info, size_t, void*) {
 Object library_at(uintptr_t address) {
   FoundObject found;
   if (!dl_find_object || dl_find_object(address, &found) != 0 || found.begin == vdso) return {};
-  if (found.begin % sys::kPageSize != 0) return {};
+  if (found.begin % kPageSize != 0) return {};
   const auto& file = *reinterpret_cast<const Elf64_Ehdr*>(found.begin);
   if (!std::equal(file.e_ident, file.e_ident + SELFMAG, ELFMAG) ||
-      file.e_phoff + file.e_phnum * sizeof(Elf64_Phdr) > sys::kPageSize) {
+      file.e_phoff + file.e_phnum * sizeof(Elf64_Phdr) > kPageSize) {
     return {};
   }
   return {found.map->l_addr,
@@ -82,8 +86,7 @@ void note_objects() {
   dl_iterate_phdr(note_object, nullptr);
   vdso = getauxval(AT_SYSINFO_EHDR);
   // Not a weak reference: its symbol version alone would keep weft from loading on glibc 2.34.
-  dl_find_object =
-      reinterpret_cast<decltype(dl_find_object)>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
+  dl_find_object = reinterpret_cast<FindObject>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
   if (!dl_find_object) dlerror();  // the message is not for the program
 }
 

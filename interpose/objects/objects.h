@@ -28,6 +28,9 @@ struct Object {
 // Runs as ordinary program code, once, before any segment is looked up.
 void note_objects();
 
+// Whether `address` is in the code of libc.so.6. Runs anywhere.
+bool in_libc(uintptr_t address);
+
 // Nothing for generated code and for the vdso. Before glibc 2.35, only libc and the program itself
 // are found. The object must stay loaded, as it does while the caller is stopped inside it.
 std::optional<Segment> find_segment(uintptr_t address);

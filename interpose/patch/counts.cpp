@@ -5,9 +5,8 @@
 
 #include "core/base/hash.h"
 #include "core/base/spin_lock.h"
-#include "interpose/patch/patch.h"
 
-namespace weft::patch {
+namespace weft::patch::counts {
 namespace {
 
 // Most sites run once or twice. One that still traps is offered at 4, 64, 1024... traps, so the
@@ -21,8 +20,8 @@ struct Counter {
 };
 
 using Bucket = std::array<Counter, 8>;
-std::array<Bucket, 128> buckets;
-std::atomic<uint64_t> misses;
+constinit std::array<Bucket, 128> buckets{};
+constinit std::atomic<uint64_t> misses{0};
 
 // Null if the site has to wait for one.
 Counter* counter_for(uintptr_t site) {
@@ -44,7 +43,7 @@ Counter* counter_for(uintptr_t site) {
 
 }  // namespace
 
-bool count_trap(uintptr_t site) {
+bool add_trap(uintptr_t site) {
   Counter* counter = counter_for(site);
   if (!counter) return false;
   const uint64_t traps = counter->traps.fetch_add(1, relaxed) + 1;
@@ -55,4 +54,4 @@ void forget_traps(uintptr_t site) {
   if (Counter* counter = counter_for(site)) counter->traps.store(0, relaxed);
 }
 
-}  // namespace weft::patch
+}  // namespace weft::patch::counts

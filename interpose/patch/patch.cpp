@@ -1,6 +1,6 @@
 #include "interpose/patch/patch.h"
 
-#include "core/arch/x86_64/layout.h"
+#include "core/base/lasting.h"
 #include "core/base/spin_lock.h"
 #include "interpose/arch/x86_64/rewrite/arenas.h"
 #include "interpose/arch/x86_64/rewrite/divert.h"
@@ -12,11 +12,14 @@ namespace weft::patch {
 namespace {
 
 // The patcher's lock. A trap only tries it, since its call works as well without a patch.
-SpinLock lock;
-bool prepared;   // written while the process has one thread
-bool forbidden;  // under the lock
+WEFT_LASTING SpinLock<Rank::patcher> lock;
+WEFT_LASTING bool forbidden = false;  // under the lock
+// These two are written while the process has one thread.
+WEFT_LASTING bool prepared = false;
+WEFT_LASTING Gates gates{};
 
 bool patch_site(uintptr_t site) {
+  lock.assert_held();
   const std::optional<Segment> segment = find_segment(site);
   const std::optional<Plan> plan = segment ? plan_site(*segment, site) : std::nullopt;
   if (!plan) return false;
@@ -24,7 +27,7 @@ bool patch_site(uintptr_t site) {
   // A call into libc may clobber every vector register, so only the function's own are live.
   const bool only_sse = in_libc(site) && !plan->beyond_sse;
   const uintptr_t stub =
-      stub_for(*segment, *plan, only_sse ? MACHINE_LIBC_GATE : MACHINE_INLINE_GATE);
+      stub_for(*segment, *plan, sys::word(only_sse ? gates.from_libc : gates.from_elsewhere));
   if (stub == 0) return false;
 
   const Range overwritten = plan->overwritten;
@@ -41,23 +44,28 @@ bool patch_site(uintptr_t site) {
 
 }  // namespace
 
-const char* prepare() {
+const char* prepare(Gates chosen) {
   if (prepared) return nullptr;  // a forked child inherits all of it
   if (!open_arenas()) return "a policy forbids memory that is writable and executable";
   if (!register_core_sync()) return "membarrier is not available";
   if (const char* reason = load_decoder()) return reason;
   note_objects();
+  gates = chosen;
   prepared = true;
   return nullptr;
 }
 
+bool count_trap(uintptr_t site) { return counts::add_trap(site); }
+
 void redirect_site(uintptr_t site) {
   // Counting starts afresh unless the site itself is the obstacle. One that traps on after its
   // patch has another way in, or belongs to a library that was loaded again.
-  if (!lock.try_lock()) return forget_traps(site);
-  if (prepared && !forbidden && patch_site(site)) forget_traps(site);
+  if (!lock.try_lock()) return counts::forget_traps(site);
+  if (prepared && !forbidden && patch_site(site)) counts::forget_traps(site);
   lock.unlock();
 }
+
+uintptr_t program_address(uintptr_t address) { return address_outside_stubs(address); }
 
 void* divert(void* entry, void* replacement) {
   const auto address = reinterpret_cast<uintptr_t>(entry);

@@ -1,24 +1,35 @@
 // The second door: rewrites a hot system call site so that it jumps to the gate and does not trap.
 //
 // Only one whole instruction before the `syscall` is ever overwritten, with a jump to a stub. The
-// stub repeats the instructions from there up to the `syscall`, loads rcx with the address after
-// it, and jumps through GS to a gate. The `syscall` itself stays, so a branch to any instruction
-// still works, and a restarted call simply traps.
+// stub repeats the instructions from there up to the `syscall`, and jumps to a gate with the
+// address after it. The `syscall` itself stays, so a branch to any instruction still works, and a
+// restarted call simply traps.
 //
-//   patch_counts     when a site is worth patching     patch_plan     what to overwrite
-//   patch_objects    which code may be changed         patch_stubs    what runs in its place
-//   patch_functions  where instructions start          patch_arenas   where stubs live
-//   patch_decoder    what an instruction does          patch_write    changing running code
-//   patch_survey     where branches arrive             patch_divert   replacing a whole function
+//   counts     when a site is worth patching     and in interpose/arch/x86_64/rewrite/:
+//                                                  decoder   what an instruction does
+//   and in interpose/objects/:                     survey    where branches arrive
+//     objects    which code may be changed         plan      what to overwrite
+//     functions  where instructions start          stubs     what runs in its place
+//                                                  arenas    where stubs live
+//                                                  write     changing running code
+//                                                  divert    replacing a whole function
+//
+// A forked child inherits the patches, so all of the patcher's state but the counts is lasting.
 #pragma once
 
 #include <cstdint>
 
 namespace weft::patch {
 
+// Where stubs lead. The first need not keep the vector registers that a call into libc may clobber.
+struct Gates {
+  void (*from_libc)();
+  void (*from_elsewhere)();
+};
+
 // Loads the decoder and checks that code may be changed. Runs as ordinary program code, while the
 // process has one thread; again in a forked child. Returns null, or why patching is impossible.
-const char* prepare();
+const char* prepare(Gates gates);
 
 // Counts a trap at the `syscall` instruction at `site`. True when the site is worth patching now.
 // Runs inside weft, on any number of kernel threads at once.
@@ -31,9 +42,6 @@ void redirect_site(uintptr_t site);
 // For an address inside a stub, the address in the program that has the same meaning; any other
 // address is returned as it is. Runs in signal handlers.
 uintptr_t program_address(uintptr_t address);
-
-// Whether `address` is in the code of libc.so.6. False before prepare(). Runs anywhere.
-bool in_libc(uintptr_t address);
 
 // Bracket a fork, so that the child inherits no half-written site. pause() waits for a patch in
 // progress; resume() runs in both the parent and the child. They do not nest.

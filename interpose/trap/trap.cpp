@@ -1,16 +1,14 @@
 #include "interpose/trap/trap.h"
 
-#include <linux/audit.h>
 #include <sys/prctl.h>
 
-#include <utility>
-
-#include "core/arch/x86_64/vector_state.h"
-#include "interpose/arch/x86_64/gate.h"
+#include "core/threads/machines.h"
+#include "interpose/arch/x86_64/interrupted.h"
+#include "interpose/libc/libc.h"
 #include "interpose/patch/patch.h"
-#include "shims/dispatch/signal_delivery.h"
 #include "shims/dispatch/table.h"
-#include "shims/signal/handler_frame.h"
+#include "shims/report/report.h"
+#include "shims/signal/delivery.h"
 
 namespace weft {
 
@@ -20,44 +18,31 @@ namespace weft {
 
 namespace {
 
-constexpr int kSeccompTrap = 1;               // SYS_SECCOMP
-constexpr int kDispatchTrap = 2;              // SYS_USER_DISPATCH
-constexpr long kFlagsUnfitForWeft = 0x40500;  // alignment check, direction and trap
+constexpr int kSeccompTrap = 1;   // SYS_SECCOMP
+constexpr int kDispatchTrap = 2;  // SYS_USER_DISPATCH
 
-// `int 0x80` has other numbers, and nothing that a thread library uses.
-void run_32_bit_call(Frame& at) {
-  asm volatile("xchg %1, %%rbp; int $0x80; xchg %1, %%rbp"
-               : "+a"(at.rax), "+m"(at.rbp)
-               : "b"(at.rbx), "c"(at.rcx), "d"(at.rdx), "S"(at.rsi), "D"(at.rdi)
-               : "r8", "r9", "r10", "r11", "memory");
-}
-
-signals::Fault describe_fault(const SignalInfo& info, const signals::Context& context) {
-  return {info, context.error, context.trap, context.fault_address};
-}
-
-void recover_from_fault(int signal, Frame& at) {
-  if (const uintptr_t landing = fixup_for(at.rip)) {
-    at.rip = sys::word(landing);
-  } else {
-    signals::set_kernel_action(signal, {});  // the fault repeats, and dumps core
-  }
-}
+// A wake of this futex, on which nobody waits, is how run_inside_weft() asks.
+constexpr uint32_t kRequestWord = 0;
 
 // A filter has refused the call that weft made for the program.
 void forward_seccomp_trap(Fiber& fiber, siginfo_t& info, const signals::Context& context) {
-  if (fiber.live_vectors != LiveVectors::none) {
-    info.si_call_addr = reinterpret_cast<void*>(fiber.frame->rip);
+  if (fiber.live_vectors() != LiveVectors::none) {
+    info.si_call_addr = reinterpret_cast<void*>(fiber.frame().program_counter());
   }
-  signals::force(fiber, describe_fault(reinterpret_cast<SignalInfo&>(info), context));
+  signals::force(fiber, reinterpret_cast<SignalInfo&>(info), context.fault());
+}
+
+void recover_from_fault(int signal, Frame& at) {
+  const uintptr_t landing = landing_after_fault(at.program_counter());
+  landing != 0 ? at.set_program_counter(landing) : signals::stop_catching(signal);
 }
 
 // Any SIGURG counts as the kick that is due, since the kernel drops one that finds another pending.
 // True if this one was weft's own: the program's tgkill never reaches the kernel, and a signal that
 // exceeds RLIMIT_SIGPENDING arrives with no sender.
 bool accept_kick(Machine& machine, const SignalInfo& info) {
-  const bool due = (machine.status.fetch_and(~kKicked) & kKicked) != 0;
-  roster::run_due_errand(machine);
+  const bool due = machine.call.accept_kick();
+  machines.answer_broadcast(machine);
   return info.code == SI_TKILL ? info.pid == fibers.pid()
                                : due && info.code == SI_USER && info.pid == 0;
 }
@@ -65,33 +50,86 @@ bool accept_kick(Machine& machine, const SignalInfo& info) {
 // A signal withdraws the request that a userfaultfd's server would have read, so a fault that is
 // always preempted may never be served. The side frame still holds the last preemption.
 bool faults_in_vain(const Fiber& fiber, const Frame& at) {
-  constexpr long kResumeFlag = 0x10000;  // the CPU sets it at a fault
-  return (at.flags & kResumeFlag) != 0 && at == *fiber.side_frame;
+  return is_at_fault(at) && at == fiber.side().frame;
 }
 
-void divert_to_slow_exit(Machine& machine, Fiber& fiber, Frame& at) {
-  if (at.rip >= sys::word(weft_exit_begin) && at.rip < sys::word(weft_exit_end)) {
-    at.rsp = sys::word(machine.exit_frame);
+// The program may have moved the thread pointer since weft last saw it. Returns the one for weft.
+uintptr_t note_thread_pointer(Fiber& fiber, uintptr_t programs) {
+  if (programs == fiber.saved.thread_pointer()) {
+    fiber.clear_foreign_block();
   } else {
-    const bool at_gate =
-        at.rip == sys::word(weft_libc_gate) || at.rip == sys::word(weft_inline_gate);
-    at.rip = at_gate ? at.rcx - kSyscallLength : sys::word(patch::program_address(at.rip));
-    *fiber.side_frame = at;
-    fiber.live_vectors = LiveVectors::all;
-    at.rsp = sys::word(fiber.side_frame);
+    fiber.set_foreign_block(programs);
+    fiber.saved.set_thread_pointer(fiber.own_thread_pointer());
   }
-  at.rip = sys::word(weft_slow_exit);
-  at.flags &= ~kFlagsUnfitForWeft;
+  return fiber.saved.thread_pointer();
+}
+
+// Returns the thread pointer to resume with.
+uintptr_t divert_to_slow_exit(Fiber& fiber, Frame& at, uintptr_t thread_pointer) {
+  if (is_in_exit(at)) {
+    send_to_slow_exit(at, fiber.frame());
+    return fiber.has_foreign_block() ? fiber.saved.thread_pointer() : thread_pointer;
+  }
+  if (!bypass_gate(at)) {
+    at.set_program_counter(landing_after_move(patch::program_address(at.program_counter())));
+  }
+  fiber.side().frame = at;
+  fiber.set_live_vectors(LiveVectors::all);
+  send_to_slow_exit(at, fiber.side().frame);
+  return note_thread_pointer(fiber, thread_pointer);
+}
+
+// True if the fiber must pass through the slow exit. `in_program` is that fiber, unless the signal
+// has interrupted weft itself.
+bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Context& context) {
+  const auto& details = reinterpret_cast<const SignalInfo&>(info);
+  const int signal = details.signal;
+  Frame& at = context.registers;
+  const bool only_a_kick = signal == SIGURG && accept_kick(machine, details);
+  settle_revocation(machine);
+
+  if (signal == SIGSYS && details.code == kDispatchTrap) {
+    if (run_foreign_call(info, at)) {
+      // It has its result.
+    } else if (in_program == nullptr) {  // the vDSO has fallen back on a system call
+      at.set_result(pass_quick(at.system_call()));
+    } else {
+      task_of(*in_program).call.put_off(CallState::PutOff::by_trap);
+      return true;
+    }
+  } else if (signal == SIGSYS && details.code == kSeccompTrap && machine.fiber() != nullptr) {
+    forward_seccomp_trap(*machine.fiber(), info, context);
+  } else if ((kFaults & bit_of(signal)) != 0 && details.code > 0) {
+    if (in_program == nullptr) {
+      recover_from_fault(signal, at);
+      return false;
+    }
+    // A gate faults if the thread pointer leads to no word of weft's.
+    if (signal == SIGTRAP || !bypass_gate(at))
+      signals::force(*in_program, details, context.fault());
+  } else if (!only_a_kick) {
+    signals::receive(machine, details, context.mask);
+  }
+
+  if (in_program == nullptr) {
+    abandon_call(machine, at);
+    return false;
+  }
+  if (only_a_kick && faults_in_vain(*in_program, at)) in_program->attend_to(kFaultsInVain);
+  return in_program->needs(~0U);
 }
 
 // The unwinder and gdb know the return from a handler by its bytes, so that one is never patched.
+// A foreign block would not get through the gate, and the decoder needs one of glibc's.
 void patch_if_hot(Fiber& fiber, const Call& call) {
-  const uintptr_t site = call.rip - kSyscallLength;
   ++this_machine().counters.traps;
-  if (call.number() == SYS_rt_sigreturn || !patch::count_trap(site)) return;
-  vectors::set_aside(fiber.side());
-  patch::redirect_site(site);
-  vectors::take_back(fiber.side());
+  if (call.number() == SYS_rt_sigreturn || fiber.has_foreign_block() ||
+      !patch::count_trap(call.call_site())) {
+    return;
+  }
+  vectors::set_aside(fiber.side().vectors);
+  patch::redirect_site(call.call_site());
+  vectors::take_back(fiber.side().vectors);
 }
 
 }  // namespace
@@ -103,54 +141,53 @@ bool trap_system_calls(bool on) {
 }
 
 void arm_machine(Machine& machine) {
-  if (machine.role == Role::monitor) return;
-  const stack_t stack{machine.signal_stack.data(), 0, machine.signal_stack.size()};
+  const stack_t stack{&machine.stacks().for_signals, 0, sizeof machine.stacks().for_signals};
   sys::call(SYS_sigaltstack, &stack, nullptr);
   trap_system_calls(true);
-  signals::set_kernel_mask(SIG_SETMASK, ~signals::kCaught);
+  sys::set_signal_mask(SIG_SETMASK, ~signals::kCaught);
 }
 
-void on_signal(int signal, siginfo_t* info, void* raw_context) {
-  Machine& machine = this_machine();
+// The thread pointer may be anything here, so the signal stack says which M this is.
+void on_signal(int, siginfo_t* info, void* raw_context) {
   auto& context = *static_cast<signals::Context*>(raw_context);
-  const auto& details = *reinterpret_cast<const SignalInfo*>(info);
-  Frame& at = context.registers;
-  Fiber* fiber = machine.fiber.load(relaxed);
-  const bool in_weft = machine.in_weft.exchange(true);
-  const bool only_a_kick = signal == SIGURG && accept_kick(machine, details);
-  renew_lease(machine);
+  Machine& machine = Machine::with_signal_stack_at(context.stack.ss_sp);
+  Fiber* in_program = machine.is_in_program() ? machine.fiber() : nullptr;
+  if (in_program != nullptr) in_program->enter_weft();
+  uintptr_t resume_with = thread_pointer();
+  set_thread_pointer(machine.anchor.own_thread_pointer());
 
-  if (signal == SIGSYS && details.code == kDispatchTrap) {
-    if (info->si_arch != AUDIT_ARCH_X86_64) {
-      run_32_bit_call(at);
-    } else if (in_weft) {  // the vDSO has fallen back on a system call
-      at.rax = pass_quick(static_cast<Call&>(at).system_call());
-    } else {
-      task_of(*fiber).restart = kRedoCold;
-      task_of(*fiber).trapped = true;
-      return divert_to_slow_exit(machine, *fiber, at);
-    }
-  } else if (signal == SIGSYS && details.code == kSeccompTrap && fiber != nullptr) {
-    forward_seccomp_trap(*fiber, *info, context);
-  } else if ((kFaults & bit_of(signal)) != 0 && details.code > 0) {
-    if (in_weft) return recover_from_fault(signal, at);
-    signals::force(*fiber, describe_fault(details, context));
-  } else if (!only_a_kick) {
-    signals::receive(machine, details, context.mask);
+  ranks::note_taken(Rank::signal_handler);
+  if (handle(machine, in_program, *info, context)) {
+    resume_with = divert_to_slow_exit(*in_program, context.registers, resume_with);
+  } else if (in_program != nullptr) {
+    in_program->enter_program();
   }
+  ranks::note_released(Rank::signal_handler);
+  set_thread_pointer(resume_with);
+}
 
-  if (in_weft) return abandon_call(at);
-  if (only_a_kick && faults_in_vain(*fiber, at)) fiber->attend_to(kFaultsInVain);
-  if (this_fiber().needs(~0U)) return divert_to_slow_exit(machine, this_fiber(), at);
-  machine.in_weft.store(false, release);
+void run_inside_weft(void (*function)(long, long), long first, long second) {
+  if (report::state != report::State::active) return;
+  libc.syscall(SYS_futex, &kRequestWord, FUTEX_WAKE_PRIVATE, 0, function, first, second);
 }
 
 }  // namespace weft
 
+// The gate calls these three.
+
 extern "C" [[gnu::used]] void weft_dispatch(weft::Call* call) { weft::dispatch(*call); }
 
+extern "C" [[gnu::used]] void weft_dispatch_at_base(weft::Call* call) {
+  weft::dispatch_at_base(*call);
+}
+
 extern "C" [[gnu::used]] void weft_finish(weft::Call* call) {
-  weft::Fiber& fiber = weft::this_fiber();
-  if (std::exchange(weft::task_of(fiber).trapped, false)) weft::patch_if_hot(fiber, *call);
-  weft::finish(*call);
+  using namespace weft;  // NOLINT(google-build-using-namespace)
+  if (this_task().call.has_trapped()) {
+    patch_if_hot(this_fiber(), *call);
+    if (call->number() == SYS_futex && call->arg<const uint32_t*>(0) == &kRequestWord) {
+      call->arg<void (*)(long, long)>(3)(call->arg(4), call->arg(5));
+    }
+  }
+  finish(*call);
 }

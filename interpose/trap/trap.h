@@ -10,11 +10,15 @@ namespace weft {
 // Turns Syscall User Dispatch on or off for this kernel thread. False if the kernel refuses.
 bool trap_system_calls(bool on);
 
-// For hooks.machine_started.
+// Makes the calling M ready to run fibers.
 void arm_machine(Machine& machine);
 
 // It never switches fibers. If the program must not simply go on, it copies the registers to the
 // fiber's side stack and returns into the slow exit, with the kernel restoring the vector state.
 void on_signal(int signal, siginfo_t* info, void* context);
+
+// For an exported function whose caller has no fiber by its thread block, but may be one all the
+// same. If it is, this enters weft by a trap and runs the function there.
+void run_inside_weft(void (*function)(long, long), long first, long second = 0);
 
 }  // namespace weft

@@ -1,4 +1,4 @@
-// System calls and arguments that are newer than the oldest headers that weft builds with.
+// System calls that are newer than the oldest headers that weft builds with.
 #pragma once
 
 #include <sys/syscall.h>
@@ -12,9 +12,3 @@
 #define SYS_futex_wait 455
 #define SYS_futex_requeue 456
 #endif
-
-namespace weft {
-
-inline constexpr int kGuardInstall = 102;  // MADV_GUARD_INSTALL, Linux 6.13
-
-}  // namespace weft

@@ -1,73 +1,74 @@
 #include "shims/dispatch/table.h"
 
-#include <utility>
-
-#include "core/sched/home.h"
+#include "core/sched/binding.h"
 #include "core/sched/switch.h"
-#include "shims/call/numbers.h"
-#include "shims/dispatch/signal_delivery.h"
+#include "shims/io/files.h"
+#include "shims/kernel_state/kinds.h"
 #include "shims/process/exec.h"
+#include "shims/signal/delivery.h"
 
 namespace weft {
 namespace {
-
-using Shim = long (*)(Call&);
 
 [[gnu::flatten]] long pass_unknown(Call& call) {
   return call.number() == kNoCall ? -ENOSYS : pass(call);
 }
 
-long redo_cold(Call&) { return kRedoCold; }
-
-template <bool Cold>
 constexpr auto kShims = [] {
-  std::array<Shim, 512> shims{};
+  std::array<long (*)(Call&), 512> shims{};
   shims.fill(pass_unknown);
-#define HOT(name, shim) shims[SYS_##name] = shim;
-#define COLD(name, shim) shims[SYS_##name] = Cold ? (shim) : redo_cold;
+#define CALL(name, shim) shims[SYS_##name] = shim;
 #include "shims/call/calls.def"
-#undef HOT
-#undef COLD
+#undef CALL
   return shims;
 }();
 
-template <bool Cold>
-void run(Call& call) {
-  const auto number = static_cast<size_t>(call.number());
-  const long result =
-      number < kShims<Cold>.size() ? kShims<Cold>[number](call) : pass_unknown(call);
-  if (is_restart(result) || result == kRedoCold) [[unlikely]] {
-    this_task().restart = result;
+void settle(Call& call, long result) {
+  if (is_restart(result)) [[unlikely]] {
+    this_task().call.set_restart(result);
     this_fiber().attend_to(kFullExit);
-  } else if (!Cold || number != SYS_rt_sigreturn) {
-    call.rax = result;
+  } else {
+    call.set_result(result);
   }
 }
 
 }  // namespace
 
-void dispatch(Call& call) { run<false>(call); }
+void dispatch(Call& call) {
+  assert_inside_weft();
+  WEFT_ASSERT(this_fiber().is_on_side_stack(), "a shim runs on the program's stack");
+  const auto number = static_cast<size_t>(call.number());
+  const long result = number < kShims.size() ? kShims[number](call) : pass_unknown(call);
+  if (number != SYS_rt_sigreturn) settle(call, result);
+  ranks::assert_none_held();
+}
+
+void dispatch_at_base(Call& call) {
+  switch (call.number()) {
+    case SYS_set_robust_list: return settle(call, shim_set_robust_list(call));
+    case SYS_rt_sigprocmask: return settle(call, shim_sigprocmask(call));
+    case SYS_madvise: return settle(call, shim_madvise(call));
+    case SYS_exit: return settle(call, shim_exit(call));
+    default:
+      this_task().call.put_off(CallState::PutOff::at_base);
+      this_fiber().attend_to(kFullExit);
+  }
+}
 
 void finish(Call& call) {
   Fiber& fiber = this_fiber();
-  Task& task = task_of(fiber);
-  if (this_machine().processor == nullptr && fiber.take(kPreempt)) preempt();  // it was revoked
-  if (task.restart == kRedoCold) {
-    task.restart = 0;
-    fiber.take(kFullExit);
-    task.runs_cold = true;
-    run<true>(call);
-    task.runs_cold = false;
-  }
-  fiber.take(kFullExit | kCancel);
+  if (this_machine().processor() == nullptr && fiber.take(kPreempt)) preempt();  // it was revoked
+  if (task_of(fiber).call.take_put_off()) dispatch(call);
+  fiber.take(kFullExit);
   exec::wait_until_over();
-  if (fiber.take(kFaultsInVain)) bind(fiber, "page_fault", Heredity::own);
-  if (fiber.take(kGoHome) && fiber.bound.load()) {
-    go_home();
-    fiber.attend_to(kSignal);  // so that the home's mask is set
-  }
+  if (fiber.take(kFaultsInVain)) bind(fiber, kernel_state::kPageFault, "page_fault");
+  obey_binding(fiber);
   if (fiber.take(kPreempt)) preempt();
-  signals::deliver(fiber, call);
+  while (!signals::deliver(fiber, call)) {
+    files::stop_watching_epolls();
+    signals::show_to_signalfd(fiber);
+  }
+  WEFT_ASSERT(this_machine().solo_roles != 0, "the program's code is to run on no solo player");
 }
 
 }  // namespace weft

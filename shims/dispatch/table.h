@@ -8,11 +8,16 @@ namespace weft {
 // A number that no system call has: the caller only wants to pass through the exit.
 inline constexpr long kNoCall = -1;
 
-// Runs the call's shim, and leaves its result in rax. Anything else is left to finish().
+// On the side stack: runs the call's shim, and leaves its result in the frame. Anything else is
+// left to finish().
 void dispatch(Call& call);
 
-// The slow exit, on the side stack: finishes the call if it was put off, moves or preempts the
-// fiber, and delivers signals.
+// The same on the program's own stack: see Entry::begin(). Puts off all but the calls with which
+// glibc starts and ends a thread.
+void dispatch_at_base(Call& call);
+
+// The slow exit, on the side stack: makes the call if it was put off, moves or preempts the fiber,
+// and delivers signals.
 void finish(Call& call);
 
 }  // namespace weft

@@ -2,9 +2,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/sched/home.h"
+#include "core/sched/binding.h"
 #include "shims/futex/priority_inheritance.h"
 #include "shims/futex/vector_wait.h"
+#include "shims/kernel_state/kinds.h"
 
 namespace weft::futex {
 namespace {
@@ -15,11 +16,8 @@ using wait_table::kAnyBit;
 long read_deadline(const timespec* timeout, clockid_t clock, Deadline& deadline) {
   if (timeout == nullptr) return 0;
   if (clock != CLOCK_MONOTONIC && clock != CLOCK_REALTIME) return -EINVAL;
-  timespec time{};
-  if (!read_user(time, timeout)) return -EFAULT;
-  if (!is_valid(time)) return -EINVAL;
-  deadline = {to_nanos(time), clock};
-  return 0;
+  deadline.clock = clock;
+  return read_time(deadline.at, timeout);
 }
 
 // The arguments of the call, by the names that they have for its command.
@@ -112,7 +110,8 @@ long change_and_wake(const Request& request) {
 
 // The kernel takes the calling kernel thread for the owner.
 long pass_from_home(const Call& call) {
-  return bind(this_fiber(), "shared_lock", Heredity::own) == nullptr ? -ENOMEM : pass(call);
+  const bool is_bound = bind(this_fiber(), kernel_state::kInheritingLock, "shared_lock") != nullptr;
+  return is_bound ? pass(call) : -ENOMEM;
 }
 
 long requeue_pi(const Request& request) {
@@ -188,16 +187,16 @@ bool kernel_has() {
 
 namespace weft {
 
-using futex::Entry;
 using futex::kernel_has;
 using futex::kMostFutexes;
 using futex::read_deadline;
+using futex::VectorEntry;
 
 long shim_futex(Call& call) { return futex::perform({call}); }
 
 long shim_futex_waitv(Call& call) {
   if (!kernel_has<SYS_futex_waitv>()) return pass(call);
-  const auto* entries = call.arg<const Entry*>(0);
+  const auto* entries = call.arg<const VectorEntry*>(0);
   const auto count = call.arg<uint32_t>(1);
   if (entries == nullptr || count == 0 || count > kMostFutexes || call.arg<uint32_t>(2) != 0) {
     return -EINVAL;
@@ -210,7 +209,7 @@ long shim_futex_waitv(Call& call) {
 }
 
 long shim_futex_wait(Call& call) {
-  const Entry entry{call.arg<uint64_t>(1), call.arg<uint32_t*>(0), call.arg<uint32_t>(3), 0};
+  const VectorEntry entry{call.arg<uint64_t>(1), call.arg<uint32_t*>(0), call.arg<uint32_t>(3), 0};
   if (!kernel_has<SYS_futex_wait>() || entry.futex().in_kernel()) return pass(call, Pace::slow);
   const auto bitset = call.arg<uint64_t>(2);
   if (!entry.is_valid() || bitset > UINT32_MAX) return -EINVAL;
@@ -224,7 +223,7 @@ long shim_futex_wait(Call& call) {
 long shim_futex_wake(Call& call) {
   if (!kernel_has<SYS_futex_wake>()) return pass(call);
   const auto bitset = call.arg<uint64_t>(1);
-  const Entry entry{bitset, call.arg<uint32_t*>(0), call.arg<uint32_t>(3), 0};
+  const VectorEntry entry{bitset, call.arg<uint32_t*>(0), call.arg<uint32_t>(3), 0};
   if (!entry.is_valid() || bitset == 0) return -EINVAL;
   const int limit = call.arg<int>(2);
   return limit == 0 ? entry.futex().validate() : futex::wake(entry.futex(), limit, bitset);
@@ -233,8 +232,8 @@ long shim_futex_wake(Call& call) {
 long shim_futex_requeue(Call& call) {
   if (!kernel_has<SYS_futex_requeue>()) return pass(call);
   if (call.arg(0) == 0 || call.arg<uint32_t>(1) != 0) return -EINVAL;
-  std::array<Entry, 2> entries{};
-  if (const long error = read_entries(entries, call.arg<const Entry*>(0))) return error;
+  std::array<VectorEntry, 2> entries{};
+  if (const long error = read_entries(entries, call.arg<const VectorEntry*>(0))) return error;
   const auto& [from, to] = entries;
   return futex::requeue(
       from.futex(), to.futex(),

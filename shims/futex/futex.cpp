@@ -10,10 +10,11 @@ namespace {
 
 using wait_table::kAnyBit;
 
-// A stray waits in the kernel on private memory, where a requeue from shared memory has put it.
-constinit std::atomic<bool> has_strays{false};
+// A requeue from shared memory has left a thread waiting in the kernel on private memory. So from
+// now on a wake that the table cannot satisfy goes on to the kernel.
+constinit std::atomic<bool> kernel_has_waiters{false};
 
-bool may_have_strays(Futex futex) { return futex.shared && has_strays.load(relaxed); }
+bool may_wait_in_kernel(Futex futex) { return futex.shared && kernel_has_waiters.load(relaxed); }
 
 long wake_in_kernel(Futex futex, int limit, uint32_t bitset) {
   return sys::call(SYS_futex, futex.word, FUTEX_WAKE_BITSET, limit, nullptr, nullptr, bitset);
@@ -21,7 +22,7 @@ long wake_in_kernel(Futex futex, int limit, uint32_t bitset) {
 
 long wake_in_private_memory(Futex futex, int limit, uint32_t bitset) {
   const int count = wait_table::wake(futex.key(), limit, bitset);
-  if (count == limit || !may_have_strays(futex)) return count;
+  if (count == limit || !may_wait_in_kernel(futex)) return count;
   return count + std::max(wake_in_kernel(futex, limit - count, bitset), 0L);
 }
 
@@ -39,11 +40,6 @@ wait_table::Requeue waking_instead(wait_table::Requeue request) {
 }
 
 }  // namespace
-
-bool reset() {
-  pi::reset();
-  return wait_table::reset();
-}
 
 void release_owned(Fiber& fiber) {
   robust::release_all(fiber);
@@ -65,8 +61,7 @@ long wait(Futex futex, uint32_t expected, uint32_t bitset, Deadline deadline) {
   if (const long error = futex.validate()) return error;
   wait_table::Waiter waiter(this_fiber(), futex.key(), bitset);
   if (const long error = join(waiter, futex.word, expected)) return error;
-  const auto never = [] { return false; };
-  const Wake wake = await(waiter, never, WaitReason::futex, futex.word, deadline);
+  const Wake wake = await(waiter, WaitReason::futex, futex.word, deadline);
   if (wake == Wake::ready) return 0;
   return wake == Wake::timed_out ? -ETIMEDOUT : kRestartIfAsked;
 }
@@ -84,12 +79,12 @@ long requeue(Futex from, Futex to, const wait_table::Requeue& request) {
   if (from.in_kernel()) {
     if (to.in_kernel()) return requeue_in_kernel(from, to, request);
     if (!to.shared) return requeue_in_kernel(from, from, waking_instead(request));
-    has_strays.store(true);
+    kernel_has_waiters.store(true);
     return requeue_in_kernel(from, to, request);
   }
   const long count =
       wait_table::requeue(from.key(), to.key(), to.in_kernel() ? waking_instead(request) : request);
-  if (count < 0 || !may_have_strays(from)) return count;
+  if (count < 0 || !may_wait_in_kernel(from)) return count;
   const int woken = std::min<long>(count, request.to_wake);
   const wait_table::Requeue rest{request.to_wake - woken,
                                  static_cast<int>(request.to_move - (count - woken))};

@@ -1,13 +1,10 @@
 // Futexes. Only those that another process can reach go to the kernel; the rest wait in the table.
 #pragma once
 
-#include "shims/futex/wait_table.h"
 #include "shims/memory/shared_memory.h"
+#include "shims/wait/wait_table.h"
 
 namespace weft::futex {
-
-// Forgets every waiter: at activation, and in a forked child. False without memory.
-bool reset();
 
 // For an exiting fiber: tells the waiters of its robust and PI futexes that their owner has died.
 void release_owned(Fiber& fiber);
@@ -23,8 +20,8 @@ struct Futex {
   [[nodiscard]] bool in_kernel() const { return shared && shared_memory::contains(word); }
 
   [[nodiscard]] wait_table::Key key() const {
-    using wait_table::Kind;
-    return key_of(word, shared ? Kind::shared_futex : Kind::private_futex);
+    using wait_table::KeyKind;
+    return key_of(word, shared ? KeyKind::shared_futex : KeyKind::private_futex);
   }
 
   // Returns 0, or the error that Linux has for the address. It reads only shared ones.

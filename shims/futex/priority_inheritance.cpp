@@ -2,16 +2,18 @@
 // deadlock check and an owner's death have to look across futexes.
 //
 // No waiter outlasts its owner's exit unseen:
-//   waiter:  count itself in `interested`    then read the owner's has_released_locks
-//   owner:   set has_released_locks          then read `interested`
+//   waiter:  count itself in `interested`    then ask whether the owner has released its locks
+//   owner:   note that it releases its locks  then read `interested`
 #include "shims/futex/priority_inheritance.h"
 
-#include "shims/futex/wait_table.h"
+#include "core/sched/wake.h"
+#include "shims/task/threads.h"
+#include "shims/wait/wait_table.h"
 
 namespace weft::futex::pi {
 namespace {
 
-struct Waiter : Link<Waiter> {
+struct PiWaiter : Link<PiWaiter> {
   Fiber* fiber = nullptr;
   uint32_t* word = nullptr;
   const uint32_t* source = nullptr;  // not null until it is requeued to `word`
@@ -19,8 +21,8 @@ struct Waiter : Link<Waiter> {
 };
 
 struct State {
-  SpinLock lock;
-  List<Waiter> waiters;
+  SpinLock<Rank::pi_futexes> lock;
+  List<PiWaiter> waiters;
   std::atomic<uint32_t> interested{0};  // fibers that wait or are about to
 };
 constinit State state;
@@ -36,7 +38,7 @@ class Guard {
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
 
-  void grant(Waiter& waiter) {
+  void grant(PiWaiter& waiter) {
     Fiber& fiber = *waiter.fiber;
     state.waiters.remove(waiter);
     waiter.owns.store(true, release);
@@ -56,17 +58,19 @@ class Interest {
 };
 
 template <class Predicate>
-Waiter* find_waiter(Predicate wanted) {
-  Waiter* waiter = state.waiters.front();
+PiWaiter* find_waiter(Predicate wanted) {
+  state.lock.assert_held();
+  PiWaiter* waiter = state.waiters.front();
   while (waiter != nullptr && !wanted(*waiter)) waiter = state.waiters.after(*waiter);
   return waiter;
 }
 
-Waiter* first_waiter_on(const uint32_t* word) {
-  return find_waiter([word](const Waiter& it) { return it.word == word && it.source == nullptr; });
+PiWaiter* first_waiter_on(const uint32_t* word) {
+  return find_waiter(
+      [word](const PiWaiter& it) { return it.word == word && it.source == nullptr; });
 }
 
-uint32_t id_of(const Fiber& fiber) { return fiber.id.load(relaxed); }
+uint32_t id_of(const Fiber& fiber) { return fiber.id(); }
 
 // 0 if the word is free or unreadable.
 uint32_t owner_of(const uint32_t* word) {
@@ -78,8 +82,8 @@ uint32_t owner_of(const uint32_t* word) {
 bool depends_on(uint32_t owner, uint32_t id) {
   constexpr int kLongestChain = 1024;  // Linux's max_lock_depth
   for (int length = 0; length < kLongestChain && owner != id; ++length) {
-    const Waiter* waiter = find_waiter(
-        [owner](const Waiter& it) { return it.source == nullptr && id_of(*it.fiber) == owner; });
+    const PiWaiter* waiter = find_waiter(
+        [owner](const PiWaiter& it) { return it.source == nullptr && id_of(*it.fiber) == owner; });
     if (waiter == nullptr) return false;
     owner = owner_of(waiter->word);
   }
@@ -99,7 +103,7 @@ long take_or_mark(uint32_t* word, uint32_t id, uint32_t extra_bits = 0) {
     if (value != guess) continue;
     if (owner == 0) return 0;
     Fiber* holder = find_thread(owner);
-    const bool alive = holder != nullptr && !task_of(*holder).has_released_locks.load();
+    const bool alive = holder != nullptr && !task_of(*holder).locks.are_released();
     return alive ? -EAGAIN : -ESRCH;
   }
 }
@@ -107,7 +111,7 @@ long take_or_mark(uint32_t* word, uint32_t id, uint32_t extra_bits = 0) {
 // Passes the futex to its first waiter, or frees it. While the word names an owner, only that
 // owner and the holder of the lock may write it.
 long hand_over(Guard& guard, uint32_t* word, uint32_t extra_bits) {
-  Waiter* heir = first_waiter_on(word);
+  PiWaiter* heir = first_waiter_on(word);
   const uint32_t value = heir == nullptr ? 0 : id_of(*heir->fiber) | FUTEX_WAITERS;
   if (!write_user(word, value | extra_bits)) return -EFAULT;
   if (heir != nullptr) guard.grant(*heir);
@@ -115,7 +119,7 @@ long hand_over(Guard& guard, uint32_t* word, uint32_t extra_bits) {
 }
 
 // The waiter is out of the list afterwards.
-Wake await(Waiter& waiter, Deadline deadline) {
+Wake await(PiWaiter& waiter, Deadline deadline) {
   const auto owns = [&waiter] { return waiter.owns.load(acquire); };
   const Wake wake = wait_until(owns, WaitReason::pi_futex, waiter.word, deadline);
   if (wake == Wake::ready) return wake;
@@ -132,11 +136,9 @@ long result_of(Wake wake, long if_interrupted) {
 
 }  // namespace
 
-void reset() { new (&state) State; }
-
 long lock(uint32_t* word, Deadline deadline) {
   const Interest interest;
-  Waiter waiter{{}, &this_fiber(), word};
+  PiWaiter waiter{{}, &this_fiber(), word};
   {
     const Guard guard;
     const uint32_t id = id_of(*waiter.fiber);
@@ -163,7 +165,7 @@ long unlock(uint32_t* word) {
 long wait_for_requeue(const uint32_t* source, uint32_t expected, uint32_t* word,
                       Deadline deadline) {
   const Interest interest;
-  Waiter waiter{{}, &this_fiber()};
+  PiWaiter waiter{{}, &this_fiber()};
   waiter.word = word;
   waiter.source = source;
   {
@@ -180,7 +182,7 @@ long requeue(const uint32_t* source, uint32_t expected, uint32_t* word, int limi
   if (const long error = wait_table::compare(source, expected)) return error;
   long count = 0;
   for (; count <= limit; ++count) {
-    Waiter* waiter = find_waiter([source](const Waiter& it) { return it.source == source; });
+    PiWaiter* waiter = find_waiter([source](const PiWaiter& it) { return it.source == source; });
     if (waiter == nullptr) break;
     if (waiter->word != word) return -EINVAL;
     const long result = take_or_mark(word, id_of(*waiter->fiber), limit > 0 ? FUTEX_WAITERS : 0);
@@ -203,13 +205,13 @@ void abandon(uint32_t* word) {
 }
 
 void release_all(Fiber& fiber) {
-  task_of(fiber).has_released_locks.exchange(true);  // unlike a store, cheap in solo mode
+  task_of(fiber).locks.note_released();
   if (state.interested.load() == 0) return;
   Guard guard;
-  const auto is_orphan = [id = id_of(fiber)](const Waiter& it) {
+  const auto is_orphan = [id = id_of(fiber)](const PiWaiter& it) {
     return it.source == nullptr && owner_of(it.word) == id;
   };
-  while (const Waiter* waiter = find_waiter(is_orphan)) {
+  while (const PiWaiter* waiter = find_waiter(is_orphan)) {
     if (hand_over(guard, waiter->word, FUTEX_OWNER_DIED) != 0) break;
   }
 }

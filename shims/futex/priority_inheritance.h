@@ -8,8 +8,6 @@
 
 namespace weft::futex::pi {
 
-void reset();
-
 long lock(uint32_t* word, Deadline deadline);
 long try_lock(uint32_t* word);
 long unlock(uint32_t* word);

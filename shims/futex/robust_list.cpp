@@ -1,9 +1,11 @@
 #include "shims/futex/robust_list.h"
 
-#include "core/sched/home.h"
+#include "core/sched/binding.h"
 #include "shims/call/call.h"
 #include "shims/futex/futex.h"
 #include "shims/futex/priority_inheritance.h"
+#include "shims/kernel_state/kinds.h"
+#include "shims/task/threads.h"
 
 namespace weft {
 namespace {
@@ -15,19 +17,22 @@ struct Head {
   uintptr_t pending;  // being locked or unlocked, and perhaps not on the list
 };
 
-bool is_main(const Fiber& fiber) { return fiber.id.load(relaxed) == fibers.pid(); }
+bool is_main(const Fiber& fiber) { return fiber.id() == fibers.pid(); }
 
 robust_list_head* head_of(Fiber& fiber) {
-  robust_list_head* head = task_of(fiber).robust_list;
+  robust_list_head* head = task_of(fiber).locks.robust_list();
   size_t size = 0;
   if (is_main(fiber)) sys::call(SYS_get_robust_list, fibers.pid(), &head, &size);
   return head;
 }
 
+bool home_has_list(const Fiber& fiber) {
+  return (kernel_state::of(fiber) & kernel_state::kRobustList) != 0;
+}
+
 void register_at_home(const robust_list_head* head) {
-  go_home();
+  const HomeVisit visit;
   sys::call(SYS_set_robust_list, head, sizeof *head);
-  leave_home();
 }
 
 // False if the word is inaccessible, which ends the walk.
@@ -76,30 +81,29 @@ void walk(const Fiber& fiber, const robust_list_head* address) {
 }  // namespace
 
 void robust::show_to_kernel(Fiber& fiber) {
-  Task& task = task_of(fiber);
-  if (task.kernel_has_robust_list || is_main(fiber)) return;
-  if (bind(fiber, "shared_lock", Heredity::own) == nullptr) return;
-  register_at_home(task.robust_list);
-  task.kernel_has_robust_list = true;
+  if (home_has_list(fiber) || is_main(fiber)) return;
+  if (bind(fiber, kernel_state::kRobustList, "shared_lock") == nullptr) return;
+  register_at_home(task_of(fiber).locks.robust_list());
 }
 
 void robust::release_all(Fiber& fiber) {
   walk(fiber, head_of(fiber));
   // The home ends later, when the list's memory may be another thread's.
-  if (task_of(fiber).kernel_has_robust_list) register_at_home(nullptr);
+  if (home_has_list(fiber)) register_at_home(nullptr);
 }
 
 long shim_set_robust_list(Call& call) {
   if (call.arg<size_t>(1) != sizeof(robust_list_head)) return -EINVAL;
-  Task& task = this_task();
-  task.robust_list = call.arg<robust_list_head*>(0);
-  if (task.kernel_has_robust_list || is_main(this_fiber())) register_at_home(task.robust_list);
+  Fiber& fiber = this_fiber();
+  fiber.narrow_base(call.stack_pointer());  // glibc's first call comes from its outermost frame
+  auto* head = call.arg<robust_list_head*>(0);
+  task_of(fiber).locks.set_robust_list(head);
+  if (home_has_list(fiber) || is_main(fiber)) register_at_home(head);
   return 0;
 }
 
 long shim_get_robust_list(Call& call) {
-  const int tid = call.arg<int>(0);
-  Fiber* fiber = tid == 0 ? &this_fiber() : find_thread(tid);
+  Fiber* fiber = find_thread_or_caller(call.arg<int>(0));
   if (fiber == nullptr) return pass_quick(call.system_call());
   const bool written = write_user(call.arg<size_t*>(2), sizeof(robust_list_head)) &&
                        write_user(call.arg<long*>(1), sys::word(head_of(*fiber)));

@@ -11,7 +11,7 @@ namespace weft::futex {
 inline constexpr size_t kMostFutexes = 128;
 
 // The kernel's struct futex_waitv.
-struct Entry {
+struct VectorEntry {
   static constexpr uint32_t kSize32 = 2;
 
   uint64_t value;
@@ -26,9 +26,9 @@ struct Entry {
 };
 
 // Copies the program's entries and checks them. Returns 0 or minus an errno.
-long read_entries(std::span<Entry> entries, const Entry* source);
+long read_entries(std::span<VectorEntry> entries, const VectorEntry* source);
 
 // futex_waitv, for one to kMostFutexes entries in the program's memory.
-long wait_for_any(const Call& call, std::span<const Entry> entries, Deadline deadline);
+long wait_for_any(const Call& call, std::span<const VectorEntry> entries, Deadline deadline);
 
 }  // namespace weft::futex

@@ -4,10 +4,13 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
-#include "core/sched/home.h"
+#include "core/sched/binding.h"
 #include "shims/io/file_owner.h"
-#include "shims/io/file_traits.h"
+#include "shims/io/file_table.h"
+#include "shims/io/files.h"
+#include "shims/kernel_state/kinds.h"
 #include "shims/signal/signal.h"
+#include "shims/task/threads.h"
 
 namespace weft {
 namespace {
@@ -24,14 +27,16 @@ long close_number(int fd) {
 // `fd` is about to be copied. False if the program may not see it.
 bool share(int fd) {
   const FileUse use(fd);
-  if (use) files::make_shared(*use);
-  return !use.hidden();
+  if (!use) return !use.hidden();
+  const Locked locked(use->setup_lock);
+  use->mode.note_shared();
+  return true;
 }
 
 // Gives this fiber a descriptor table of its own, which only a kernel thread can hold.
 long unshare_files() {
-  if (live_threads() == 1) return 0;
-  if (bind(this_fiber(), "close_range") == nullptr) return -ENOMEM;
+  if (live_threads.load() == 1) return 0;
+  if (bind(this_fiber(), kernel_state::kUnshared, "close_range") == nullptr) return -ENOMEM;
   const long result = sys::call(SYS_close_range, ~0U, ~0U, CLOSE_RANGE_UNSHARE);
   if (result == 0) files::leave_table();
   return result;
@@ -41,7 +46,7 @@ long unshare_files() {
 long set_nonblocking(const Call& call, const FileUse& use, bool nonblocking) {
   const Locked locked(use->setup_lock);
   const long result = pass_quick(call.system_call());
-  if (result == 0) use->nonblocking = nonblocking;
+  if (result == 0) use->mode.set_nonblocking(nonblocking);
   return result;
 }
 
@@ -119,7 +124,7 @@ long shim_ioctl(Call& call) {
   if (use && call.arg<unsigned>(1) == FIONBIO && read_user(on, call.arg<const int*>(2))) {
     return set_nonblocking(call, use, on != 0);
   }
-  const bool is_terminal = use.kind() == files::Kind::terminal;
+  const bool is_terminal = use.route().kind == files::FileKind::terminal;
   use.drop();
   return is_terminal ? signals::call_on_terminal(call.system_call(), Pace::unknown) : pass(call);
 }

@@ -1,6 +1,7 @@
 #include "shims/io/file_owner.h"
 
 #include "shims/signal/signal.h"
+#include "shims/task/threads.h"
 
 namespace weft {
 namespace {
@@ -43,7 +44,7 @@ long control_file_owner(const Call& call) {
     const long tid = expect_signal(*fiber, fd);
     return tid < 0 ? tid : 0;
   }
-  owner.pid = fiber->id.load(relaxed);
+  owner.pid = fiber->id();
   return write_user(call.arg<f_owner_ex*>(2), owner) ? 0 : -EFAULT;
 }
 

@@ -1,11 +1,9 @@
 #include "shims/io/file_table.h"
 
 #include <algorithm>
-#include <new>
-
 #include "core/resources/own_descriptors.h"
-#include "shims/io/file_traits.h"
-#include "shims/io/readiness.h"
+#include "core/resources/pool.h"
+#include "shims/io/files.h"
 #include "shims/task/task.h"
 
 namespace weft::files {
@@ -17,22 +15,18 @@ constexpr uintptr_t kClosing = 1;  // on the address of the fiber that is closin
 constexpr uintptr_t kHidden = 2;   // on a record, with no reference
 constexpr uintptr_t kTags = kClosing | kHidden;
 
-constexpr uint64_t kReference = 1;
-constexpr uint64_t kPin = 1UL << 32;
-
 // Calls on numbers beyond these 16 million go to the kernel.
 constexpr unsigned kSlotsPerChunk = 4096;
 constexpr unsigned kChunks = 4096;
-constexpr size_t kRecordsPerMapping = 256;
 
 constinit std::array<std::atomic<Slot*>, kChunks> chunks{};
 constinit std::atomic<unsigned> chunks_used{0};  // no later chunk is mapped; grows under pool_lock
 
-constinit SpinLock pool_lock;
-constinit List<OpenFile> free_records;
-constinit std::span<OpenFile> fresh_records;
+constinit SpinLock<Rank::file_records> pool_lock;
+constinit Pool<OpenFile> records;
 
-constinit SpinLock hidden_lock;  // held while a hidden number comes, moves or goes
+constinit SpinLock<Rank::hidden_files>
+    hidden_lock;  // held while a hidden number comes, moves or goes
 
 OpenFile* record_in(uintptr_t entry) { return reinterpret_cast<OpenFile*>(entry & ~kTags); }
 uintptr_t entry_for(const void* address, uintptr_t tag = 0) { return sys::word(address) | tag; }
@@ -49,14 +43,14 @@ Slot* existing_slot(unsigned fd) {
   const Locked locked(pool_lock);
   if (chunks[index].load(relaxed) == nullptr) {
     chunks_used = std::max(chunks_used.load(relaxed), index + 1);
-    chunks[index] = static_cast<Slot*>(sys::map(kSlotsPerChunk * sizeof(Slot)));
+    chunks[index] = static_cast<Slot*>(mappings::make(kSlotsPerChunk * sizeof(Slot)));
   }
   return existing_slot(fd);
 }
 
 // Null also for a fiber whose numbers are not the process's.
 Slot* slot_for(int fd) {
-  if (this_task().has_own_files) return nullptr;
+  if (this_task().io.has_own_files()) return nullptr;
   Slot* slot = existing_slot(fd);
   return slot != nullptr ? slot : map_slot(fd);
 }
@@ -75,55 +69,38 @@ long find_slot(unsigned first, unsigned last, Visit visit) {
   return -1;
 }
 
-OpenFile* take_record() {
-  const Locked locked(pool_lock);
-  if (!free_records.empty()) return free_records.pop_front();
-  if (fresh_records.empty()) {
-    void* memory = sys::map(kRecordsPerMapping * sizeof(OpenFile));
-    if (memory == nullptr) return nullptr;
-    fresh_records = {static_cast<OpenFile*>(memory), kRecordsPerMapping};
-  }
-  auto* file = new (fresh_records.data()) OpenFile;
-  fresh_records = fresh_records.subspan(1);
-  file->on_events = on_events;
-  return file;
-}
-
 // Comes with the table's reference. Null without memory.
-OpenFile* new_record(int fd) {
-  OpenFile* file = take_record();
+OpenFile* new_record(int fd, FileKind kind = FileKind::unknown, bool nonblocking = false,
+                     uint64_t generation = 0) {
+  pool_lock.lock();
+  OpenFile* file = records.take();
+  pool_lock.unlock();
   if (file == nullptr) return nullptr;
-  new (static_cast<FileState*>(file)) FileState{.number = fd};
-  file->peer.store(nullptr, relaxed);
-  file->users.store(kReference, release);
+  file->kind.store(kind, relaxed);
+  file->mode.renew(nonblocking, generation);
+  file->registration.renew();
+  file->hints.renew();
+  file->waiters.renew();
+  file->usage.renew(fd);
   return file;
 }
 
 [[gnu::noinline]] void recycle(OpenFile& file) {
-  if (file.hidden) {
+  if (file.usage.has_moved()) {
     const Locked locked(hidden_lock);
-    if (const int fd = file.number; fd >= 0) {
-      if (file.watched != 0) netpoll::unwatch(fd);
+    if (const int fd = file.number(); fd >= 0) {
+      if (file.registration.events() != 0) netpoll::unwatch(fd);
       sys::call(SYS_close, fd);
       uintptr_t entry = entry_for(&file, kHidden);
       existing_slot(fd)->compare_exchange_strong(entry, 0);
     }
   }
   const Locked locked(pool_lock);
-  free_records.push_front(file);
+  records.recycle(file);
 }
 
-void let_go(OpenFile& file, uint64_t share) {
-  if (file.users.fetch_sub(share) == share) recycle(file);
-}
-
-// Fails on a free record.
-bool try_hold(OpenFile& file) {
-  uint64_t users = file.users.load(relaxed);
-  while (users != 0) {
-    if (file.users.compare_exchange_weak(users, users + kReference + kPin)) return true;
-  }
-  return false;
+void let_go(OpenFile& file, bool pinned = false) {
+  if (file.usage.let_go(pinned)) recycle(file);
 }
 
 // False without memory.
@@ -131,37 +108,52 @@ bool try_hold(OpenFile& file) {
   OpenFile* file = new_record(fd);
   if (file == nullptr) return false;
   uintptr_t empty = 0;
-  if (!slot.compare_exchange_strong(empty, entry_for(file))) let_go(*file, kReference);
+  if (!slot.compare_exchange_strong(empty, entry_for(file))) let_go(*file);
   return true;
 }
 
+// Changes the file's number, and takes its registration along. If that fails, the waiters look
+// again.
+void renumber(OpenFile& file, int number) {
+  {
+    const Locked locked(file.setup_lock);
+    const int before = file.usage.renumber(number);
+    const uint32_t events = file.registration.events();
+    if (events == 0) return;
+    netpoll::unwatch(before);
+    if (file.registration.watch(number, events, file)) return;
+    file.registration.clear();
+  }
+  file.waiters.announce(kInput);
+  file.waiters.announce(kOutput);
+}
+
 // Gives the file's users a new, hidden number; if there is none to be had, they fail with EBADF.
-// The caller holds hidden_lock.
 void move_to_duplicate(OpenFile& file) {
-  const int from = file.number;
-  long to = duplicate_high(from);
+  hidden_lock.assert_held();
+  long to = duplicate_high(file.number());
   if (Slot* slot = slot_for(to)) {
     slot->store(entry_for(&file, kHidden));
   } else {
     if (to >= 0) sys::call(SYS_close, to);
     to = -1;
   }
-  file.hidden = true;
+
   renumber(file, to);
-  spin_until([&] { return file.users.load() < kPin; });
+  spin_until([&] { return !file.usage.is_pinned(); });
 }
 
 // The record has left its slot, and the kernel is about to close its number.
 void retire(OpenFile& file) {
   // A user that has yet to classify the file may turn out to need it.
-  spin_until([&] { return file.users.load() < kPin || is_watchable(file.kind); });
-  if (is_watchable(file.kind) && file.users.load() != kReference) {
+  spin_until([&] { return !file.usage.is_pinned() || is_watchable(file.kind); });
+  if (is_watchable(file.kind) && file.usage.has_callers()) {
     const Locked locked(hidden_lock);
     move_to_duplicate(file);
-  } else if (file.watched != 0 && !is_private(file) && may_intervene()) {
-    netpoll::unwatch(file.number);  // a copy elsewhere would keep the registration alive
+  } else if (file.registration.events() != 0 && !file.mode.is_exact() && may_intervene()) {
+    netpoll::unwatch(file.number());  // a copy elsewhere would keep the registration alive
   }
-  let_go(file, kReference);
+  let_go(file);
 }
 
 }  // namespace
@@ -171,40 +163,31 @@ FileUse::FileUse(int fd) {
   while (slot != nullptr) {
     const uintptr_t entry = slot->load(acquire);
     if ((entry & kTags) != 0 || (entry == 0 && !fill(*slot, fd))) break;
-    if (entry == 0 || !try_hold(*record_in(entry))) continue;
+    if (entry == 0 || !record_in(entry)->usage.try_hold()) continue;
     file_ = record_in(entry);
     pinned_ = true;
     if (slot->load() == entry) break;
     drop();
   }
-  if (file_ == nullptr || file_->kind.load(relaxed) == Kind::unknown) [[unlikely]] {
+  if (file_ == nullptr || file_->kind.load(relaxed) == FileKind::unknown) [[unlikely]] {
     hidden_ = file_ == nullptr ? is_hidden(fd) : own::contains(fd);
     if (hidden_) drop();
   }
 }
 
-Kind FileUse::kind() {
-  if (file_ == nullptr || !may_intervene()) return Kind::unknown;
-  if (file_->kind.load(acquire) == Kind::unknown) [[unlikely]] {
-    classify(*file_);
-  }
-  const Kind kind = file_->kind.load(acquire);
-  return kind == Kind::event && epolls_stay_unwatched.load(relaxed) ? Kind::device : kind;
-}
-
 int FileUse::number() {
-  if (!pinned_) file_->users.fetch_add(kPin);
+  if (!pinned_) file_->usage.pin();
   pinned_ = true;
-  return file_->number.load();
+  return file_->number();
 }
 
 void FileUse::unpin() {
-  if (pinned_) file_->users.fetch_sub(kPin);
+  if (pinned_) file_->usage.unpin();
   pinned_ = false;
 }
 
 void FileUse::drop() {
-  if (file_ != nullptr) let_go(*file_, pinned_ ? kReference + kPin : kReference);
+  if (file_ != nullptr) let_go(*file_, pinned_);
   file_ = nullptr;
   pinned_ = false;
 }
@@ -214,41 +197,36 @@ Closing::Closing(int fd) : slot_(slot_for(fd)) {
   if (slot_ == nullptr) return;
   const uintptr_t entry = slot_->exchange(entry_for(&this_fiber(), kClosing));
   if (entry == 0 || (entry & kTags) != 0) return;
-  peer_ = peer_of(*record_in(entry));
+  peer_ = record_in(entry)->peer();
   retire(*record_in(entry));
 }
 
 Closing::~Closing() {
   uintptr_t mine = entry_for(&this_fiber(), kClosing);
   if (slot_ != nullptr) slot_->compare_exchange_strong(mine, 0);
-  if (peer_ != nullptr) wake_directly(*peer_);
+  if (peer_ != nullptr) peer_->wake_directly();
 }
 
-OpenFile* add_created(int fd, Kind kind, bool nonblocking, uint64_t era) {
+OpenFile* add_created(int fd, FileKind kind, bool nonblocking, uint64_t generation) {
   Slot* slot = slot_for(fd);
   if (slot == nullptr) return nullptr;
-  OpenFile* file = new_record(fd);
-  if (file != nullptr) {
-    file->kind.store(kind, relaxed);
-    file->nonblocking.store(nonblocking, relaxed);
-    file->private_in.store(era, relaxed);
-  }
+  OpenFile* file = new_record(fd, kind, nonblocking, generation);
   const uintptr_t stale = slot->exchange(entry_for(file));
-  if (stale != 0 && (stale & kTags) == 0) let_go(*record_in(stale), kReference);
+  if (stale != 0 && (stale & kTags) == 0) let_go(*record_in(stale));
   return file;
 }
 
 long first_in_use(unsigned first, unsigned last) {
   long found = own::first_from(first);
   if (found > last) found = -1;
-  if (this_task().has_own_files) return found;
+  if (this_task().io.has_own_files()) return found;
   const long in_table = find_slot(first, found < 0 ? last : found,
                                   [](int, uintptr_t entry) { return (entry & kClosing) == 0; });
   return in_table < 0 ? found : in_table;
 }
 
 long vacate(int fd) {
-  if (own::contains(fd)) return this_task().has_own_files ? -EBUSY : own::vacate(fd);
+  if (own::contains(fd)) return this_task().io.has_own_files() ? -EBUSY : own::vacate(fd);
   const Locked locked(hidden_lock);
   const uintptr_t entry = existing_slot(fd)->load();
   if ((entry & kHidden) == 0) return -EBUSY;  // it has just gone; see dup(2) for this race
@@ -260,21 +238,21 @@ long vacate(int fd) {
 bool is_hidden(int fd) {
   if (own::contains(fd)) return true;
   const Slot* slot = existing_slot(fd);
-  if (slot == nullptr || (slot->load() & kHidden) == 0 || this_task().has_own_files) return false;
+  if (slot == nullptr || (slot->load() & kHidden) == 0 || this_task().io.has_own_files())
+    return false;
   const Locked locked(hidden_lock);  // recycle() clears the tag only after the number is free
   return (slot->load() & kHidden) != 0;
 }
 
 void set_emulated(int fd, long (*shim)(Call&, long), long cookie) {
-  OpenFile* file = add_created(fd, Kind::plain, false, 0);
+  OpenFile* file = add_created(fd, FileKind::plain, false, 0);
   if (file == nullptr) return;
-  file->emulation = shim;
-  file->cookie = cookie;
-  file->kind.store(Kind::emulated, release);
+  file->emulation = {shim, cookie};
+  file->kind.store(FileKind::emulated, release);
 }
 
 void leave_table() {
-  this_task().has_own_files = true;
+  this_task().io.set_own_files(true);
   before_fork();
 }
 
@@ -283,17 +261,6 @@ void close_hidden_in_child() {
     if ((entry & kHidden) != 0) sys::call(SYS_close, fd);
     return false;
   });
-}
-
-void reset() {
-  for (auto& chunk : std::span(chunks).first(chunks_used.exchange(0))) {
-    if (Slot* slots = chunk.exchange(nullptr)) sys::unmap(slots, kSlotsPerChunk * sizeof(Slot));
-  }
-  free_records = {};
-  fresh_records = {};
-  pool_lock.unlock();
-  hidden_lock.unlock();
-  reset_traits();
 }
 
 }  // namespace weft::files

@@ -28,9 +28,7 @@ struct Mask {
   // Returns 0 or minus an errno.
   [[nodiscard]] long validate() const {
     SignalSet copy = 0;
-    if (set == nullptr) return 0;
-    if (size != sizeof copy) return -EINVAL;
-    return read_user(copy, set) ? 0 : -EFAULT;
+    return set != nullptr ? read_signal_set(copy, set, size) : 0;
   }
 
   void apply() {
@@ -43,7 +41,7 @@ struct Interest {
   explicit Interest(int fd) : use(fd) {}
 
   FileUse use;
-  files::Waiter waiter;
+  files::FileWaiter waiter;
 };
 
 struct Scratch {
@@ -52,9 +50,7 @@ struct Scratch {
   std::array<fd_set, 3> sets;  // select's, as the program gave them
   alignas(Interest) std::array<std::byte, kCapacity * sizeof(Interest)> interests;
 };
-static_assert(sizeof(Scratch) <= sizeof(SideArea::scratch));
-
-Scratch& scratch() { return *reinterpret_cast<Scratch*>(this_fiber().side().scratch.data()); }
+Scratch& scratch() { return this_fiber().side().scratch.as<Scratch>(); }
 
 // The files that one poll or select waits for.
 class Interests {
@@ -68,7 +64,7 @@ class Interests {
   bool add(int fd, uint32_t poll_events) {
     if (count_ == Scratch::kCapacity) return false;
     auto* interest = new (first_ + count_) Interest(fd);
-    if (!is_watchable(interest->use.kind())) {
+    if (!interest->use.route().parks_until_ready) {
       interest->~Interest();
       return false;
     }
@@ -76,7 +72,7 @@ class Interests {
     uint32_t events = (poll_events & kEventsFor[kOutput]) != 0 ? kEventsFor[kOutput] : 0;
     if (events == 0 || (poll_events & kEventsFor[kInput]) != 0) events |= kEventsFor[kInput];
     interest->waiter = {{}, &this_fiber(), &woken_, events};
-    files::enlist(*interest->use, interest->waiter);
+    interest->use->waiters.add_poller(interest->waiter);
     interest->use.unpin();
     return true;
   }
@@ -98,7 +94,7 @@ class Interests {
 
   void clear() {
     for (Interest& interest : std::span(first_, count_)) {
-      files::delist(*interest.use, interest.waiter);
+      interest.use->waiters.remove(interest.waiter);
       interest.~Interest();
     }
     count_ = 0;
@@ -116,7 +112,7 @@ class PollSet {
   explicit PollSet(const Call& call)
       : entries_(call.arg<const pollfd*>(0), call.arg<unsigned>(1)) {}
 
-  // Enlisting costs less than a second system call.
+  // Joining the files' waiters costs less than a second system call.
   [[nodiscard]] bool is_small() const { return entries_.size() <= 8; }
 
   bool add_to(Interests& interests) const {
@@ -205,9 +201,9 @@ long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout
     if (const long result = ask(); is_over) return result;
   }
   Interests interests;
-  const bool is_enlisted = set.add_to(interests);
+  const bool has_joined = set.add_to(interests);
   if (const long result = ask(); is_over) return result;
-  if (!is_enlisted || !interests.watch()) {
+  if (!has_joined || !interests.watch()) {
     interests.clear();
     return timeout.wait_in_kernel(call, Pace::slow);
   }
@@ -230,7 +226,7 @@ long poll_set(const SystemCall& call, const Set& set, Timeout timeout, Mask mask
 long wait_for_epoll(const SystemCall& call, const Timeout& timeout, Mask mask) {
   FileUse use(call.args[0]);
   if (use.hidden()) return -EBADF;
-  if (use.kind() != files::Kind::event) {
+  if (use.route().kind != files::FileKind::event) {
     use.drop();
     mask.apply();
     return timeout.wait_in_kernel(call);

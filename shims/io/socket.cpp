@@ -4,68 +4,44 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "shims/io/file_traits.h"
 #include "shims/io/readiness.h"
+#include "shims/io/traits.h"
 
 namespace weft {
 namespace {
 
+using files::FileKind;
 using files::FileUse;
 using files::FileWait;
-using files::Kind;
 using files::OpenFile;
 
 constexpr int kCreationFlags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 
 // For socket and socketpair, whose first arguments are the same.
-Kind kind_asked_for(const Call& call) {
+FileKind kind_asked_for(const Call& call) {
   return files::kind_of_socket(call.arg<int>(0), call.arg<int>(1) & ~kCreationFlags,
                                call.arg<int>(2));
 }
 
-long create_pair(const Call& call, const int* numbers, Kind kind, long flags) {
-  const uint64_t era = files::current_era();
+long create_pair(const Call& call, const int* numbers, FileKind kind, long flags) {
+  const uint64_t generation = files::current_generation();
   const long result = pass(call);
   std::array<int, 2> ends{};
   if (result != 0 || !copy_user(ends.data(), numbers, sizeof ends)) return result;
   const bool nonblocking = (flags & O_NONBLOCK) != 0;
-  files::pair_up(files::add_created(ends[0], kind, nonblocking, era),
-                 files::add_created(ends[1], kind, nonblocking, era));
+  files::pair_up(files::add_created(ends[0], kind, nonblocking, generation),
+                 files::add_created(ends[1], kind, nonblocking, generation));
   return result;
 }
-
-// No flag makes one accept non-blocking. So fibers take turns to look and then accept, and only a
-// rival outside the process can leave one of them waiting in the kernel.
-class AcceptTurn {
- public:
-  explicit AcceptTurn(OpenFile& listener) : listener_(listener) {
-    uint8_t seen = kFree;
-    while (!listener.accepters.compare_exchange_weak(seen, seen == kFree ? kTaken : kWanted)) {
-    }
-    is_mine_ = seen == kFree;
-  }
-  ~AcceptTurn() {
-    if (is_mine_ && listener_.accepters.exchange(kFree) == kWanted) {
-      files::announce(listener_, files::kInput);
-    }
-  }
-  AcceptTurn(const AcceptTurn&) = delete;
-  AcceptTurn& operator=(const AcceptTurn&) = delete;
-
-  explicit operator bool() const { return is_mine_; }
-
- private:
-  enum : uint8_t { kFree, kTaken, kWanted };
-
-  OpenFile& listener_;
-  bool is_mine_;
-};
 
 long accept_when_ready(const Call& call, FileUse& listener) {
   FileWait wait(listener, files::kInput, WaitReason::accept);
   for (;;) {
-    if (const AcceptTurn turn(*listener); turn && files::ready_now(listener, files::kInput) != 0) {
-      return files::pass_on(listener, call.system_call());
+    if (listener->accept_turns.try_take()) {
+      const bool is_ready = files::ready_now(listener, files::kInput) != 0;
+      const long result = is_ready ? files::pass_on(listener, call.system_call()) : 0;
+      if (listener->accept_turns.give_back()) listener->waiters.announce(files::kInput);
+      if (is_ready) return result;
     }
     if (const long verdict = wait.as_file_allows()) return verdict;
   }
@@ -74,9 +50,10 @@ long accept_when_ready(const Call& call, FileUse& listener) {
 }  // namespace
 
 long shim_socket(Call& call) {
-  const uint64_t era = files::current_era();
+  const uint64_t generation = files::current_generation();
   const long fd = pass(call);
-  if (fd >= 0) files::add_created(fd, kind_asked_for(call), (call.arg(1) & O_NONBLOCK) != 0, era);
+  if (fd >= 0)
+    files::add_created(fd, kind_asked_for(call), (call.arg(1) & O_NONBLOCK) != 0, generation);
   return fd;
 }
 
@@ -86,32 +63,34 @@ long shim_socketpair(Call& call) {
 
 long shim_pipe(Call& call) {
   const long flags = call.number() == SYS_pipe2 ? call.arg(1) : 0;
-  return create_pair(call, call.arg<const int*>(0), Kind::pipe, flags);
+  return create_pair(call, call.arg<const int*>(0), FileKind::pipe, flags);
 }
 
 long shim_accept(Call& call) {
   const int flags = call.number() == SYS_accept4 ? call.arg<int>(3) : 0;
-  const uint64_t era = files::current_era();
+  const uint64_t generation = files::current_generation();
   FileUse listener(call.arg<int>(0));
   if (listener.hidden()) return -EBADF;
-  const Kind kind = listener.kind();
+  const FileKind kind = listener.route().kind;
   if (!is_socket(kind) || (flags & ~kCreationFlags) != 0) {
     listener.drop();
     return pass(call);
   }
-  const bool waits = !listener->nonblocking && files::is_listening(*listener);
+  const bool waits = !listener->mode.is_nonblocking() && files::is_listening(*listener);
   const long fd =
       waits ? accept_when_ready(call, listener) : files::pass_on(listener, call.system_call());
   if (fd < 0) return fd;
-  OpenFile* accepted = files::add_created(fd, kind, (flags & SOCK_NONBLOCK) != 0, era);
-  if (accepted != nullptr && listener->unusual) accepted->unusual = true;
+  OpenFile* accepted = files::add_created(fd, kind, (flags & SOCK_NONBLOCK) != 0, generation);
+  if (accepted != nullptr && listener->mode.is_unusual()) accepted->mode.note_unusual();
   return fd;
 }
 
 long shim_connect(Call& call) {
   FileUse use(call.arg<int>(0));
   if (use.hidden()) return -EBADF;
-  const bool waits = use.kind() == Kind::tcp && !use->nonblocking && !use->unusual;
+  const files::Route route = use.route();
+  const bool waits =
+      route.kind == FileKind::tcp && route.transfers_by_attempts && !use->mode.is_nonblocking();
   const long begun = waits ? files::call_without_waiting(*use, call.system_call()) : kRestartAlways;
   if (begun == kRestartAlways) {
     use.drop();
@@ -142,9 +121,9 @@ long shim_setsockopt(Call& call) {
   if (!use) return 0;
   const Locked locked(use->setup_lock);
   if (is_timeout) {
-    use->checked_at = 0;
+    use->mode.set_checked_at(0);
   } else {
-    (is_unusual ? use->unusual : use->eventful) = true;
+    is_unusual ? use->mode.note_unusual() : use->waiters.note_eventful();
   }
   return 0;
 }

@@ -10,17 +10,19 @@
 
 #include "core/sched/switch.h"
 #include "shims/io/buffers.h"
-#include "shims/io/file_traits.h"
 #include "shims/io/files.h"
 #include "shims/io/readiness.h"
+#include "shims/io/traits.h"
+#include "shims/seccomp/filters.h"
+#include "shims/signal/signalfd.h"
 
 namespace weft {
 namespace {
 
 using files::Direction;
+using files::FileKind;
 using files::FileUse;
 using files::FileWait;
-using files::Kind;
 using files::kInput;
 using files::kOutput;
 
@@ -38,7 +40,7 @@ struct Request {
 // One call on a socket, or on a blocking pipe or event file.
 class Transfer {
  public:
-  Transfer(const Call& call, Request& request, FileUse& use, Kind kind)
+  Transfer(const Call& call, Request& request, FileUse& use, FileKind kind)
       : call_(call),
         request_(request),
         use_(use),
@@ -52,7 +54,7 @@ class Transfer {
       long result = skipped ? -EAGAIN : attempt();
       if (result == -EAGAIN) {
         // Only a blocking receive sees the end of a datagram socket that has been shut down.
-        if (kind_ == Kind::datagram && use_->eventful.load(relaxed)) {
+        if (kind_ == FileKind::datagram && use_->waiters.is_eventful()) {
           return files::pass_on(use_, call_.system_call());
         }
         result = wait_.as_file_allows();
@@ -69,8 +71,9 @@ class Transfer {
 
   // The reader may be on another core, and the system call hides the wait for its record.
   void prefetch_peer() const {
-    if (const files::OpenFile* peer = use_->peer.load(relaxed)) {
-      asm volatile("prefetchw %0; prefetchw %1" : : "m"(peer->lock), "m"(peer->last_write));
+    if (const files::OpenFile* peer = use_->hints.peer()) {
+      prefetch_for_writing(peer->hints);
+      prefetch_for_writing(peer->waiters);
     }
   }
 
@@ -78,15 +81,14 @@ class Transfer {
   // record. Until the next event another would be in vain. For a pipe that is woken directly it is
   // a guess, which is safe while the pipe is out of epoll: a nap or a registration looks again.
   [[nodiscard]] bool is_drained() const {
-    if (!is_input() || use_->drained_at.load(relaxed) != wait_.seen()) return false;
-    if (kind_ != Kind::tcp) return use_->watched.load(relaxed) == 0;
-    return use_->checked_at.load(relaxed) != 0 && !use_->eventful.load(relaxed) &&
-           files::is_private(*use_);
+    if (!is_input() || use_->hints.drained_at() != wait_.seen()) return false;
+    if (kind_ != FileKind::tcp) return use_->registration.events() == 0;
+    return use_->mode.checked_at() != 0 && !use_->waiters.is_eventful() && use_->mode.is_exact();
   }
 
   [[nodiscard]] bool seems_all(long size) const {
-    if (kind_ == Kind::tcp) return request_.buffers.left() != 0;
-    return size == use_->last_write.load(relaxed) && wait_.seen() == wait_.seen_at_first() + 1;
+    if (kind_ == FileKind::tcp) return request_.buffers.left() != 0;
+    return size == use_->hints.last_write() && wait_.seen() == wait_.seen_at_first() + 1;
   }
 
   void record_progress(long size) {
@@ -94,32 +96,33 @@ class Transfer {
     request_.buffers.advance(size);
     files::unwatch_idle_peer(use_);
     if (!is_input()) {
-      if (files::OpenFile* peer = files::peer_of(*use_)) {
-        peer->last_write.store(size, relaxed);
-        files::wake_directly(*peer);
+      if (files::OpenFile* peer = use_->peer()) {
+        peer->hints.set_last_write(size);
+        peer->wake_directly();
       }
-      if (kind_ == Kind::unix_stream) wait_.renew();  // its timeout is for each piece
+      if (kind_ == FileKind::unix_stream) wait_.renew();  // its timeout is for each piece
     } else if (seems_all(size) && request_.flags == 0 &&
                wait_.has_waited()) {  // a program that polls first never waits here
-      use_->drained_at.store(wait_.seen(), relaxed);
+      use_->hints.set_drained_at(wait_.seen());
     }
   }
 
   [[nodiscard]] bool wants_more() const {
     if (request_.buffers.left() == 0 || wait_.is_last_attempt()) return false;
-    if (!wait_.has_waited() && use_->nonblocking.load(relaxed) && files::is_private(*use_)) {
+    if (!wait_.has_waited() && use_->mode.is_nonblocking() && use_->mode.is_exact()) {
       return false;
     }
     if (is_input()) return is_stream(kind_) && (request_.flags & MSG_WAITALL) != 0;
-    return kind_ != Kind::event;
+    return kind_ != FileKind::event;
   }
 
   [[gnu::always_inline]] long attempt() {
-    if (done_ == 0 && files::filtered.load(relaxed)) [[unlikely]] {  // since this call began
+    if (done_ == 0 && !files::may_add_calls()) [[unlikely]] {  // since this call began
       return files::pass_on(use_, call_.system_call());
     }
     if (!is_socket(kind_)) return attempt_on_file();
-    if (done_ != 0 && (is_at_urgent_mark() || (kind_ == Kind::tcp && would_take_error()))) return 0;
+    if (done_ != 0 && (is_at_urgent_mark() || (kind_ == FileKind::tcp && would_take_error())))
+      return 0;
     const int fd = use_.number();
     int flags = request_.flags | MSG_DONTWAIT;
     if (done_ == 0 && request_.flags_argument != 0) {
@@ -156,13 +159,13 @@ class Transfer {
 
   [[gnu::always_inline]] long attempt_on_file() {
     const auto next = request_.buffers.next();
-    const long result = files::filtered.load(relaxed)
+    const long result = !files::may_add_calls()
                             ? -EOPNOTSUPP
                             : sys::call(is_input() ? SYS_preadv2 : SYS_pwritev2, use_.number(),
                                         next.data(), next.size(), -1, 0, RWF_NOWAIT);
     if (result != -EOPNOTSUPP) return result;
     // Not every anonymous inode reports in poll whether a read would wait.
-    if (kind_ != Kind::pipe) return files::pass_on(use_, call_.system_call());
+    if (kind_ != FileKind::pipe) return files::pass_on(use_, call_.system_call());
     if (files::ready_now(use_, request_.direction) == 0) return -EAGAIN;
     return files::pass_on(use_, {is_input() ? SYS_readv : SYS_writev,
                                  {0, sys::word(next.data()), sys::word(next.size())}});
@@ -172,18 +175,14 @@ class Transfer {
   Request& request_;
   FileUse& use_;
   FileWait wait_;
-  Kind kind_;
+  FileKind kind_;
   long done_ = 0;
 };
 
-// A call that is known not to wait is better not passed: a send often wakes a thread that takes the
-// core, and sysmon would mistake that for blocking.
-bool can_attempt(const Request& request, const FileUse& use, Kind kind) {
-  if (kind < Kind::event || request.buffers.left() == 0) return false;
-  if (use->unusual.load(relaxed)) return false;
-  const bool nonblocking = use->nonblocking.load(relaxed);
-  if (!is_socket(kind)) return request.flags_argument == 0 && !nonblocking;
-  if (nonblocking && (!files::is_private(*use) || files::ring_in_use.load(relaxed))) return false;
+// The route speaks for the file, and this for the call's own arguments.
+bool can_attempt(const Request& request, FileKind kind) {
+  if (request.buffers.left() == 0) return false;
+  if (!is_socket(kind)) return request.flags_argument == 0;
   if ((request.flags & kFlagsForTheKernel) != 0) return false;
   // Room for a datagram may depend on its receiver, of which epoll knows nothing.
   if (request.direction == kOutput) return is_stream(kind);
@@ -194,31 +193,31 @@ bool can_attempt(const Request& request, const FileUse& use, Kind kind) {
 // then what it wrote first has left the cache.
 void let_readers_catch_up() {
   constexpr uint8_t kWritesPerTurn = 32;
-  if (++this_task().writes % kWritesPerTurn == 0) yield();
+  if (this_task().io.count_local_write() % kWritesPerTurn == 0) yield();
 }
 
 // A client that answers at once keeps its fiber from ever waiting, while other clients' fibers do.
 // So a turn ends after a few exchanges, before the next read. Ending it after one is fairer still,
-// but cost MariaDB a quarter of its speed. Fiber::steps counts the changes of direction.
+// but cost MariaDB a quarter of its speed.
 bool ends_turn(Direction direction) {
   constexpr uint8_t kExchangesPerTurn = 4;
-  uint8_t& steps = this_fiber().steps;
-  const Direction last = steps % 2 == 0 ? kInput : kOutput;
-  return direction != last && ++steps == 2 * kExchangesPerTurn;
+  return this_task().io.count_transfer(direction == kOutput) == 2 * kExchangesPerTurn;
 }
 
 long transfer(Call& call, Request request) {
   FileUse use(call.arg<int>(0));
   if (use.hidden()) return -EBADF;
-  const Kind kind = use.kind();
+  const files::Route route = use.route();
+  const FileKind kind = route.kind;
   if (is_socket(kind) && ends_turn(request.direction)) {
     use.unpin();
+    this_task().io.note_wait();
     end_turn();
     use.number();
   }
-  if (can_attempt(request, use, kind)) {
+  if (route.transfers_by_attempts && can_attempt(request, kind)) {
     const long result = Transfer(call, request, use, kind).run();
-    if (request.direction == kOutput && files::peer_of(*use) != nullptr) {
+    if (request.direction == kOutput && use->peer() != nullptr) {
       use.drop();
       let_readers_catch_up();
     }
@@ -226,18 +225,18 @@ long transfer(Call& call, Request request) {
   }
 
   const bool writes = use && request.direction == kOutput;
-  if (writes && request.flags_argument == 0 && use->kind.load(acquire) == Kind::emulated) {
-    const auto emulation = use->emulation;
-    const long cookie = use->cookie;
+  if (writes && request.flags_argument == 0 && use->kind.load(acquire) == FileKind::emulated) {
+    const files::Emulation emulation = use->emulation;
     use.drop();
-    return emulation(call, cookie);
+    return emulation.shim(call, emulation.cookie);
   }
-  files::OpenFile* peer = writes ? files::peer_of(*use) : nullptr;
+  files::OpenFile* peer = writes ? use->peer() : nullptr;
   use.drop();
-  if (kind == Kind::terminal) return signals::call_on_terminal(call.system_call(), Pace::unknown);
+  if (kind == FileKind::terminal)
+    return signals::call_on_terminal(call.system_call(), Pace::unknown);
   const bool never_waits = is_socket(kind) && (request.flags & MSG_DONTWAIT) != 0;
   const long result = never_waits ? pass_quick(call.system_call()) : pass(call);
-  if (peer != nullptr && result > 0) files::wake_directly(*peer);
+  if (peer != nullptr && result > 0) peer->wake_directly();
   return result;
 }
 
@@ -280,9 +279,26 @@ void share_rights(const msghdr& message) {
   return request;
 }
 
+long read_file(Call& call) { return transfer(call, {kInput, lone_buffer(call)}); }
+
+// Not by its route, which would tell a bound fiber nothing.
+[[gnu::noinline]] bool is_anonymous_inode(int fd) {
+  const FileUse use(fd);
+  if (!use) return false;
+  if (use->kind.load() == FileKind::unknown && !filters::so_far().forbids(filters::kFiles)) {
+    files::classify(*use);
+  }
+  return use->kind.load() == FileKind::event;
+}
+
 }  // namespace
 
-long shim_read(Call& call) { return transfer(call, {kInput, lone_buffer(call)}); }
+long shim_read(Call& call) {
+  if (signals::some_signalfd_reads_caught() && is_anonymous_inode(call.arg<int>(0))) [[unlikely]] {
+    return signals::read_possible_signalfd(call, read_file);
+  }
+  return read_file(call);
+}
 long shim_write(Call& call) { return transfer(call, {kOutput, lone_buffer(call)}); }
 long shim_readv(Call& call) { return transfer(call, {kInput, vector_of(call)}); }
 long shim_writev(Call& call) { return transfer(call, {kOutput, vector_of(call)}); }

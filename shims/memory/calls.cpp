@@ -2,7 +2,6 @@
 // memory is shared.
 #include <sys/shm.h>
 
-#include "core/arch/x86_64/vector_state.h"
 #include "shims/call/call.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/memory/stacks.h"
@@ -32,10 +31,9 @@ long shim_mmap(Call& call) {
   const auto size = call.arg<size_t>(1);
   const int protection = call.arg<int>(2);
   const int flags = call.arg<int>(3);
-  Task& task = this_task();
-  if (task.creating_thread && flags == (MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK) &&
+  if (this_task().stacks.is_creating() && flags == (MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK) &&
       (protection & PROT_EXEC) == 0) {
-    return with_room([&] { return stacks::map(task, size, protection); });
+    return with_room([&] { return stacks::map(size, protection); });
   }
   if ((flags & MAP_FIXED) != 0) stacks::taint(call.arg(0), size);
   const long address = pass_with_room(call);
@@ -55,14 +53,14 @@ long shim_mprotect(Call& call) {
   const auto address = call.arg<uintptr_t>(0);
   const auto size = call.arg<size_t>(1);
   long result = 0;
-  if (stacks::protect(this_task(), address, size, call.arg<int>(2), result)) return result;
+  if (stacks::protect(address, size, call.arg<int>(2), result)) return result;
   stacks::taint(address, size);
   return pass_with_room(call);
 }
 
 long shim_madvise(Call& call) {
   const int advice = call.arg<int>(2);
-  if (advice == MADV_DONTNEED && stacks::can_skip_discard(this_fiber(), call.arg(0))) return 0;
+  if (advice == MADV_DONTNEED && stacks::can_skip_discard(call.arg(0))) return 0;
   if (advice != MADV_DONTNEED && advice != MADV_FREE) stacks::taint(call.arg(0), call.arg(1));
   return pass(call);
 }
@@ -82,18 +80,6 @@ long shim_shmat(Call& call) {
     note_mapping(address, segment.shm_segsz, true);
   }
   return address;
-}
-
-long shim_pkey_alloc(Call& call) {
-  const long key = pass_quick(call.system_call());
-  if (key >= 0 && !vectors::protection_keys_in_use.load()) {
-    fibers.find_if([](Fiber& fiber) {
-      fiber.pkru = vectors::kDefaultPkru;
-      return false;
-    });
-    vectors::protection_keys_in_use.store(true);
-  }
-  return key;
 }
 
 }  // namespace weft

@@ -5,21 +5,17 @@
 #include <span>
 
 #include "core/base/lines.h"
+#include "core/base/range.h"
 #include "core/base/spin_lock.h"
 
 namespace weft::shared_memory {
 namespace {
 
-struct Range {
-  uintptr_t start;
-  uintptr_t end;
-};
-
 // Sorted, and never touching. Readers retry if `version` was odd or has changed.
 constinit std::array<Range, 1 << 16> ranges{};
 constinit std::atomic<size_t> count{0};
 constinit std::atomic<uint32_t> version{0};
-constinit SpinLock writing;
+constinit SpinLock<Rank::shared_memory> writing;
 
 // The first range that ends after `address`.
 Range* first_after(uintptr_t address) {
@@ -31,7 +27,7 @@ bool overlaps(uintptr_t start, uintptr_t end) {
   for (;;) {
     const uint32_t before = version.load(acquire);
     const Range* range = first_after(start);
-    const bool found = range != ranges.data() + count.load(relaxed) && range->start < end;
+    const bool found = range != ranges.data() + count.load(relaxed) && range->begin < end;
     std::atomic_thread_fence(acquire);
     if (before % 2 == 0 && version.load(relaxed) == before) return found;
     spin_until([] { return version.load(relaxed) % 2 == 0; });
@@ -40,6 +36,7 @@ bool overlaps(uintptr_t start, uintptr_t end) {
 
 // Replaces the ranges in [first, last). When the table is full, memory stays counted as shared.
 void splice(Range* first, Range* last, std::span<const Range> pieces) {
+  writing.assert_held();
   Range* end = ranges.data() + count.load(relaxed);
   const size_t total = (end - ranges.data()) - (last - first) + pieces.size();
   ++version;
@@ -49,22 +46,15 @@ void splice(Range* first, Range* last, std::span<const Range> pieces) {
     count.store(total, relaxed);
   } else if (first == last) {
     Range& neighbour = first == end ? first[-1] : *first;
-    neighbour = {std::min(neighbour.start, pieces[0].start),
+    neighbour = {std::min(neighbour.begin, pieces[0].begin),
                  std::max(neighbour.end, pieces[0].end)};
   }
   ++version;
 }
 
-uintptr_t end_of(uintptr_t address, size_t size) {
-  return (address + size + sys::kPageSize - 1) & -sys::kPageSize;
-}
-
 }  // namespace
 
 bool scan() {
-  writing.unlock();
-  version = 0;
-  count = 0;
   return for_each_line("/proc/self/maps", [](std::string_view line) {
     const int64_t start = take_number(line, 16);
     take_prefix(line, "-");
@@ -75,26 +65,26 @@ bool scan() {
 
 void add(uintptr_t address, size_t size) {
   const Locked locked(writing);
-  Range merged{address, end_of(address, size)};
+  Range merged{address, round_up_to_page(address + size)};
   Range* first = first_after(address == 0 ? 0 : address - 1);
   Range* last = first;
-  for (; last != ranges.data() + count.load(relaxed) && last->start <= merged.end; ++last) {
-    merged = {std::min(merged.start, last->start), std::max(merged.end, last->end)};
+  for (; last != ranges.data() + count.load(relaxed) && last->begin <= merged.end; ++last) {
+    merged = {std::min(merged.begin, last->begin), std::max(merged.end, last->end)};
   }
   splice(first, last, {&merged, 1});
 }
 
 void remove(uintptr_t address, size_t size) {
-  const uintptr_t end = end_of(address, size);
+  const uintptr_t end = round_up_to_page(address + size);
   if (!overlaps(address, end)) return;
   const Locked locked(writing);
   Range* first = first_after(address);
   Range* last = first;
-  while (last != ranges.data() + count.load(relaxed) && last->start < end) ++last;
+  while (last != ranges.data() + count.load(relaxed) && last->begin < end) ++last;
   if (first == last) return;
   std::array<Range, 2> remains{};
   size_t kept = 0;
-  if (first->start < address) remains[kept++] = {first->start, address};
+  if (first->begin < address) remains[kept++] = {first->begin, address};
   if (last[-1].end > end) remains[kept++] = {end, last[-1].end};
   splice(first, last, {remains.data(), kept});
 }

@@ -6,10 +6,9 @@
 #include <cstring>
 #include <utility>
 
-#include "core/model/global_queue.h"
-#include "core/monitor/sysmon.h"
+#include "core/observe/cpu_time.h"
 #include "core/resources/pool.h"
-#include "shims/call/numbers.h"
+#include "core/threads/sysmon_mailbox.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/seccomp/filters.h"
 
@@ -19,7 +18,7 @@ struct PooledStack : Link<PooledStack>, TreeHook {
   uintptr_t base = 0;
   size_t size = 0;
   uintptr_t thread_block = 0;  // from here up, glibc expects zeros
-  Fiber* user = nullptr;
+
   uint32_t guard = 0;
   bool wants_guard = false;
   bool mapped_writable = false;
@@ -40,7 +39,9 @@ constexpr uint32_t kMostPooled = 4096;
 // Up to this many stacks look in /proc/self/maps exactly as glibc's do. Each takes two mappings of
 // the 65,530 that Linux allows; later ones merge into one, with guard markers in the page tables.
 constexpr uint32_t kMostWithOwnMappings = 4096;
-// What weft may use below the program's stack pointer.
+// The most that glibc's outermost frame takes, and what weft may use below it. The build checks the
+// second: see scripts/stack-budgets.toml.
+constexpr size_t kOutermostFrame = 512;
 constexpr size_t kHeadroom = 4096;
 
 using Tree = boost::intrusive::set<PooledStack, boost::intrusive::key_of_value<PooledStack::Base>>;
@@ -55,32 +56,30 @@ struct Shelf {
 };
 
 struct State {
-  solo::Lock lock;
+  solo::Lock<Rank::stacks> lock;
   uint32_t pooled = 0;
   std::array<Shelf, 8> shelves;
   Pool<PooledStack> records;
-  Tree all;  // in use and pooled
+  Tree all;                      // in use and pooled
+  std::atomic<size_t> count{0};  // of those; may be read without the lock
 };
+// An empty tree is not all zeros.
 alignas(64) constinit std::array<std::byte, sizeof(State)> storage{};
 
 State& state() { return *reinterpret_cast<State*>(storage.data()); }
 
-// These need the lock.
-
 Shelf* shelf_for(size_t size, bool wants_guard) {
+  state().lock.assert_held();
   auto& shelves = state().shelves;
   auto* shelf = std::ranges::find_if(shelves, [&](auto& s) { return s.fits(size, wants_guard); });
   return shelf != shelves.end() ? shelf : nullptr;
 }
 
 void forget(PooledStack& stack) {
+  state().lock.assert_held();
   state().all.erase(state().all.iterator_to(stack));
+  state().count.store(state().all.size(), relaxed);
   state().records.recycle(stack);
-}
-
-void mark_tainted(PooledStack& stack) {
-  stack.tainted = true;
-  if (stack.user != nullptr) std::atomic_ref(stack.user->stack_ceiling).store(0, relaxed);
 }
 
 PooledStack* take_pooled(size_t size, bool wants_guard) {
@@ -97,7 +96,7 @@ long install_guard(PooledStack& stack, size_t guard) {
     return sys::call(SYS_mprotect, stack.base + guard, stack.size - guard, kWritable);
   }
   const bool allowed = !filters::so_far().forbids(filters::kGuarding);
-  if (allowed && sys::call(SYS_madvise, stack.base, guard, kGuardInstall) == 0) return 0;
+  if (allowed && sys::call(SYS_madvise, stack.base, guard, sys::kGuardInstall) == 0) return 0;
   return sys::call(SYS_mprotect, stack.base, guard, PROT_NONE);
 }
 
@@ -124,27 +123,30 @@ bool release_if(bool (*wanted)(PooledStack&)) {
 
 }  // namespace
 
-void reset() { std::construct_at(reinterpret_cast<State*>(storage.data())); }
+void prepare() { std::construct_at(&state()); }
 
-long map(Task& creator, size_t size, int protection) {
+long map(size_t size, int protection) {
+  StackUse& creator = this_task().stacks;
   const bool wants_guard = protection == PROT_NONE;
-  if (PooledStack* stack = creator.child_stack = take_pooled(size, wants_guard)) {
+  creator.replace_for_child(take_pooled(size, wants_guard));
+  if (PooledStack* stack = creator.for_child()) {
     std::memset(reinterpret_cast<void*>(stack->thread_block), 0,
                 stack->base + size - stack->thread_block);
     return sys::word(stack->base);
   }
-  const bool merged = state().all.size() >= kMostWithOwnMappings;
+  const bool merged = state().count.load(relaxed) >= kMostWithOwnMappings;
   const long base =
       sys::call(SYS_mmap, nullptr, size, merged ? kWritable : protection,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | (merged ? MAP_NORESERVE : 0), -1, 0);
   if (sys::failed(base)) return base;
   shared_memory::remove(base, size);
   const Locked locked(state().lock);
-  PooledStack* stack = creator.child_stack = state().records.make();
+  PooledStack* stack = state().records.take();
   if (stack == nullptr) {
     sys::call(SYS_munmap, base, size);
     return -ENOMEM;
   }
+  creator.replace_for_child(std::construct_at(stack));
   stack->base = base;
   stack->size = size;
   stack->wants_guard = wants_guard;
@@ -152,11 +154,12 @@ long map(Task& creator, size_t size, int protection) {
   // One that was unmapped in parts is still on record.
   if (const auto stale = state().all.find(base); stale != state().all.end()) forget(*stale);
   state().all.insert(*stack);
+  state().count.store(state().all.size(), relaxed);
   return base;
 }
 
-bool protect(Task& creator, uintptr_t address, size_t size, int protection, long& result) {
-  PooledStack* stack = creator.child_stack;
+bool protect(uintptr_t address, size_t size, int protection, long& result) {
+  PooledStack* stack = this_task().stacks.for_child();
   if (stack == nullptr || !stack->wants_guard || address <= stack->base ||
       address + size != stack->base + stack->size) {
     return false;
@@ -175,30 +178,27 @@ bool protect(Task& creator, uintptr_t address, size_t size, int protection, long
   return false;
 }
 
-void assign(Task& creator, Fiber& fiber, uintptr_t base, uintptr_t thread_block) {
-  PooledStack* stack = std::exchange(creator.child_stack, nullptr);
-  if (stack == nullptr || stack->base != base) {  // glibc had it in its own cache
+Range assign(Fiber& fiber, Range memory, uintptr_t thread_block) {
+  PooledStack* stack = this_task().stacks.replace_for_child(nullptr);
+  if (stack == nullptr || stack->base != memory.begin) {  // glibc had it in its own cache
     const Locked locked(state().lock);
-    const auto found = state().all.find(base);
+    const auto found = state().all.find(memory.begin);
     stack = found != state().all.end() ? &*found : nullptr;
   }
-  fiber.stack_floor = fiber.stack_ceiling = 0;
-  if (stack == nullptr || stack->tainted || thread_block - base >= stack->size) return;
+  if (stack == nullptr || stack->tainted || thread_block - memory.begin >= stack->size) return {};
   stack->thread_block = thread_block;
-  stack->user = &fiber;
-  task_of(fiber).stack = stack;
-  fiber.stack_floor = base + stack->guard + kHeadroom;
-  fiber.stack_ceiling = thread_block;
+  task_of(fiber).stacks.set_own(*stack);
+  if (memory.size() < stack->guard + kHeadroom + kOutermostFrame) return {};
+  return {memory.end - kOutermostFrame, memory.end + 1};
 }
 
-// A thread that was never charged a tick has had no time to touch many pages.
-bool can_skip_discard(Fiber& fiber, uintptr_t address) {
-  constexpr SignalSet kMaskOfEndingThread = ~(kUnblockable | bit_of(33));
-  const Task& task = task_of(fiber);
-  const Processor* processor = this_machine().processor;
-  return task.stack != nullptr && task.stack->base == address && processor != nullptr &&
-         (task.mask.load(relaxed) & kMaskOfEndingThread) == kMaskOfEndingThread &&
-         fiber.cpu_time.load(relaxed) == 0 && processor->epoch == global.epoch.load(relaxed);
+// glibc's call is known by its address, and by the signals that glibc has blocked just before.
+bool can_skip_discard(uintptr_t address) {
+  constexpr SignalSet kMaskOfEndingThread = ~(kUnblockable | bit_of(kSetIdSignal));
+  const Task& task = this_task();
+  return task.stacks.own() != nullptr && task.stacks.own()->base == address &&
+         (task.signals.mask.blocked() & kMaskOfEndingThread) == kMaskOfEndingThread &&
+         has_barely_run();
 }
 
 bool keep(uintptr_t address, size_t size) {
@@ -228,7 +228,7 @@ void taint(uintptr_t address, size_t size) {
   auto stack = state().all.upper_bound(address);
   if (stack != state().all.begin()) --stack;
   for (; stack != state().all.end() && stack->base < address + size; ++stack) {
-    if (stack->base + stack->size > address) mark_tainted(*stack);
+    if (stack->base + stack->size > address) stack->tainted = true;
   }
 }
 

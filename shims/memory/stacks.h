@@ -6,20 +6,23 @@
 
 namespace weft::stacks {
 
-void reset();
+// At activation.
+void prepare();
 
 // glibc's mmap of a stack. Returns its address, or minus an errno.
-long map(Task& creator, size_t size, int protection);
+long map(size_t size, int protection);
 
 // True if this is glibc's mprotect of the stack that it has just mapped; then `result` is its
 // result.
-bool protect(Task& creator, uintptr_t address, size_t size, int protection, long& result);
+bool protect(uintptr_t address, size_t size, int protection, long& result);
 
-// A thread starts on the stack at `base`. If weft knows its bounds, the gate may stay on it.
-void assign(Task& creator, Fiber& fiber, uintptr_t base, uintptr_t thread_block);
+// A new fiber starts on this stack. Returns its base for Entry::begin(), which is empty unless weft
+// knows that there is room below.
+Range assign(Fiber& fiber, Range memory, uintptr_t thread_block);
 
-// True if this is glibc's madvise at the end of a thread, and not worth making.
-bool can_skip_discard(Fiber& fiber, uintptr_t address);
+// True if this is the madvise with which glibc frees an ending thread's stack pages, and the thread
+// has had no time to touch many. The call would take ten times as long as all else in its life.
+bool can_skip_discard(uintptr_t address);
 
 // True if the range is a stack, and has gone into the pool.
 bool keep(uintptr_t address, size_t size);

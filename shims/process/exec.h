@@ -11,12 +11,6 @@
 
 namespace weft::exec {
 
-// At activation.
-void reset();
-
-// That of the process's first thread, as it was at activation.
-int parent_death_signal();
-
 inline constinit std::atomic<bool> holds_others{false};
 
 // For the slow exit, once it has taken kFullExit.

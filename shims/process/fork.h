@@ -1,6 +1,8 @@
 // Child processes. A child leaves weft before its first instruction: the kernel gets the fiber's
-// mask and the program's dispositions, and patched sites go straight to their `syscall`.
-// A forked child activates again if it creates a thread.
+// mask and the program's dispositions, and patched sites go straight to their system call.
+//
+// A forked child is dormant. If it creates a thread it activates again, and that wipes all that it
+// has inherited of weft's state: see interpose/activation/reset.h.
 #pragma once
 
 #include <linux/sched.h>
@@ -9,14 +11,6 @@
 
 namespace weft {
 
-struct ProcessHooks {
-  const MachineHeader* bypass = nullptr;  // the GS block of a kernel thread that is no M
-  void (*before_fork)() = nullptr;
-  void (*after_fork)(bool in_child) = nullptr;
-};
-inline constinit ProcessHooks process_hooks;
-
-// `exit_signal` is for the calls that keep it outside `args`.
-long start_process(Call& call, const clone_args& args, unsigned exit_signal);
+long start_process(Call& call, const clone_args& args);
 
 }  // namespace weft

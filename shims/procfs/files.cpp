@@ -8,8 +8,9 @@
 
 #include <algorithm>
 
-#include "core/sched/home.h"
+#include "core/sched/binding.h"
 #include "shims/io/files.h"
+#include "shims/kernel_state/kinds.h"
 #include "shims/procfs/path.h"
 #include "shims/procfs/text.h"
 #include "shims/thread/identity.h"
@@ -23,9 +24,7 @@ struct Buffers {
   std::array<char, 7 << 10> original;
   std::array<char, 8 << 10> text;
 };
-static_assert(sizeof(Buffers) <= sizeof(SideArea::scratch));
-
-Buffers& buffers() { return *reinterpret_cast<Buffers*>(this_fiber().side().scratch.data()); }
+Buffers& buffers() { return this_fiber().side().scratch.as<Buffers>(); }
 
 // Each call either begins with its path, or with a directory and then the path.
 size_t path_index(const Call& call) {
@@ -99,9 +98,9 @@ long write_name(Call& call, long tid) {
 }
 
 long open_name(long fd, Fiber& fiber, long flags) {
-  const int32_t tid = fiber.id.load(relaxed);
+  const int32_t tid = fiber.id();
   TextWriter text(buffers().text);
-  text << thread_name(fiber) << '\n';
+  text << task_of(fiber).identity.name_as_text() << '\n';
   fd = replace_with_text(fd, text, flags);
   if (fd >= 0 && (flags & O_ACCMODE) != O_RDONLY) {
     files::set_emulated(static_cast<int>(fd), write_name, tid);
@@ -124,7 +123,8 @@ long open_rewritten(long fd, Fiber& fiber, long flags,
   const long flags = open_flags(call);
   // A thread may write only its own security attributes, and they are kernel state.
   if (path.rest.starts_with("/attr/") && (flags & O_ACCMODE) != O_RDONLY &&
-      &fiber == &this_fiber() && bind(fiber, "/proc/thread-self/attr") == nullptr) {
+      &fiber == &this_fiber() &&
+      bind(fiber, kernel_state::kCredentials, "/proc/thread-self/attr") == nullptr) {
     return -ENOMEM;
   }
   // The kernel's own file is opened in any case, so that it judges the flags and permissions.
@@ -141,7 +141,7 @@ long open_rewritten(long fd, Fiber& fiber, long flags,
 [[gnu::noinline]] long read_thread_self(char* target, int size) {
   if (size <= 0) return -EINVAL;
   Text<32> text;
-  text << fibers.pid() << "/task/" << this_fiber().id.load(relaxed);
+  text << fibers.pid() << "/task/" << this_fiber().id();
   const size_t length = std::min<size_t>(text.view().size(), size);
   return copy_user(target, text.c_str(), length) ? static_cast<long>(length) : -EFAULT;
 }

@@ -12,7 +12,7 @@ namespace weft {
 namespace {
 
 // The kernel's struct linux_dirent64, with room for a number.
-struct Entry {
+struct DirectoryEntry {
   uint64_t inode = 0;
   int64_t next_position = 0;
   uint16_t size = 0;
@@ -25,29 +25,29 @@ struct Entry {
 constexpr long kFirstThread = 2;
 
 // The first entry at or after the position; its size is 0 if there is none.
-Entry thread_entry(long position) {
-  Entry entry{.inode = 1, .next_position = position + 1, .size = sizeof(Entry)};
+DirectoryEntry thread_entry(long position) {
+  DirectoryEntry entry{.inode = 1, .next_position = position + 1, .size = sizeof(DirectoryEntry)};
   TextWriter name(entry.name);
   if (position < kFirstThread) {
     name << std::string_view("..", position + 1);
     return entry;
   }
   int32_t id = 0;
-  const Fiber* fiber =
-      fibers.find_if([&id](const Fiber& live) { return (id = live.id.load(relaxed)) != 0; },
-                     std::min<long>(position - kFirstThread, kMostFibers));
+  const Fiber* fiber = fibers.find_if([&id](const Fiber& live) { return (id = live.id()) != 0; },
+                                      std::min<long>(position - kFirstThread, kMostFibers));
   if (fiber == nullptr) return {};
   name << id;
   entry.inode = id;
-  entry.next_position = kFirstThread + fiber->index + 1;
+  entry.next_position = kFirstThread + fiber->record.index() + 1;
   return entry;
 }
 
-long list_threads(int fd, Entry* entries, size_t size) {
+long list_threads(int fd, DirectoryEntry* entries, size_t size) {
   long position = sys::call(SYS_lseek, fd, 0, SEEK_CUR);
   if (position < 0) return position;
   size_t count = 0;
-  for (Entry entry; (entry = thread_entry(position)).size != 0; position = entry.next_position) {
+  for (DirectoryEntry entry; (entry = thread_entry(position)).size != 0;
+       position = entry.next_position) {
     const bool fits = count < size / sizeof entry;
     if (!fits || !write_user(entries + count, entry)) {
       if (count == 0) return fits ? -EFAULT : -EINVAL;
@@ -56,17 +56,17 @@ long list_threads(int fd, Entry* entries, size_t size) {
     ++count;
   }
   sys::call(SYS_lseek, fd, position, SEEK_SET);
-  return static_cast<long>(count * sizeof(Entry));
+  return static_cast<long>(count * sizeof(DirectoryEntry));
 }
 
 long list_descriptors(int fd, std::byte* entries, size_t size) {
-  auto& listed = this_fiber().side().scratch;
+  auto& listed = this_fiber().side().scratch.as<std::array<std::byte, sizeof(SideArea::scratch)>>();
   long kept = 0;
   while (kept == 0) {
     const long got = sys::call(SYS_getdents64, fd, listed.data(), std::min(size, listed.size()));
     if (got <= 0) return got;
     for (long at = 0; at < got;) {
-      const auto& entry = *reinterpret_cast<const Entry*>(&listed[at]);
+      const auto& entry = *reinterpret_cast<const DirectoryEntry*>(&listed[at]);
       at += entry.size;
       std::string_view name(entry.name.data(), entry.name.size());
       const int64_t number = take_number(name);
@@ -84,7 +84,7 @@ long shim_getdents64(Call& call) {
   const int fd = call.arg<int>(0);
   const auto size = call.arg<unsigned>(2);
   switch (proc::identify(fd)) {
-    case proc::Directory::threads: return list_threads(fd, call.arg<Entry*>(1), size);
+    case proc::Directory::threads: return list_threads(fd, call.arg<DirectoryEntry*>(1), size);
     case proc::Directory::descriptors: return list_descriptors(fd, call.arg<std::byte*>(1), size);
     default: return pass(call);
   }

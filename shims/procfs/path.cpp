@@ -103,7 +103,7 @@ ThreadPath find_thread_path(int directory, const char* path, std::span<char> buf
 }
 
 void remember_directory(int fd, const Fiber& fiber) {
-  entry_for(fd).store({fd, fiber.id.load(relaxed)}, relaxed);
+  entry_for(fd).store({fd, fiber.id()}, relaxed);
 }
 
 Directory identify(int fd) {

@@ -1,7 +1,8 @@
 #include "shims/procfs/text.h"
 
 #include "core/observe/cpu_time.h"
-#include "shims/thread/identity.h"
+#include "shims/task/task.h"
+#include "shims/task/threads.h"
 
 namespace weft::proc {
 namespace {
@@ -22,11 +23,8 @@ enum StatField : int {
 };
 
 bool is_sleeping(const Fiber& fiber) {
-  const ParkState state = fiber.park_state.load(relaxed);
-  if (state == ParkState::parked || state == ParkState::asleep_at_home) return true;
-  const Machine* machine = fiber.machine.load(relaxed);
-  return machine != nullptr && machine->fiber.load(relaxed) == &fiber &&
-         (machine->status.load(relaxed) & kInCall) != 0;
+  const Machine* machine = machine_running(fiber);
+  return fiber.parking.is_asleep() || (machine != nullptr && machine->call.read().in_call());
 }
 
 void write_set(SignalSet set, TextWriter& out) {
@@ -44,7 +42,7 @@ void write_escaped(std::string_view name, TextWriter& out) {
 
 void rewrite_stat(Fiber& fiber, std::string_view original, TextWriter& out) {
   const Task& task = task_of(fiber);
-  out << fiber.id.load(relaxed) << " (" << thread_name(fiber) << ')';
+  out << fiber.id() << " (" << task.identity.name_as_text() << ')';
   original.remove_prefix(original.rfind(')') + 1);  // a name may hold anything
   take_prefix(original, " ");
   for (int field = kState; !original.empty(); ++field) {
@@ -54,9 +52,9 @@ void rewrite_stat(Fiber& fiber, std::string_view original, TextWriter& out) {
       case kState: out << (is_sleeping(fiber) ? 'S' : 'R'); break;
       case kUserTime: out << cpu_time_of(fiber) / kClockTick; break;
       case kSystemTime: out << 0; break;
-      case kThreads: out << live_threads(); break;
-      case kPending: out << (task.pending.set() & kSignalsInStat); break;
-      case kBlocked: out << (task.mask.load(relaxed) & kSignalsInStat); break;
+      case kThreads: out << live_threads.load(); break;
+      case kPending: out << (task.signals.pending.set() & kSignalsInStat); break;
+      case kBlocked: out << (task.signals.mask.blocked() & kSignalsInStat); break;
       default: out << value;
     }
   }
@@ -69,17 +67,17 @@ void rewrite_status(Fiber& fiber, std::string_view original, TextWriter& out) {
     const std::string_view key = take_until(value, '\t');
     out << key << '\t';
     if (key == "Name:") {
-      write_escaped(thread_name(fiber), out);
+      write_escaped(task.identity.name_as_text(), out);
     } else if (key == "State:") {
       out << (is_sleeping(fiber) ? "S (sleeping)"sv : "R (running)"sv);
     } else if (key == "Pid:" || key == "NSpid:") {
-      out << fiber.id.load(relaxed);
+      out << fiber.id();
     } else if (key == "Threads:") {
-      out << live_threads();
+      out << live_threads.load();
     } else if (key == "SigPnd:") {
-      write_set(task.pending.set(), out);
+      write_set(task.signals.pending.set(), out);
     } else if (key == "SigBlk:") {
-      write_set(task.mask.load(relaxed), out);
+      write_set(task.signals.mask.blocked(), out);
     } else {
       out << value;
     }

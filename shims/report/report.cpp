@@ -3,34 +3,26 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <cstring>
-
 #include "core/base/clock.h"
+#include "core/base/lasting.h"
 #include "core/config/settings.h"
+#include "core/model/above.h"
 #include "core/observe/stats.h"
 #include "shims/seccomp/filters.h"
 
 namespace weft::report {
+WEFT_LASTING State state = State::dormant;
+WEFT_LASTING const char* reason = nullptr;
+
 namespace {
 
-constinit std::atomic<bool> written{false};
-constinit std::array<char, 256> program_name{};
-constinit Nanos started_at = 0;
+WEFT_LASTING std::atomic<bool> written{false};
+WEFT_LASTING std::array<char, 256> program_name{};
+WEFT_LASTING Nanos started_at = 0;
 
 // Not on the stack, which may be small.
 constinit std::array<char, 4200> path_buffer{};
 constinit std::array<char, 16 << 10> json_buffer{};
-
-const char* name_of_call(long number) {
-  switch (number) {
-#define CALL_NAME(name, value) \
-  case value:                  \
-    return #name;
-#include "call_names.def"  // generated from the kernel's header
-#undef CALL_NAME
-    default: return nullptr;
-  }
-}
 
 // A shell or `timeout` around the program ends last, and must not overwrite the program's figures.
 bool written_since_start(const char* path) {
@@ -45,8 +37,7 @@ void describe(TextWriter& json) {
   if (state == State::aside) json << ", \"reason\": " << Quoted{reason};
   json << ", \"pid\": " << sys::call(SYS_getpid) << ", \"program\": " << Quoted{program_name.data()}
        << ", ";
-  if (state != State::active) stats::forget_parent();
-  stats::write_members(json, name_of_call);
+  stats::write_members(json, state == State::active);
   json << "}\n";
 }
 
@@ -74,7 +65,7 @@ void write_stats(Chance chance) {
   if (error == 0) return;
   if (chance == Chance::not_last) return written.store(false);
   TextWriter complaint(json_buffer);
-  const char* cause = strerrordesc_np(static_cast<int>(-error));  // a table look-up
+  const char* cause = above::describe_error(static_cast<int>(-error));
   complaint << "weft: cannot write WEFT_STATS to " << Quoted{path.view()} << ": " << cause << '\n';
   complaint.write_to(2);
 }

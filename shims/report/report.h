@@ -9,8 +9,8 @@ namespace weft::report {
 enum class State : uint8_t { dormant, active, aside };
 
 // Changed only while the process has one thread.
-inline constinit State state = State::dormant;
-inline constinit const char* reason = nullptr;  // for standing aside
+extern constinit State state;
+extern constinit const char* reason;  // for standing aside
 
 // The process is new: at load, and in a forked child.
 void begin(const char* program);

@@ -1,11 +1,11 @@
 #include "shims/seccomp/filter_program.h"
 
-#include <linux/audit.h>
 #include <linux/seccomp.h>
 
 #include <algorithm>
 #include <cstddef>
 
+#include "shims/arch/x86_64/abi.h"
 #include "shims/call/user_memory.h"
 
 namespace weft::filters {
@@ -101,7 +101,7 @@ class Evaluation {
 
   [[nodiscard]] Word word_of_call(uint32_t offset) const {
     if (offset == offsetof(seccomp_data, nr)) return number_;
-    if (offset == offsetof(seccomp_data, arch)) return AUDIT_ARCH_X86_64;
+    if (offset == offsetof(seccomp_data, arch)) return kAuditArchitecture;
     const size_t index = (offset - offsetof(seccomp_data, args)) / sizeof(long);
     const std::optional<long> value = index < arguments_.size() ? arguments_[index] : std::nullopt;
     return value ? Word(*value >> offset % sizeof(long) * 8) : std::nullopt;

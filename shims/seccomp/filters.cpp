@@ -1,6 +1,5 @@
 #include "shims/seccomp/filters.h"
 
-#include <asm/prctl.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
@@ -17,8 +16,10 @@
 #include <cerrno>
 #include <climits>
 
+#include "core/base/lasting.h"
 #include "core/config/settings.h"
-#include "core/model/machine.h"
+#include "core/threads/machines.h"
+#include "shims/arch/x86_64/abi.h"
 #include "shims/call/numbers.h"
 #include "shims/call/user_memory.h"
 #include "shims/seccomp/filter_program.h"
@@ -46,10 +47,10 @@ constexpr OwnCall kOwnCalls[] = {
 #undef OWN
 };
 
-// Any thread may add to these.
-constinit std::atomic<uint16_t> all_forbidden{0};
-constinit std::atomic<const char*> last_reason{nullptr};
-constinit std::atomic<int64_t> remembered{0};
+// Any thread may add to these. A forked child inherits the filters.
+WEFT_LASTING std::atomic<uint16_t> all_forbidden{0};
+WEFT_LASTING std::atomic<const char*> last_reason{nullptr};
+WEFT_LASTING std::atomic<int64_t> remembered{0};
 
 Judgement judge_program(Program program) {
   if (reads_call_address(program)) {

@@ -22,30 +22,27 @@ struct Action {
 using Actions = std::array<Action, kLastSignal + 1>;
 
 // Guards the actions, and every queue of pending signals.
-inline constinit SpinLock lock;
+inline constinit SpinLock<Rank::signals> lock;
 inline constinit Actions actions;
 
 enum class Effect : uint8_t { nothing, handler, stop, death };
 
 // These need the lock.
 Effect effect_of(int signal);
+void set_action(int signal, Action action);
 void reset_handler(int signal);  // for SA_RESETHAND
-
+// Gives the kernel what it should have for the signal.
+void install(int signal);
 // Reads the program's dispositions and puts weft's in their place.
 void adopt_actions(void (*handler)(int, siginfo_t*, void*), void (*restorer)());
 
-// Gives a child process the program's own. With `only_ignored`, it has no handlers to replace.
-void restore_actions(const Actions& copy, bool only_ignored);
-
-// exec keeps a signal ignored, but weft catches some that the program ignores.
-SignalSet ignored_but_caught();
-void ignore_in_kernel(SignalSet set);
-void catch_again(SignalSet set);
+inline bool needs_our_handler(int signal, const Action& action) {
+  return action.handles() || (kCaught & bit_of(signal)) != 0;
+}
 
 // Lets this kernel thread receive the signal for a moment, so that the kernel acts on it.
 void let_kernel_act(int signal);
 
 void set_kernel_action(int signal, const Action& action);
-void set_kernel_mask(int how, SignalSet set);
 
 }  // namespace weft::signals

@@ -1,22 +1,17 @@
 // The system calls that mask, await and send signals.
-#include "core/sched/home.h"
-#include "core/threads/kick.h"
+#include "core/sched/binding.h"
+#include "core/sched/wake.h"
+#include "shims/call/above.h"
 #include "shims/call/call.h"
-#include "shims/dispatch/signal_delivery.h"
+#include "shims/kernel_state/kinds.h"
+#include "shims/signal/delivery.h"
 #include "shims/signal/handler_frame.h"
 #include "shims/signal/kernel_queue.h"
-#include "shims/signal/wait.h"
+#include "shims/signal/router.h"
+#include "shims/task/threads.h"
 
 namespace weft {
 namespace {
-
-constexpr int kSetxidSignal = 33;
-
-// Returns 0 or minus an errno.
-long read_set(const SignalSet* address, size_t size, SignalSet& set) {
-  if (size != sizeof set) return -EINVAL;
-  return read_user(set, address) ? 0 : -EFAULT;
-}
 
 // What the kernel would record of a signal that this process sends; `given` may be null.
 long make_info(int signal, int code, const FullSignalInfo* given, SignalInfo& info) {
@@ -31,31 +26,7 @@ long make_info(int signal, int code, const FullSignalInfo* given, SignalInfo& in
 
 // Only a thread's signals to itself may claim to come from the kernel or from kill.
 bool is_forged(const SignalInfo& info, int32_t target) {
-  return (info.code >= 0 || info.code == SI_TKILL) && target != this_fiber().id.load(relaxed);
-}
-
-// At home, the kernel may hold the signal for this very thread, so the wait has to be its own.
-long await_in_kernel(SignalSet set, Deadline deadline, FullSignalInfo& info) {
-  set &= ~signals::kCaught;
-  const timespec left = to_timespec(deadline.remaining());
-  return call_blocking(
-      {SYS_rt_sigtimedwait, {sys::word(&set), sys::word(&info), sys::word(&left), sizeof set}});
-}
-
-long await(Fiber& fiber, SignalSet set, Deadline deadline, FullSignalInfo& info) {
-  for (;;) {
-    fiber.take(kGoHome);
-    if (fiber.bound.load()) go_home();
-    const bool interrupted = fiber.needs(kSignal) && signals::due(fiber);
-    if (signals::take(fiber, set, info, true)) return info.signal;
-    if (deadline.remaining() == 0) return -EAGAIN;
-    if (interrupted) return task_of(fiber).has_taken_signal ? -EINTR : kRestartAlways;
-    if (this_machine().role != Role::home) {
-      if (!fiber.needs(kSignal | kGoHome)) park(WaitReason::signal, nullptr, deadline);
-    } else if (const long result = await_in_kernel(set, deadline, info); !is_restart(result)) {
-      return result;
-    }
-  }
+  return (info.code >= 0 || info.code == SI_TKILL) && target != this_fiber().id();
 }
 
 }  // namespace
@@ -63,41 +34,63 @@ long await(Fiber& fiber, SignalSet set, Deadline deadline, FullSignalInfo& info)
 long signals::mask_during_call(const SignalSet* set, size_t size) {
   if (set == nullptr) return 0;
   SignalSet mask = 0;
-  if (const long error = read_set(set, size, mask)) return error;
+  if (const long error = read_signal_set(mask, set, size)) return error;
   Fiber& fiber = this_fiber();
-  Task& task = task_of(fiber);
-  if (!task.has_saved_mask) task.saved_mask = task.mask.load(relaxed);
-  task.has_saved_mask = true;
+  SignalState& state = state_of(fiber);
+  state.mask.save();
   set_mask(fiber, mask);
   fiber.attend_to(kFullExit);
   // A signal is not taken yet, as the call may find something ready and end without it. But a
   // needless kSignal would restart the call for ever.
-  const bool may_be_due = ((task.pending.set() | task.offered.load() | task.spilled) & ~mask) != 0;
-  if (fiber.needs(kSignal) && !may_be_due) due(fiber);
+  const SignalSet held =
+      state.pending.set() | state.places.offered() | state.places.in_kernel_queue();
+  if (fiber.needs(kSignal) && (held & ~mask) == 0) due(fiber);
   return 0;
 }
 
 long signals::expect_from_kernel(Fiber& fiber, int signal) {
-  if (signal >= 1 && signal <= kLastSignal) task_of(fiber).directed.fetch_or(bit_of(signal));
-  const Machine* home = bind(fiber, "directed_signal", Heredity::own);
+  if (signal >= 1 && signal <= kLastSignal) state_of(fiber).places.add_directed(bit_of(signal));
+  const Machine* home = bind(fiber, kernel_state::kDirectedSignal, "directed_signal");
   if (home == nullptr) return -EAGAIN;
   if (&fiber == current_fiber()) {
     sync_home_mask(fiber);
   } else {
     interrupt(fiber, kSignal);
   }
-  return home->tid.load();
+  return home->tid();
 }
 
 long signals::call_on_terminal(const SystemCall& call, Pace pace) {
-  const SignalSet open = (bit_of(SIGTTIN) | bit_of(SIGTTOU)) & ~this_task().mask.load(relaxed) &
-                         ~this_machine().unblocked_signals.load();
+  const SignalSet open = (bit_of(SIGTTIN) | bit_of(SIGTTOU)) & ~this_task().signals.mask.blocked() &
+                         ~unblocked_on(this_machine()).load();
   return call_blocking(call, pace, open);
+}
+
+long shim_sigaction(Call& call) {
+  const int signal = call.arg<int>(0);
+  const auto* wanted = call.arg<const signals::Action*>(1);
+  auto* previous = call.arg<signals::Action*>(2);
+  signals::Action action;
+  if (call.arg<size_t>(3) != sizeof(SignalSet)) return -EINVAL;
+  if (wanted != nullptr && !read_user(action, wanted)) return -EFAULT;
+  if (signal < 1 || signal > kLastSignal) return -EINVAL;
+  if (wanted != nullptr && (kUnblockable & bit_of(signal)) != 0) return -EINVAL;
+  if (wanted != nullptr) signals::route();  // what has arrived already meets the old action
+  signals::Action old;
+  {
+    const Locked locked(signals::lock);
+    old = signals::actions[signal];
+    if (wanted != nullptr) {
+      signals::set_action(signal, action);
+      if (signals::effect_of(signal) == signals::Effect::nothing) signals::discard_pending(signal);
+    }
+  }
+  return previous == nullptr || write_user(previous, old) ? 0 : -EFAULT;
 }
 
 long shim_sigprocmask(Call& call) {
   Fiber& fiber = this_fiber();
-  const SignalSet old = task_of(fiber).mask.load(relaxed);
+  const SignalSet old = signals::state_of(fiber).mask.blocked();
   if (call.arg<size_t>(3) != sizeof old) return -EINVAL;
   if (const auto* address = call.arg<const SignalSet*>(1)) {
     SignalSet set = 0;
@@ -112,58 +105,27 @@ long shim_sigprocmask(Call& call) {
 
 long shim_sigreturn(Call& call) {
   Fiber& fiber = this_fiber();
-  if (!signals::pop_frame(fiber, call)) {
-    signals::force(fiber, {{.signal = SIGSEGV, .code = SI_KERNEL}});
-  }
-  return 0;  // the table leaves rax alone
+  fiber.attend_to(kFullExit);
+  if (!signals::pop_frame(fiber, call))
+    signals::force(fiber, {.signal = SIGSEGV, .code = SI_KERNEL});
+  return 0;  // the table leaves the frame as it is
 }
 
 long shim_sigpending(Call& call) {
   if (call.arg<size_t>(1) > sizeof(SignalSet)) return -EINVAL;
-  const SignalSet set = signals::pending_for(this_fiber()) & this_task().mask.load(relaxed);
+  const SignalSet set = signals::pending_for(this_fiber()) & this_task().signals.mask.blocked();
   return copy_user(call.arg<void*>(0), &set, call.arg<size_t>(1)) ? 0 : -EFAULT;
-}
-
-long shim_pause(Call&) {
-  wait_until([] { return false; }, WaitReason::signal);
-  return kRestartIfNoHandler;
-}
-
-long shim_sigsuspend(Call& call) {
-  const auto* set = call.arg<const SignalSet*>(0);
-  const long error = set != nullptr ? signals::mask_during_call(set, call.arg<size_t>(1)) : -EFAULT;
-  return error != 0 ? error : shim_pause(call);
-}
-
-long shim_sigtimedwait(Call& call) {
-  SignalSet set = 0;
-  if (const long error = read_set(call.arg<const SignalSet*>(0), call.arg<size_t>(3), set)) {
-    return error;
-  }
-  Deadline deadline;
-  if (const auto* timeout = call.arg<const timespec*>(2)) {
-    timespec delay{};
-    if (!read_user(delay, timeout)) return -EFAULT;
-    if (!is_valid(delay)) return -EINVAL;
-    deadline = Deadline::after(to_nanos(delay));
-  }
-  Fiber& fiber = this_fiber();
-  FullSignalInfo info;
-  signals::set_awaited(fiber, set & ~kUnblockable);
-  const long result = await(fiber, set & ~kUnblockable, deadline, info);
-  signals::set_awaited(fiber, 0);
-  auto* out = call.arg<FullSignalInfo*>(1);
-  return result < 0 || out == nullptr || write_user(out, info) ? result : -EFAULT;
 }
 
 long shim_sigaltstack(Call& call) {
   const auto* wanted = call.arg<const stack_t*>(0);
   auto* previous = call.arg<stack_t*>(1);
-  const stack_t old = signals::describe_signal_stack(this_task(), call.rsp);
+  const stack_t old = signals::describe_alternate_stack(this_fiber(), call.stack_pointer());
   if (wanted != nullptr) {
     stack_t stack{};
     if (!read_user(stack, wanted)) return -EFAULT;
-    if (const long error = signals::set_signal_stack(this_fiber(), stack, call.rsp)) return error;
+    if (const long error = signals::set_alternate_stack(this_fiber(), stack, call.stack_pointer()))
+      return error;
   }
   return previous == nullptr || write_user(previous, old) ? 0 : -EFAULT;
 }
@@ -192,7 +154,7 @@ long shim_signal_process(Call& call) {
       signals::send_to_process(info);
       return 0;
     }
-    edited.args[0] = queued ? this_machine().tid.load(relaxed) : fibers.pid();
+    edited.args[0] = queued ? this_machine().tid() : fibers.pid();
   }
   const long result = pass_quick(edited);
   signals::route();
@@ -216,8 +178,10 @@ long shim_signal_thread(Call& call) {
   }
   if (queued && is_forged(info, tid)) return -EPERM;
   if (signal == 0) return 0;
-  // glibc then makes its one call, and credentials.cpp repeats that on every M.
-  if (signal == kSetxidSignal && !queued) return -ESRCH;
+  // glibc takes the thread for gone and makes only its own call, which credentials.cpp repeats on
+  // every M. A library that borrows the signal must reach each thread.
+  if (signal == kSetIdSignal && !queued && above::is_glibcs_own_call(call.call_site()))
+    return -ESRCH;
   if ((kUnblockable & bit_of(signal)) != 0) return sys::call(SYS_kill, fibers.pid(), signal);
   return signals::send(*target, tid, info);
 }

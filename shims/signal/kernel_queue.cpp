@@ -1,8 +1,7 @@
 #include "shims/signal/kernel_queue.h"
 
 #include "core/base/lines.h"
-#include "shims/signal/process_signals.h"
-#include "shims/signal/signalfd.h"
+#include "shims/signal/pending.h"
 
 namespace weft::signals {
 namespace {
@@ -18,63 +17,54 @@ SignalSet pending_for_this_thread() {
 
 }  // namespace
 
-void adopt_pending(Fiber& main) {
-  adopt_signalfds(task_of(main).mask.load());
-  SignalSet pending = 0;
-  sys::call(SYS_rt_sigpending, &pending, sizeof pending);
-  if (pending != 0) unspill(main, pending);
-  main.attend_to(kSignal);
-}
-
 void queue_in_kernel(const SignalInfo& info) {
   const FullSignalInfo full{info};
-  sys::call(SYS_rt_tgsigqueueinfo, fibers.pid(), this_machine().tid.load(), info.signal, &full);
+  sys::call(SYS_rt_tgsigqueueinfo, fibers.pid(), this_machine().tid(), info.signal, &full);
 }
 
-SignalSet spill(Fiber& fiber, SignalSet set) {
-  empty_inbox(fiber);
+SignalSet move_to_kernel(Fiber& fiber, SignalSet set) {
+  SignalState& state = state_of(fiber);
+  queue_caught(fiber);
   SignalSet moved = 0;
   const Locked locked(lock);
-  for (SignalInfo info; task_of(fiber).pending.pop(set, info) || process.pending.pop(set, info);) {
+  for (SignalInfo info; state.pending.pop(set, info) || process.pending.pop(set, info);) {
     queue_in_kernel(info);
     moved |= bit_of(info.signal);
   }
-  task_of(fiber).spilled |= moved;
+  state.places.note_moved_to_kernel(moved);
   return moved;
 }
 
-void unspill(Fiber& fiber, SignalSet set) {
-  Task& task = task_of(fiber);
+void take_back(Fiber& fiber, SignalSet set) {
+  SignalState& state = state_of(fiber);
   const Locked locked(lock);
-  task.spilled &= ~set;
+  state.places.note_taken_back(set);
   for (SignalInfo info; set != 0 && take_from_kernel(pending_for_this_thread() & set, info);) {
-    std::ignore = task.pending.push(info);
+    std::ignore = state.pending.push(info);
   }
 }
 
 SignalSet owed_to_signalfd(Fiber& fiber) {
-  const Task& task = task_of(fiber);
-  return task.pending.set() & task.mask.load(relaxed) & ~task.awaited.load(relaxed) &
-         process.read_by_signalfd.load(relaxed);
+  const SignalState& state = state_of(fiber);
+  return state.pending.set() & ~state.mask.acceptable() & process.read_by_signalfd.load(relaxed);
 }
 
 void sync_home_mask(Fiber& fiber) {
   Machine& machine = this_machine();
-  if (machine.role != Role::home || !fiber.bound.load(relaxed)) return;
-  const Task& task = task_of(fiber);
-  const SignalSet directed =
-      machine.tid.load(relaxed) == fibers.pid() ? ~0UL : task.directed.load();
-  const SignalSet wanted = directed & ~task.mask.load(relaxed) & ~kCaught;
-  const SignalSet open = machine.unblocked_signals.load();
+  if (machine.role() != Role::home || !fiber.is_bound()) return;
+  const SignalState& state = state_of(fiber);
+  const SignalSet directed = machine.tid() == fibers.pid() ? ~0UL : state.places.directed();
+  const SignalSet wanted = directed & ~state.mask.blocked() & ~kCaught;
+  const SignalSet open = unblocked_on(machine).load();
   if (const SignalSet closing = open & ~wanted) {
-    set_kernel_mask(SIG_BLOCK, closing);
-    machine.unblocked_signals.fetch_and(~closing);
+    sys::set_signal_mask(SIG_BLOCK, closing);
+    unblocked_on(machine).fetch_and(~closing);
   }
   SignalSet opening = wanted & ~open;
-  if (task.has_inbox_mail.load()) opening &= ~area_of(fiber).inbox.occupied();
+  if (state.places.has_caught()) opening &= ~area_of(fiber).caught.occupied();
   if (opening != 0) {
-    machine.unblocked_signals.fetch_or(opening);
-    set_kernel_mask(SIG_UNBLOCK, opening);
+    unblocked_on(machine).fetch_or(opening);
+    sys::set_signal_mask(SIG_UNBLOCK, opening);
   }
 }
 

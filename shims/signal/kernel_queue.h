@@ -1,25 +1,26 @@
 // A fiber's signals in a kernel thread's own queue, which is where signalfd and exec look.
 #pragma once
 
-#include "shims/signal/router.h"
+#include "shims/signal/signal.h"
 
 namespace weft::signals {
 
-// Takes over what the kernel holds for the first thread alone, and what signalfds already read.
-void adopt_pending(Fiber& main);
-
 void queue_in_kernel(const SignalInfo& info);
 
-// Moves pending signals of the set to the kernel's queue for this thread, where signalfd and exec
-// see them. Returns those that it moved.
-SignalSet spill(Fiber& fiber, SignalSet set);
+// Moves pending signals of the set to the calling kernel thread's queue. Returns those that it
+// moved.
+SignalSet move_to_kernel(Fiber& fiber, SignalSet set);
+void take_back(Fiber& fiber, SignalSet set);
 
-void unspill(Fiber& fiber, SignalSet set);
-
-// What the fiber has to spill for a signalfd to see it.
+// What the fiber has to move there for a signalfd to see it.
 SignalSet owed_to_signalfd(Fiber& fiber);
 
 // Makes a bound fiber's home block what the fiber does.
 void sync_home_mask(Fiber& fiber);
+
+// What a home has unblocked for its fiber, beside kCaught. Its signal handler writes it too.
+inline std::atomic<SignalSet>& unblocked_on(Machine& machine) {
+  return machine.guest.as<std::atomic<SignalSet>>();
+}
 
 }  // namespace weft::signals

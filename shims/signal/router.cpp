@@ -1,4 +1,4 @@
-// No lost signals. `unwatched` holds those that sysmon has stopped polling for, because they are on
+// No lost signals. `unwatched` holds those that weft has stopped watching for, because they are on
 // offer or because nobody accepts them. Each side writes, and then reads what the other wrote:
 //   router:  set the bit in `unwatched`    fence all threads    look for a taker again
 //   fiber:   unblock or await the signal                        read `unwatched`
@@ -7,18 +7,15 @@
 #include "shims/signal/router.h"
 
 #include <cerrno>
-#include <memory>
-#include <tuple>
 
-#include "core/monitor/sysmon.h"
-#include "core/poll/netpoll.h"
-#include "core/sched/park.h"
-#include "core/threads/kick.h"
+#include "core/poll/signal_watch.h"
+#include "core/sched/wake.h"
+#include "core/threads/fence.h"
+#include "core/threads/sysmon_mailbox.h"
 #include "shims/report/report.h"
-#include "shims/seccomp/filters.h"
 #include "shims/signal/kernel_queue.h"
-#include "shims/signal/process_signals.h"
-#include "shims/signal/signalfd.h"
+#include "shims/signal/pending.h"
+#include "shims/task/threads.h"
 
 namespace weft::signals {
 namespace {
@@ -26,31 +23,34 @@ namespace {
 // The kernel sends these to the thread that is using the CPU.
 constexpr SignalSet kForRunning = bit_of(SIGPROF) | bit_of(SIGVTALRM) | bit_of(SIGXCPU);
 
-void update_watch() {
-  if (filters::so_far().forbids(filters::kWatchingSignals)) return;
-  const SignalSet wanted = ~(process.unwatched.load(relaxed) | kCaught);
-  if (wanted != process.watched_by_kernel) netpoll::watch_signals(wanted);
-  process.watched_by_kernel = wanted;
+// The signal has been queued for this fiber, or for the process if that is null. See signalfd.h.
+void tell_signalfd_readers(Fiber* fiber, int signal) {
+  lock.assert_held();
+  if ((caught_for_signalfd.load(relaxed) & bit_of(signal)) == 0) return;
+  const auto restart_read = [](Fiber& reader) {
+    if (state_of(reader).signalfd_read.outdate()) interrupt(reader, kSignal);
+  };
+  fiber != nullptr ? restart_read(*fiber) : fibers.for_each(restart_read);
 }
 
-// Needs the lock.
-void end_offer(Task& task, SignalSet set) {
-  task.offered.fetch_and(~set);
+void end_offer(SignalState& state, SignalSet set) {
+  lock.assert_held();
+  state.places.end_offer(set);
   process.unwatched.fetch_and(~set);
   update_watch();
-  if ((process.pending.set() & set) != 0) sysmon::look_for_signals();
+  if ((process.pending.set() & set) != 0) signal_watch::look_soon();
 }
 
 bool accepts(Fiber* fiber, SignalSet bit) {
   if (fiber == nullptr) return false;
-  const Task& task = task_of(*fiber);
-  return task.takes_signals.load() && ((~task.mask.load() | task.awaited.load()) & bit) != 0;
+  const SignalState& state = state_of(*fiber);
+  return state.life.is_open() && (state.mask.acceptable() & bit) != 0;
 }
 
 Fiber* find_taker(SignalSet bit) {
   for (size_t i = 0; (bit & kForRunning) != 0 && i < processors.size(); ++i) {
     const Machine* machine = processors[++process.next_processor % processors.size()].machine;
-    Fiber* running = machine != nullptr ? machine->fiber.load() : nullptr;
+    Fiber* running = machine != nullptr ? machine->fiber() : nullptr;
     if (accepts(running, bit)) return running;
   }
   if (Fiber* main = fibers.main(); accepts(main, bit)) return main;
@@ -60,14 +60,13 @@ Fiber* find_taker(SignalSet bit) {
   return process.last_taker;
 }
 
-// Needs the lock.
 long send_locked(Fiber& target, const SignalInfo& info) {
-  Task& task = task_of(target);
+  lock.assert_held();
+  SignalState& state = state_of(target);
   const SignalSet bit = bit_of(info.signal);
-  if (!task.takes_signals.load()) return 0;
-  const bool blocked = ((task.mask.load() | task.awaited.load()) & bit) != 0;
-  if (!blocked && effect_of(info.signal) == Effect::nothing) return 0;
-  if (!task.pending.push(info)) return -EAGAIN;
+  if (!state.life.is_open()) return 0;
+  if ((state.mask.deliverable() & bit) != 0 && effect_of(info.signal) == Effect::nothing) return 0;
+  if (!state.pending.push(info)) return -EAGAIN;
   tell_signalfd_readers(&target, info.signal);
   const bool for_signalfd = (process.read_by_signalfd.load(relaxed) & bit) != 0;
   if (!accepts(&target, bit) && &target != current_fiber()) fence_all_threads();
@@ -75,7 +74,7 @@ long send_locked(Fiber& target, const SignalInfo& info) {
   return 0;
 }
 
-// What sysmon sees and the offered fiber does not was sent to the first thread by its tid.
+// What the first thread sees and the offered fiber does not was sent to that thread by its tid.
 void claim_for_main(SignalSet bit) {
   SignalInfo info;
   if (!take_from_kernel(bit, info)) return;
@@ -83,7 +82,7 @@ void claim_for_main(SignalSet bit) {
   if (info.code == SI_TKILL && main != nullptr) {
     send_locked(*main, info);
   } else if (process.pending.push(info)) {
-    sysmon::look_for_signals();
+    signal_watch::look_soon();
   }
 }
 
@@ -95,8 +94,8 @@ void route_one(int signal) {
     fence_all_threads();
     if (taker = find_taker(bit); taker == nullptr) return;
   }
-  Task& task = task_of(*taker);
-  const Effect effect = (task.awaited.load() & bit) != 0 ? Effect::handler : effect_of(signal);
+  SignalState& state = state_of(*taker);
+  const Effect effect = (state.mask.awaited() & bit) != 0 ? Effect::handler : effect_of(signal);
   const bool in_kernel = (process.pending.set() & bit) == 0;
   if (effect == Effect::nothing) {
     process.pending.drop(bit);
@@ -105,11 +104,11 @@ void route_one(int signal) {
   } else if (in_kernel && effect != Effect::handler) {
     if (effect == Effect::death) report::write_stats();
     let_kernel_act(signal);
-  } else if (in_kernel && (process.missed & bit) != 0 && this_machine().role == Role::monitor) {
+  } else if (in_kernel && (process.missed & bit) != 0 && this_machine().tid() == fibers.pid()) {
     process.missed &= ~bit;
     claim_for_main(bit);
   } else {
-    task.offered.fetch_or(bit);
+    state.places.offer(bit);
     return interrupt(*taker, kSignal);
   }
   process.unwatched.fetch_and(~bit);
@@ -118,21 +117,13 @@ void route_one(int signal) {
 // Signals that the kernel may hold for this very thread, and so cannot be told from the process's.
 SignalSet maybe_for_this_thread() {
   Fiber* fiber = current_fiber();
-  if (fiber == nullptr || this_machine().role != Role::home) return 0;
-  return task_of(*fiber).directed.load() | task_of(*fiber).spilled;
+  if (fiber == nullptr || this_machine().role() != Role::home) return 0;
+  return state_of(*fiber).places.directed() | state_of(*fiber).places.in_kernel_queue();
 }
 
-// Whether a caught signal is for the fiber that it has interrupted, or else for the process.
-bool is_aimed_at(Fiber& fiber, const SignalInfo& info) {
-  const SignalSet bit = bit_of(info.signal);
-  // A system call raises its signal as the process's own kill() would, which never gets this far.
-  if (info.code == SI_USER) return (kRaisedByCalls & bit) != 0 && info.pid == fibers.pid();
-  return info.code == SI_TKILL || (task_of(fiber).directed.load() & bit) != 0;
-}
-
-// Needs the lock.
 void route_pending() {
-  for (SignalInfo info; process.inbox.take(info);) {
+  lock.assert_held();
+  for (SignalInfo info; process.caught.take(info);) {
     if (process.pending.push(info)) tell_signalfd_readers(nullptr, info.signal);
   }
   const SignalSet waiting =
@@ -143,11 +134,18 @@ void route_pending() {
 
 }  // namespace
 
-void start_routing() {
-  lock.unlock();
-  std::construct_at(&process);
-  SignalQueue::reset_pool();
-  update_watch();
+void update_watch() {
+  lock.assert_held();
+  if (process.may_not_change_watch) return;
+  const SignalSet wanted = ~(process.unwatched.load(relaxed) | kCaught);
+  if (wanted != process.watched_by_kernel) signal_watch::choose(wanted);
+  process.watched_by_kernel = wanted;
+}
+
+void stop_using_signalfd() {
+  const Locked locked(lock);
+  process.may_not_change_watch = true;
+  signal_watch::look_at_every_tick();
 }
 
 void route() {
@@ -158,44 +156,26 @@ void route() {
 
 long send(Fiber& target, int32_t tid, const SignalInfo& info) {
   const Locked locked(lock);
-  // The record may be another thread's by now. Only while it takes signals does the lock hold it.
-  if (!task_of(target).takes_signals.load()) return 0;
+  // The record may have passed to another thread since find_thread(). While the fiber takes
+  // signals, it cannot end without seeing our lock, so the second look is final.
+  if (!state_of(target).life.is_open()) return 0;
   if (find_thread(tid) != &target) return -ESRCH;
   return send_locked(target, info);
 }
 
 void send_to_process(const SignalInfo& info) {
-  process.inbox.put(info);
+  process.caught.put(info);
   route();
 }
 
-void receive(Machine& machine, const SignalInfo& info, SignalSet& mask) {
-  const SignalSet bit = bit_of(info.signal);
-  Fiber* fiber = machine.fiber.load(relaxed);
-  if ((kCaught & bit) == 0) {
-    mask |= bit;  // until the inbox has room again
-    machine.unblocked_signals.fetch_and(~bit);
-  } else if (fiber != nullptr && !is_aimed_at(*fiber, info)) {
-    fiber = nullptr;
-  }
-  if (fiber == nullptr) {
-    process.inbox.put(info);
-    return sysmon::look_for_signals();
-  }
-  area_of(*fiber).inbox.put(info);
-  task_of(*fiber).has_inbox_mail.store(true);
-  fiber->attend_to(kSignal);
-  if (machine.role == Role::home) std::ignore = notify(*fiber);  // at home it is never `parked`
-}
-
 bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked) {
-  Task& task = task_of(fiber);
-  empty_inbox(fiber);
-  if ((task.spilled & wanted) != 0) unspill(fiber, task.spilled & wanted);
-  if (((task.pending.set() & wanted) | task.offered.load()) == 0 && !unasked) return false;
+  SignalState& state = state_of(fiber);
+  queue_caught(fiber);
+  if (const SignalSet moved = state.places.in_kernel_queue() & wanted) take_back(fiber, moved);
+  if (((state.pending.set() & wanted) | state.places.offered()) == 0 && !unasked) return false;
   const Locked locked(lock);
-  if (task.pending.pop(wanted, info)) return true;
-  const SignalSet offered = task.offered.load();
+  if (state.pending.pop(wanted, info)) return true;
+  const SignalSet offered = state.places.offered();
   const SignalSet sought = unasked ? wanted : offered & wanted;
   // The process's signals lie in two queues, and are due in one order.
   const bool in_both = (process.pending.set() & sought) != 0;
@@ -203,27 +183,26 @@ bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked) {
       in_both ? bit_of(first_due(sought & (process.pending.set() | pending_in_kernel()))) : sought;
   const bool found = process.pending.pop(first, info) || take_from_kernel(first & ~kCaught, info);
   if (!found) process.missed |= offered & wanted;
+  // An offer stands if the fiber still accepts the signal, and either has not looked for it or has
+  // left more of it pending.
+  const SignalSet acceptable = state.mask.acceptable();
   const SignalSet more = found ? pending_in_kernel() | process.pending.set() : 0;
-  const SignalSet acceptable = ~task.mask.load(relaxed) | task.awaited.load(relaxed);
-  const SignalSet unsought = offered & acceptable & ~sought;
-  const SignalSet taken = found ? bit_of(info.signal) : 0;
-  end_offer(task, (offered | taken) & ~(more & offered & acceptable) & ~unsought);
+  const SignalSet standing = offered & acceptable & (more | ~sought);
+  end_offer(state, (offered | (found ? bit_of(info.signal) : 0)) & ~standing);
   if ((offered & ~acceptable) != 0) route_pending();  // now, as the fiber may unblock them again
   return found;
 }
 
 bool due(Fiber& fiber) {
-  Task& task = task_of(fiber);
+  SignalState& state = state_of(fiber);
+  const auto has_one = [&state] { return state.places.has_chosen() || state.places.has_fault(); };
   fiber.take(kSignal);
-  SignalInfo& info = area_of(fiber).taken;
-  // What sigtimedwait awaits is its own to take, blocked or not.
-  while (!task.has_taken_signal && !task.has_fault &&
-         take(fiber, ~(task.mask.load(relaxed) | task.awaited.load(relaxed)), info)) {
+  SignalInfo& info = area_of(fiber).chosen;
+  while (!has_one() && take(fiber, state.mask.deliverable(), info)) {
     const Locked locked(lock);
-    task.has_taken_signal = effect_of(info.signal) != Effect::nothing;
+    if (effect_of(info.signal) != Effect::nothing) state.places.note_chosen();
   }
-  if (task.has_taken_signal || task.has_fault || owed_to_signalfd(fiber) != 0 ||
-      task.signalfd_read.load() == SignalfdRead::outdated) {
+  if (has_one() || owed_to_signalfd(fiber) != 0 || state.signalfd_read.is_outdated()) {
     fiber.attend_to(kSignal);
     return true;
   }
@@ -232,50 +211,50 @@ bool due(Fiber& fiber) {
 }
 
 void set_mask(Fiber& fiber, SignalSet mask) {
-  Task& task = task_of(fiber);
+  SignalState& state = state_of(fiber);
   mask &= ~kUnblockable;
-  const SignalSet opened = task.mask.load(relaxed) & ~mask;
-  task.mask.store(mask, relaxed);
+  const SignalSet opened = state.mask.blocked() & ~mask;
+  state.mask.set_blocked(mask);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   const SignalSet unclaimed = opened & process.unwatched.load(relaxed);
-  if ((unclaimed | task.pending.set()) != 0 || fiber.bound.load(relaxed)) [[unlikely]] {
-    task.offered.fetch_or(unclaimed);
+  if ((unclaimed | state.pending.set()) != 0 || fiber.is_bound()) [[unlikely]] {
+    state.places.offer(unclaimed);
     fiber.attend_to(kSignal);
   }
 }
 
 void set_awaited(Fiber& fiber, SignalSet set) {
-  Task& task = task_of(fiber);
-  task.awaited.store(set);
-  task.offered.fetch_or(set & process.unwatched.load());
+  SignalState& state = state_of(fiber);
+  state.mask.set_awaited(set);
+  state.places.offer(set & process.unwatched.load());
   if (set == 0) fiber.attend_to(kSignal);  // the exit gives back any offer that came too late
 }
 
 SignalSet pending_for(Fiber& fiber) {
   route();
-  empty_inbox(fiber);
-  return task_of(fiber).pending.set() | process.pending.set() | pending_in_kernel();
+  queue_caught(fiber);
+  return state_of(fiber).pending.set() | process.pending.set() | pending_in_kernel();
 }
 
 void discard_pending(int signal) {
   const SignalSet bit = bit_of(signal);
   process.pending.drop(bit);
-  fibers.find_if([bit](Fiber& fiber) {
-    if (task_of(fiber).takes_signals.load()) task_of(fiber).pending.drop(bit);
-    return false;
+  fibers.for_each([bit](Fiber& fiber) {
+    if (state_of(fiber).life.is_open()) state_of(fiber).pending.drop(bit);
   });
 }
 
-// Senders hold the lock and then read the flag; we clear the flag and then look at the lock.
-void withdraw(Fiber& fiber) {
-  Task& task = task_of(fiber);
-  task.takes_signals.exchange(false);
-  if (fiber.bound.load(relaxed)) set_kernel_mask(SIG_SETMASK, ~kCaught);
-  empty_inbox(fiber);
-  if (!lock.held() && (task.pending.set() | task.offered.load()) == 0) return;
+// A sender takes the lock and then asks whether the fiber is open. This closes it and then looks at
+// the lock. So the lock is needed only if a sender may be at work, or has left something.
+void end_thread(Fiber& fiber) {
+  SignalState& state = state_of(fiber);
+  state.life.end();
+  if (fiber.is_bound()) sys::set_signal_mask(SIG_SETMASK, ~kCaught);
+  queue_caught(fiber);
+  if (!lock.held() && (state.pending.set() | state.places.offered()) == 0) return;
   const Locked locked(lock);
-  task.pending.drop(~0UL);
-  end_offer(task, task.offered.load());
+  state.pending.drop(~0UL);
+  end_offer(state, state.places.offered());
 }
 
 }  // namespace weft::signals

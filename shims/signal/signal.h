@@ -1,9 +1,15 @@
-// Signals, as the rest of weft sees them.
+// Signals, as the other shims see them.
 //
 // Workers block nearly every signal, so one sent to the process stays in the kernel's queue, with
 // its order, its timer overruns, and its visibility to signalfd and exec. The router offers it to a
 // fiber that accepts it, which takes it from the kernel on its way out of weft. Signals between
 // fibers never reach the kernel. The few that weft must catch are queued here.
+//
+//   calls          the system calls           pending        where signals lie
+//   router         who gets which             kernel_queue   a kernel thread's own queue
+//   delivery       the way out of weft        signalfd       the program's signalfds
+//   actions        dispositions               new_program    fork and exec
+//   handler_frame  the handler's stack
 #pragma once
 
 #include "core/sched/blocking.h"
@@ -17,11 +23,10 @@ inline constexpr SignalSet kRaisedByCalls = bit_of(SIGPIPE) | bit_of(SIGXFSZ);
 // Never blocked or ignored on an M that runs fibers. The first two are weft's own.
 inline constexpr SignalSet kCaught = bit_of(SIGURG) | bit_of(SIGSYS) | kFaults | kRaisedByCalls;
 
+inline SignalState& state_of(Fiber& fiber) { return task_of(fiber).signals; }
+
 // True if the exit has a signal to act on, so that a wait must end. Otherwise clears kSignal.
 bool due(Fiber& fiber);
-
-// Changes this fiber's mask.
-void set_mask(Fiber& fiber, SignalSet mask);
 
 // For ppoll and its kin: replaces the mask with the program's `set` of `size` bytes until the call
 // leaves weft, and until after the handler if it returns a restart code. Does nothing for a null
@@ -36,7 +41,20 @@ long expect_from_kernel(Fiber& fiber, int signal);
 // SIGTTOU.
 long call_on_terminal(const SystemCall& call, Pace pace);
 
+// For sigtimedwait, in which the fiber waits for `set`, and for no signal afterwards.
+void set_awaited(Fiber& fiber, SignalSet set);
+
+// Takes one signal of the set: the fiber's own first, then those of the process that it was
+// offered, or any with `unasked`.
+bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked = false);
+
 // Finds takers for the process's pending signals.
 void route();
+
+// A seccomp filter is about to forbid changes to weft's signalfd.
+void stop_using_signalfd();
+
+// The fiber is exiting.
+void end_thread(Fiber& fiber);
 
 }  // namespace weft::signals

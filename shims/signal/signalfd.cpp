@@ -4,18 +4,14 @@
 
 #include "core/base/lines.h"
 #include "core/resources/own_descriptors.h"
-#include "core/threads/kick.h"
-#include "shims/io/file_traits.h"
-#include "shims/seccomp/filters.h"
+#include "core/sched/wake.h"
 #include "shims/signal/kernel_queue.h"
-#include "shims/signal/process_signals.h"
+#include "shims/signal/pending.h"
+#include "shims/signal/router.h"
 
 namespace weft {
 namespace signals {
 namespace {
-
-// Those of kCaught that some signalfd may read. Every read looks at it, so it has a line to itself.
-alignas(64) constinit std::atomic<SignalSet> caught_for_signalfd{0};
 
 // One that is made before the first thread has a low number.
 bool has_signalfd() {
@@ -35,19 +31,9 @@ void note_signalfd(SignalSet set) {
   const Locked locked(lock);
   process.read_by_signalfd.fetch_or(set & ~kCaught);
   caught_for_signalfd.fetch_or(set & kCaught);
-  fibers.find_if([](Fiber& fiber) {
+  fibers.for_each([](Fiber& fiber) {
     if (owed_to_signalfd(fiber) != 0) interrupt(fiber, kSignal);
-    return false;
   });
-}
-
-bool may_be_signalfd(int fd) {
-  const files::FileUse use(fd);
-  if (!use) return false;
-  if (use->kind.load() == files::Kind::unknown && !filters::so_far().forbids(filters::kFiles)) {
-    files::classify(*use);  // FileUse::kind() would not, for a bound fiber
-  }
-  return use->kind.load() == files::Kind::event;
 }
 
 // Empty for any other file.
@@ -94,7 +80,7 @@ signalfd_siginfo to_record(const FullSignalInfo& full) {
 long read_from_queues(Fiber& fiber, const Call& call, SignalSet set) {
   auto* records = call.arg<signalfd_siginfo*>(1);
   const size_t room = call.arg<size_t>(2) / sizeof *records;
-  fiber.attend_to(kSignal);  // the exit spills again what we take back from the home and leave
+  fiber.attend_to(kSignal);  // take() may fetch more from the home than fits; the exit returns it
   size_t count = 0;
   for (FullSignalInfo info; count < room && take(fiber, set, info, true); ++count) {
     if (write_user(records + count, to_record(info))) continue;
@@ -104,48 +90,29 @@ long read_from_queues(Fiber& fiber, const Call& call, SignalSet set) {
   return count != 0 ? sys::word(count * sizeof *records) : kRestartAlways;  // a rival was first
 }
 
-[[gnu::noinline]] long read_possible_signalfd(Call& call) {
-  const int fd = call.arg<int>(0);
-  if (call.arg<size_t>(2) < sizeof(signalfd_siginfo) || !may_be_signalfd(fd)) {
-    return shim_read(call);
-  }
-  Fiber& fiber = this_fiber();
-  Task& task = task_of(fiber);
-  if (!task.runs_cold) return kRedoCold;
-  empty_inbox(fiber);
-  SignalSet caught = 0;
-  {
-    const Locked locked(lock);
-    caught = (task.pending.set() | process.pending.set()) & caught_for_signalfd.load(relaxed);
-    task.signalfd_read.store(SignalfdRead::waiting, relaxed);
-  }
-  const SignalSet set = caught != 0 ? set_read_by(fd) : 0;
-  const long result = (set & caught) != 0 ? read_from_queues(fiber, call, set) : shim_read(call);
-  task.signalfd_read.store(SignalfdRead::none, relaxed);
-  return result;
-}
-
 }  // namespace
 
 void adopt_signalfds(SignalSet blocked) {
-  caught_for_signalfd = 0;
   if (has_signalfd()) note_signalfd(blocked);
 }
 
-void tell_signalfd_readers(Fiber* fiber, int signal) {
-  if ((caught_for_signalfd.load(relaxed) & bit_of(signal)) == 0) return;
-  const auto restart_read = [](Fiber& reader) {
-    SignalfdRead waiting = SignalfdRead::waiting;
-    if (task_of(reader).signalfd_read.compare_exchange_strong(waiting, SignalfdRead::outdated)) {
-      interrupt(reader, kSignal);
-    }
-    return false;
-  };
-  if (fiber != nullptr) {
-    restart_read(*fiber);
-  } else {
-    fibers.find_if(restart_read);
+bool some_signalfd_reads_caught() { return caught_for_signalfd.load(relaxed) != 0; }
+
+long read_possible_signalfd(Call& call, long (*read_file)(Call&)) {
+  if (call.arg<size_t>(2) < sizeof(signalfd_siginfo)) return read_file(call);
+  Fiber& fiber = this_fiber();
+  SignalState& state = state_of(fiber);
+  queue_caught(fiber);
+  SignalSet caught = 0;
+  {
+    const Locked locked(lock);
+    caught = (state.pending.set() | process.pending.set()) & caught_for_signalfd.load(relaxed);
+    state.signalfd_read.begin();
   }
+  const SignalSet set = caught != 0 ? set_read_by(call.arg<int>(0)) : 0;
+  const long result = (set & caught) != 0 ? read_from_queues(fiber, call, set) : read_file(call);
+  state.signalfd_read.end();
+  return result;
 }
 
 }  // namespace signals
@@ -155,13 +122,6 @@ long shim_signalfd(Call& call) {
   SignalSet set = 0;
   if (result >= 0 && read_user(set, call.arg<const SignalSet*>(1))) signals::note_signalfd(set);
   return result;
-}
-
-long shim_read_maybe_signals(Call& call) {
-  if (signals::caught_for_signalfd.load(relaxed) != 0) [[unlikely]] {
-    return signals::read_possible_signalfd(call);
-  }
-  return shim_read(call);
 }
 
 }  // namespace weft

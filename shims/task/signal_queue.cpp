@@ -2,9 +2,6 @@
 
 #include <sys/resource.h>
 
-#include <bit>
-
-#include "core/base/text.h"
 #include "core/resources/pool.h"
 
 namespace weft {
@@ -19,34 +16,14 @@ bool over_limit() {
   return real_time_queued >= limit.rlim_cur;
 }
 
-int lowest_in(SignalSet set) { return std::countr_zero(set) + 1; }
-
 }  // namespace
 
-int first_due(SignalSet set) {
-  const SignalSet synchronous = set & (kFaults | bit_of(SIGSYS));
-  return lowest_in(synchronous != 0 ? synchronous : set);
-}
-
-SignalSet parse_signal_set(std::string_view text) {
-  SignalSet set = 0;
-  for (const char& character : text) {
-    std::string_view digit(&character, 1);
-    set = set << 4 | take_number(digit, 16);
-  }
-  return set;
-}
-
-void SignalQueue::reset_pool() {
-  nodes = {};
-  real_time_queued = 0;
-}
-
 bool SignalQueue::push(const SignalInfo& info) {
+  ranks::assert_held(Rank::signals);
   const bool real_time = info.signal >= kFirstRealTimeSignal;
   if (!real_time && (set() & bit_of(info.signal)) != 0) return true;
   if (real_time && info.code < 0 && info.code != SI_TIMER && over_limit()) return false;
-  if (Node* node = nodes.make()) {
+  if (Node* node = nodes.take()) {
     node->info = info;
     nodes_.push_back(*node);
     real_time_queued += real_time ? 1 : 0;
@@ -58,6 +35,7 @@ bool SignalQueue::push(const SignalInfo& info) {
 }
 
 bool SignalQueue::pop(SignalSet wanted, SignalInfo& info) {
+  ranks::assert_held(Rank::signals);
   wanted &= set();
   if (wanted == 0) return false;
   info = {.signal = first_due(wanted)};
@@ -83,14 +61,15 @@ void SignalQueue::drop(SignalSet unwanted) {
   }
 }
 
-void SignalInbox::put(const SignalInfo& info) {
+void CaughtSignals::put(const SignalInfo& info) {
   const SignalSet bit = bit_of(info.signal);
   if ((claimed_.fetch_or(bit) & bit) != 0) return;
   slots_[info.signal - 1] = info;
   filled_.fetch_or(bit);
 }
 
-bool SignalInbox::take(SignalInfo& info) {
+bool CaughtSignals::take(SignalInfo& info) {
+  ranks::assert_held(Rank::signals);
   const SignalSet filled = filled_.load();
   if (filled == 0) return false;
   info = slots_[lowest_in(filled) - 1];

@@ -1,78 +1,148 @@
-// What Linux keeps for each thread, kept here for each fiber.
+// What Linux keeps for each thread, kept here for each fiber. Each part names the subsystem that
+// looks after it, and only the fiber itself may call what has no note.
 #pragma once
 
 #include <linux/futex.h>
 
-#include <array>
-#include <csignal>
+#include <algorithm>
 
-#include "core/model/fiber_table.h"
 #include "core/model/machine.h"
-#include "shims/task/signal_queue.h"
+#include "shims/task/signal_state.h"
 
 namespace weft {
 
+// shims/dispatch/: what is left of the call that is leaving weft.
+class CallState {
+ public:
+  enum class PutOff : uint8_t { no, at_base, by_trap };
+
+  // The call has yet to be made, by the slow exit.
+  void put_off(PutOff why) { put_off_ = why; }
+  [[nodiscard]] bool has_trapped() const { return put_off_ == PutOff::by_trap; }
+  bool take_put_off() { return std::exchange(put_off_, PutOff::no) != PutOff::no; }
+
+  // It has returned a restart code; 0 for none.
+  void set_restart(long code) { restart_ = static_cast<int16_t>(code); }
+  [[nodiscard]] bool is_interrupted() const { return restart_ != 0; }
+  long take_restart() { return std::exchange(restart_, 0); }
+
+ private:
+  int16_t restart_ = 0;
+  PutOff put_off_ = PutOff::no;
+};
+
+// shims/wait/: how often pthread_cancel has named the fiber. For anyone.
+class CancelRequests {
+ public:
+  void add() { ++count_; }
+  [[nodiscard]] uint32_t count() const { return count_.load(); }
+
+ private:
+  std::atomic<uint32_t> count_{0};
+};
+
+// shims/thread/: the thread's name, and what else it has of its own by prctl and clone.
+class Identity {
+ public:
+  using Name = std::array<char, 16>;
+
+  // For anyone. A rename at the same time may garble it, but it stays NUL-terminated.
+  [[nodiscard]] const Name& name() const { return name_; }
+  [[nodiscard]] std::string_view name_as_text() const {
+    return {name_.begin(), std::find(name_.begin(), name_.end() - 1, '\0')};
+  }
+  void rename(const Name& name) { name_ = name; }
+
+  // 0 for the process's default.
+  [[nodiscard]] uint32_t timer_slack() const { return timer_slack_; }
+  void set_timer_slack(uint32_t slack) { timer_slack_ = slack; }
+
+  // The word that is cleared and woken when the thread has ended, or null.
+  [[nodiscard]] uint32_t* exit_word() const { return exit_word_; }
+  void set_exit_word(uint32_t* word) { exit_word_ = word; }
+
+ private:
+  template <class>
+  friend struct Layout;
+
+  Name name_{};
+  uint32_t* exit_word_ = nullptr;
+  uint32_t timer_slack_ = 0;
+};
+
 struct PooledStack;
 
-enum class SignalfdRead : uint8_t { none, waiting, outdated };  // see signal_fd.h
+// shims/memory/: the stacks that came from the pool.
+class StackUse {
+ public:
+  [[nodiscard]] PooledStack* own() const { return own_; }
+  void set_own(PooledStack& stack) { own_ = &stack; }
 
-// In groups, by the module that looks after them. Fields without a note belong to the fiber.
-struct Task {
-  // Signals
-  std::atomic<SignalSet> mask{0};      // others read it, to route signals
-  std::atomic<SignalSet> awaited{0};   // by sigtimedwait; others read it
-  std::atomic<SignalSet> offered{0};   // the process's pending signals that it is asked to take
-  SignalQueue pending;                 // under the signal lock
-  SignalSet saved_mask = 0;            // the mask that a call such as ppoll has replaced
-  std::atomic<SignalSet> directed{0};  // signals that the kernel may send to its home
-  SignalSet spilled = 0;  // pending signals that it has moved to its home, for a signalfd
-  stack_t signal_stack{nullptr, SS_DISABLE, 0};
-  uint32_t handlers_run = 0;           // counts the signal handlers that it has entered
-  bool last_handler_restarts = false;  // the latest one has SA_RESTART
-  bool has_saved_mask = false;
-  solo::Atomic<bool> takes_signals{false};  // from its start until it calls exit; others read it
-  bool has_fault = false;                   // see SignalArea::fault
-  bool has_taken_signal = false;            // see SignalArea::taken
-  std::atomic<bool> has_inbox_mail{false};  // see SignalArea::inbox
-  std::atomic<SignalfdRead> signalfd_read{SignalfdRead::none};
+  // Around pthread_create, whose mmap is then for the new thread's stack.
+  void begin_creating() { is_creating_ = true; }
+  void end_creating() {
+    is_creating_ = false;
+    for_child_ = nullptr;
+  }
+  [[nodiscard]] bool is_creating() const { return is_creating_; }
 
-  // The call under way
-  bool runs_cold = false;  // the shim now running may assume what a COLD one does
-  bool trapped = false;    // the call to be redone came through the third door
-  long restart = 0;        // the restart code of the call that is leaving weft
+  [[nodiscard]] PooledStack* for_child() const { return for_child_; }
+  PooledStack* replace_for_child(PooledStack* stack) { return std::exchange(for_child_, stack); }
 
-  // Its life as a thread
-  uint32_t* clear_tid = nullptr;
-  PooledStack* stack = nullptr;        // its own, if that came from the pool
-  PooledStack* child_stack = nullptr;  // that of the thread that it is creating
-  bool creating_thread = false;
-  std::atomic<bool> cancel_requested{false};  // pthread_cancel has named it
-
-  // Files
-  bool has_own_files = false;  // it has unshared the descriptor table
-  uint8_t writes = 0;          // since it last let its readers run
-
-  // Futexes
-  bool kernel_has_robust_list = false;           // see robust_list.h
-  solo::Atomic<bool> has_released_locks{false};  // see futex_pi.cpp
-  robust_list_head* robust_list = nullptr;
-
-  // Identity, and the state of its kernel thread
-  std::array<char, 16> name{};  // anyone's; NUL-terminated
-  uint32_t timer_slack = 0;     // 0: the process's default
-  bool bound_by_no_new_privs = false;
-  uint8_t moot_bindings = 0;   // of Fiber::bindings: every M has the same state by now
-  bool may_not_spawn = false;  // its seccomp filter rules out a new kernel thread
+ private:
+  PooledStack* own_ = nullptr;
+  PooledStack* for_child_ = nullptr;
+  bool is_creating_ = false;
 };
-static_assert(sizeof(Task) <= sizeof(Fiber::guest));
 
-inline Task& task_of(Fiber& fiber) { return *reinterpret_cast<Task*>(fiber.guest.data()); }
+// shims/io/: the fiber's descriptor table, and how long it has been busy with it.
+class IoState {
+ public:
+  // It has unshared the table, so its numbers are not the process's.
+  [[nodiscard]] bool has_own_files() const { return has_own_files_; }
+  void set_own_files(bool own) { has_own_files_ = own; }
+
+  // Returns how many there have been, modulo 256.
+  uint8_t count_local_write() { return ++local_writes_; }
+
+  // Returns how often the direction has changed since the fiber last waited; 0 if not this time.
+  uint8_t count_transfer(bool writes) { return writes != (turns_ % 2 != 0) ? ++turns_ : 0; }
+  void note_wait() { turns_ = 0; }
+
+ private:
+  bool has_own_files_ = false;
+  uint8_t local_writes_ = 0;
+  uint8_t turns_ = 0;
+};
+
+// shims/futex/: the locks that must be released when the fiber ends.
+class OwnedLocks {
+ public:
+  // Anyone may read it.
+  [[nodiscard]] robust_list_head* robust_list() const { return robust_list_; }
+  void set_robust_list(robust_list_head* head) { robust_list_ = head; }
+
+  // See shims/futex/priority_inheritance.cpp.
+  void note_released() { are_released_.exchange(true); }  // a fence, and cheap in solo mode
+  [[nodiscard]] bool are_released() const { return are_released_.load(); }
+
+ private:
+  robust_list_head* robust_list_ = nullptr;
+  solo::Atomic<bool> are_released_{false};
+};
+
+// In an order that leaves few gaps, as its size counts towards the memory of each thread.
+struct Task {
+  [[no_unique_address]] OwnedLocks locks;
+  IoState io;
+  CancelRequests cancel_requests;
+  SignalState signals;
+  Identity identity;
+  [[no_unique_address]] StackUse stacks;
+  CallState call;
+};
+
+inline Task& task_of(Fiber& fiber) { return fiber.guest.as<Task>(); }
 inline Task& this_task() { return task_of(this_fiber()); }
-
-// The fiber that a tid names: its own id, or the real tid of its home. Null for any other tid.
-Fiber* find_thread(int32_t tid);
-
-// How many fibers have started and not yet exited.
-uint32_t live_threads();
 
 }  // namespace weft

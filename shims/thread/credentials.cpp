@@ -1,26 +1,31 @@
-#include "shims/thread/credentials.h"
+// User and group ids, and capabilities.
+//
+// Linux keeps them per thread. glibc makes them the process's by signalling every thread to repeat
+// the call. weft drops those signals, and repeats glibc's one remaining call on every M instead.
+// The same call from anywhere else changes one thread, as it does natively.
 
 #include <linux/capability.h>
 #include <linux/limits.h>
 
 #include <algorithm>
 
-#include "core/base/check.h"
+#include "core/threads/machines.h"
+#include "shims/call/above.h"
+#include "shims/kernel_state/change.h"
 #include "shims/thread/identity.h"
-#include "shims/thread/thread_state.h"
 
 namespace weft {
 namespace {
 
 // glibc's own lock admits one caller at a time too, but there may be several copies of glibc.
-constinit SpinLock broadcast_lock;
+constinit SpinLock<Rank::credentials> broadcast_lock;
 constinit SystemCall broadcast;  // under that lock
 
 long change_every_thread(const SystemCall& call) {
   const Locked locked(broadcast_lock);
   if (const long error = pass_quick(call); error != 0) return error;
   broadcast = call;
-  roster::run_everywhere([] {
+  machines.broadcast([] {
     // To go on would leave a thread with privileges that the program believes it has dropped.
     check(pass_quick(broadcast) == 0, "a change of user or group failed on some threads only");
   });
@@ -46,13 +51,14 @@ bool has_exactly(CapabilityHeader header, const Capabilities* given) {
 }  // namespace
 
 long shim_set_ids(Call& call) {
-  return is_libc_wrapper(call.rip) ? change_every_thread(call.system_call())
-                                   : change_this_thread(call.system_call());
+  return above::is_glibcs_own_call(call.call_site()) ? change_every_thread(call.system_call())
+                                                     : change_this_thread(call.system_call());
 }
 
 long shim_setgroups(Call& call) {
   const auto count = call.arg<unsigned>(0);
-  if (count == 0 || count > NGROUPS_MAX || !is_libc_wrapper(call.rip)) return shim_set_ids(call);
+  if (count == 0 || count > NGROUPS_MAX || !above::is_glibcs_own_call(call.call_site()))
+    return shim_set_ids(call);
   // Every M must get the same list, whatever other threads do to the program's.
   const size_t size = count * sizeof(gid_t);
   void* groups = sys::map(size);
@@ -78,7 +84,7 @@ long shim_capabilities(Call& call) {
   CapabilityHeader header{};
   if (!read_user(header, given)) return -EFAULT;
   const uint32_t version = header.version;
-  if (header.pid == this_fiber().id.load(relaxed)) header.pid = 0;
+  if (header.pid == this_fiber().id()) header.pid = 0;
 
   SystemCall translated = call.system_call();
   translated.args[0] = sys::word(&header);

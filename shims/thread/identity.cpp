@@ -6,15 +6,13 @@
 
 #include <algorithm>
 
-#include "core/monitor/sysmon.h"
-#include "core/sched/home.h"
+#include "core/sched/binding.h"
+#include "core/threads/homes.h"
+#include "core/threads/sysmon_mailbox.h"
+#include "shims/kernel_state/kinds.h"
 
 namespace weft {
 namespace {
-
-using Name = decltype(Task::name);
-
-void name_this_kernel_thread(void* name) { sys::call(SYS_prctl, PR_SET_NAME, name); }
 
 // Which arguments of a call are tids, as bits.
 unsigned tid_arguments(const Call& call) {
@@ -28,74 +26,52 @@ unsigned tid_arguments(const Call& call) {
 
 }  // namespace
 
-int32_t unbound_tid() {
-  // sysmon is best, as a worker may retire while the program holds one of its files in /proc.
-  int32_t tid = fibers.pid();
-  for (const Machine* machine = roster::first(); machine != nullptr;
-       machine = machine->next_in_roster) {
-    if (!machine->alive.load(relaxed) || machine->role == Role::home) continue;
-    tid = machine->tid.load(relaxed);
-    if (machine->role == Role::monitor) break;
-  }
-  return tid;
-}
-
 int32_t stand_in_for(const Fiber& fiber) {
-  const Machine* home = fiber.home.load(acquire);
-  return home != nullptr ? home->tid.load() : unbound_tid();
+  const Machine* home = fiber.home();
+  return home != nullptr ? home->tid() : sysmon::tid();
 }
 
 int32_t kernel_tid(int32_t tid) {
-  // The first thread has the main fiber's state, whether or not it is its home yet.
   const Fiber* fiber = tid >= kFirstFiberId ? fibers.find(tid) : nullptr;
   return fiber != nullptr ? stand_in_for(*fiber) : tid;
 }
 
-std::string_view thread_name(Fiber& fiber) {
-  const Name& name = task_of(fiber).name;
-  return {name.begin(), std::find(name.begin(), name.end() - 1, '\0')};
-}
-
 long rename_thread(Fiber& fiber, const char* name, size_t size) {
-  Name copy{};
+  Identity::Name copy{};
   for (size_t i = 0; i < std::min(size, copy.size() - 1); ++i) {
     if (!read_user(copy[i], name + i)) return -EFAULT;
     if (copy[i] == '\0') break;
   }
-  task_of(fiber).name = copy;
+  task_of(fiber).identity.rename(copy);
   return 0;
 }
 
 long set_own_name(const char* name) {
   Fiber& fiber = this_fiber();
   if (const long error = rename_thread(fiber, name, SIZE_MAX); error != 0) return error;
+  if (fiber.home() == nullptr) return 0;
   // ps shows the first thread's name, and top -H those of the homes.
-  char* copy = task_of(fiber).name.data();
-  if (fiber.home.load(acquire) != nullptr) {
-    go_home();
-    name_this_kernel_thread(copy);
-    leave_home();
-  } else if (&fiber == fibers.main()) {
-    sysmon::run(name_this_kernel_thread, copy);
-  }
+  const HomeVisit visit;
+  sys::call(SYS_prctl, PR_SET_NAME, task_of(fiber).identity.name().data());
   return 0;
 }
 
 long get_own_name(char* name) {
-  return write_user(reinterpret_cast<Name*>(name), this_task().name) ? 0 : -EFAULT;
+  return write_user(reinterpret_cast<Identity::Name*>(name), this_task().identity.name()) ? 0
+                                                                                          : -EFAULT;
 }
 
 long set_timer_slack(unsigned long slack) {
-  this_task().timer_slack = static_cast<uint32_t>(std::min<unsigned long>(slack, UINT32_MAX));
+  this_task().identity.set_timer_slack(std::min<unsigned long>(slack, UINT32_MAX));
   return 0;
 }
 
 long get_timer_slack() {
-  const uint32_t slack = this_task().timer_slack;
+  const uint32_t slack = this_task().identity.timer_slack();
   return slack != 0 ? slack : sys::call(SYS_prctl, PR_GET_TIMERSLACK);
 }
 
-long shim_gettid(Call&) { return this_fiber().id.load(relaxed); }
+long shim_gettid(Call&) { return this_fiber().id(); }
 
 // For calls that ask about the thread that they name, or act on its whole process.
 long shim_translate_tids(Call& call) {
@@ -113,9 +89,10 @@ long shim_pidfd_open(Call& call) {
   const auto tid = call.arg<int32_t>(0);
   if (Fiber* fiber = tid >= kFirstFiberId ? fibers.find(tid) : nullptr; fiber != nullptr) {
     if ((call.arg(1) & kOfThread) == 0) return -EINVAL;
-    const Machine* home = ensure_home(*fiber);  // it ends when the fiber does
+    const Machine* home =
+        homes::ensure(*fiber, kernel_state::kRealTid);  // it ends when the fiber does
     if (home == nullptr) return -ESRCH;
-    open.args[0] = home->tid.load();
+    open.args[0] = home->tid();
   }
   return pass_quick(open);
 }

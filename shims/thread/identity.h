@@ -1,8 +1,6 @@
 // A fiber's tid and name, and the kernel thread that answers for it.
 #pragma once
 
-#include <string_view>
-
 #include "shims/call/call.h"
 #include "shims/task/task.h"
 
@@ -10,17 +8,12 @@ namespace weft {
 
 inline constexpr int kIoPriorityOfThread = 1;  // IOPRIO_WHO_PROCESS
 
-// The real tid of an M that still has the state that the process began with.
-int32_t unbound_tid();
-
-// The real tid of a thread that has the fiber's kernel state: its home, or else such an M.
+// The real tid of a thread that has the fiber's kernel state: its home, or else sysmon, which
+// unlike a worker cannot end while the program holds one of its files in /proc.
 int32_t stand_in_for(const Fiber& fiber);
 
 // The same for a tid that the program named. One that is no fiber's, or is 0, stays as it is.
 int32_t kernel_tid(int32_t tid);
-
-// Valid while the fiber lives. A rename at the same time may garble it, but not unterminate it.
-std::string_view thread_name(Fiber& fiber);
 
 // Takes up to `size` bytes of the program's `name`. Returns 0 or minus an errno.
 long rename_thread(Fiber& fiber, const char* name, size_t size);

@@ -1,14 +1,14 @@
 // The life of a thread.
 #pragma once
 
-#include "shims/task/task.h"
+#include "core/model/fiber.h"
 
 namespace weft {
 
-// Fills in the main fiber's task from the kernel thread that it is about to leave.
-void adopt_main_thread(Fiber& main, SignalSet mask, uint32_t* tid_word);
+// At activation: fills in the main fiber's task from the first thread, but for its signals.
+void adopt_main_thread(Fiber& main, uint32_t* tid_word);
 
-// For hooks.fiber_ended.
+// The fiber has left its stack: tells whoever joins it.
 void announce_exit(Fiber& fiber);
 
 }  // namespace weft

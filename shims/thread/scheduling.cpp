@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/cpu_mask.h"
+#include "core/threads/sysmon_mailbox.h"
+#include "shims/kernel_state/change.h"
+#include "shims/task/threads.h"
 #include "shims/thread/identity.h"
-#include "shims/thread/thread_state.h"
 
 namespace weft {
 namespace {
-
-using CpuMask = std::array<uint64_t, 128>;  // the kernel's largest
 
 // The kernel's struct sched_attr.
 struct Attributes {
@@ -26,37 +27,25 @@ struct Attributes {
 };
 
 struct Scheduling {
-  CpuMask cpus{};
+  CpuMask cpus;
   Attributes attributes;
   long io_priority = 0;
 
   explicit Scheduling(int32_t tid)
-      : io_priority(sys::call(SYS_ioprio_get, kIoPriorityOfThread, tid)) {
-    sys::call(SYS_sched_getaffinity, tid, sizeof cpus, cpus.data());
+      : cpus(CpuMask::of(tid)), io_priority(sys::call(SYS_ioprio_get, kIoPriorityOfThread, tid)) {
     sys::call(SYS_sched_getattr, tid, &attributes, sizeof attributes, 0);
   }
 
-  // Not memcmp: libc's uses vector registers.
-  [[nodiscard]] bool has_cpus(const CpuMask& mask) const {
-    return std::ranges::mismatch(cpus, mask).in1 == cpus.end();
-  }
+  bool operator==(const Scheduling&) const = default;
 };
 
-bool differs_from_workers(int32_t tid) {
-  const Scheduling home(tid);
-  const Scheduling worker(unbound_tid());
-  return !home.has_cpus(worker.cpus) || home.io_priority != worker.io_priority ||
-         home.attributes != worker.attributes;
-}
+bool differs_from_workers(int32_t tid) { return Scheduling(tid) != Scheduling(sysmon::tid()); }
 
 // `is_so` says whether a thread has what the call asks for.
 template <class IsSo>
 long change_scheduling(const Call& call, size_t tid_index, IsSo is_so) {
-  const auto tid = call.arg<int32_t>(tid_index);
-  const Fiber* fiber = tid == 0 ? &this_fiber() : find_thread(tid);
-  if (fiber != nullptr && !fiber->bound.load(acquire) && is_so(Scheduling(stand_in_for(*fiber)))) {
-    return 0;
-  }
+  const Fiber* fiber = find_thread_or_caller(call.arg<int32_t>(tid_index));
+  if (fiber != nullptr && !fiber->is_bound() && is_so(Scheduling(stand_in_for(*fiber)))) return 0;
   return change_named_thread(call.system_call(), tid_index, differs_from_workers);
 }
 
@@ -72,7 +61,7 @@ long shim_sched_setaffinity(Call& call) {
   return change_scheduling(call, 0, [&](const Scheduling& thread) {
     CpuMask wanted{};
     const size_t size = std::min<size_t>(call.arg<unsigned>(1), sizeof wanted);
-    return copy_user(wanted.data(), call.arg<const void*>(2), size) && thread.has_cpus(wanted);
+    return copy_user(&wanted, call.arg<const void*>(2), size) && thread.cpus == wanted;
   });
 }
 

@@ -4,17 +4,18 @@
 #include <sys/resource.h>
 
 #include "core/observe/cpu_time.h"
-#include "core/sched/home.h"
+#include "core/sched/binding.h"
 #include "core/sched/switch.h"
 #include "shims/call/call.h"
-#include "shims/signal/wait.h"
+#include "shims/kernel_state/kinds.h"
+#include "shims/task/threads.h"
+#include "shims/wait/wait.h"
 
 namespace weft {
 namespace {
 
 Fiber* owner_of(clockid_t clock) {
-  const int32_t tid = clock < 0 ? ~(clock >> kClockKindBits) : 0;
-  return tid == 0 ? &this_fiber() : find_thread(tid);
+  return find_thread_or_caller(clock < 0 ? CpuClock::from(clock).owner : 0);
 }
 
 // The kernel can time a fiber only on a thread that runs nothing else. Binds the owner of the
@@ -23,21 +24,17 @@ long aim_at_home_clock(SystemCall& call, const char* why) {
   const auto clock = static_cast<clockid_t>(call.args[0]);
   Fiber* owner = owner_of(clock);
   if (owner == nullptr) return -EINVAL;
-  const Machine* home = bind(*owner, why, Heredity::own);
+  const Machine* home = bind(*owner, kernel_state::kCpuTimer, why);
   if (home == nullptr) return -EAGAIN;
-  if (clock < 0) {
-    call.args[0] = ~home->tid.load(relaxed) * (1 << kClockKindBits) + (clock & kClockKindMask);
-  }
+  if (clock < 0) call.args[0] = CpuClock{home->tid(), CpuClock::from(clock).kind}.id();
   return 0;
 }
 
 long sleep_on(clockid_t clock, bool absolute, const timespec* request, timespec* remaining) {
-  timespec time{};
-  if (!read_user(time, request)) return -EFAULT;
-  if (!is_valid(time)) return -EINVAL;
+  Nanos time = 0;
+  if (const long error = read_time(time, request)) return error;
   // Setting the wall clock does not move a relative sleep.
-  const Deadline deadline =
-      absolute ? Deadline{to_nanos(time), clock} : Deadline::after(to_nanos(time));
+  const Deadline deadline = absolute ? Deadline{time, clock} : Deadline::after(time);
   if (deadline.remaining() == 0) yield();  // programs sleep for no time to let others run
   if (wait_until([] { return false; }, WaitReason::sleep, nullptr, deadline) == Wake::timed_out) {
     return 0;
@@ -87,7 +84,7 @@ long shim_any_thread_clock(Call& call) {
   if (clock >= 0 || !is_thread_clock(clock)) return pass(call);
   if (owner_of(clock) == nullptr) return -EINVAL;
   SystemCall own = call.system_call();
-  own.args[0] = clock | ~kClockKindMask;  // tid 0
+  own.args[0] = CpuClock{0, CpuClock::from(clock).kind}.id();
   return pass_quick(own);
 }
 
@@ -99,7 +96,7 @@ long shim_getrusage(Call& call) {
   }
   // A worker's counts of faults and switches are not the fiber's, and would jump when it moves.
   Fiber& fiber = this_fiber();
-  rusage usage = fiber.bound.load(relaxed) ? of_machine : rusage{};
+  rusage usage = fiber.is_bound() ? of_machine : rusage{};
   usage.ru_maxrss = of_machine.ru_maxrss;
   const timespec used = to_timespec(cpu_time_of(fiber));
   usage.ru_utime = {used.tv_sec, used.tv_nsec / kMicrosecond};

@@ -3,18 +3,12 @@
 
 #include <ctime>
 
+#include "core/base/clock.h"
+
 namespace weft {
 
-// A negative clock id holds the complement of a pid or tid, above these bits.
-inline constexpr int kClockKindBits = 3;
-inline constexpr int kClockKindMask = (1 << kClockKindBits) - 1;
-
 inline bool is_thread_clock(clockid_t clock) {
-  constexpr int kFirstThreadKind = 4;  // then the profiling, virtual and scheduler clocks
-  constexpr int kLastThreadKind = 6;
-  const int kind = clock & kClockKindMask;
-  return clock == CLOCK_THREAD_CPUTIME_ID ||
-         (clock < 0 && kind >= kFirstThreadKind && kind <= kLastThreadKind);
+  return clock == CLOCK_THREAD_CPUTIME_ID || (clock < 0 && CpuClock::from(clock).is_of_thread());
 }
 
 // Runs inside weft. `time` is the program's. Returns 0 or minus an errno.

@@ -1,6 +1,8 @@
-// The scheduler with nothing above it but these hooks. Its fibers share one thread block, so they
+// The scheduler with next to nothing above it. Its fibers have no thread block of glibc's, so they
 // must keep away from malloc and the rest of libc, and they are preempted only where they ask.
 #pragma once
+
+#include <string>
 
 #include "core/model/machine.h"
 
@@ -14,6 +16,13 @@ struct Scenario {
 
 // Runs it in a child process, and asserts that its main fiber returned.
 void play(const Scenario& scenario);
+
+// Runs it in a child process, and says how that ended.
+struct Ending {
+  int wait_status;
+  std::string errors;
+};
+Ending play_to_the_end(const Scenario& scenario);
 
 // The rest is for its fibers.
 

@@ -1,21 +1,17 @@
-// The real scheduler, driven through its hooks. Each scenario has a process of its own.
-#include "core/sched/switch.h"
-
+// The real scheduler, by itself. Each scenario has a process of its own.
 #include <criterion/criterion.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
-#include "core/base/check.h"
-#include "core/model/global_queue.h"
-#include "core/monitor/sysmon.h"
 #include "core/observe/stats.h"
 #include "core/poll/netpoll.h"
-#include "core/resources/own_descriptors.h"
+#include "core/sched/binding.h"
 #include "core/sched/blocking.h"
-#include "core/sched/home.h"
 #include "core/sched/idle.h"
-#include "core/sched/park.h"
-#include "core/threads/kick.h"
+#include "core/sched/switch.h"
+#include "core/sched/wake.h"
+#include "core/threads/homes.h"
+#include "core/threads/machines.h"
 #include "tests/core/bare_scheduler.h"
 
 namespace weft::test {
@@ -40,8 +36,8 @@ void spin_beside_a_sleeper() {
 const Machine* outlive_a_home() {
   static std::atomic<const Machine*> home;
   home = nullptr;
-  spawn([] { home = ensure_home(this_fiber()); });
-  while (home == nullptr || home.load()->tid != 0) sleep_for(kMillisecond);
+  spawn([] { home = homes::ensure(this_fiber()); });
+  while (home == nullptr || home.load()->tid() != 0) sleep_for(kMillisecond);
   return home;
 }
 
@@ -102,7 +98,7 @@ Test(bare_scheduler, token_goes_round_a_ring_of_bound_and_unbound_fibers) {
       spawn([] {
         const int seat = seated++;
         ring[seat] = &this_fiber();
-        if (seat == 3) check(bind(this_fiber(), "test") != nullptr, "no home");
+        if (seat == 3) check(bind(this_fiber(), 1, "test") != nullptr, "no home");
         for (int turn = seat; turn < kSeats * kLaps; turn += kSeats) {
           while (count != turn) park(WaitReason::futex);
           ++count;
@@ -182,7 +178,7 @@ Test(bare_scheduler, without_threads_a_fiber_on_any_idle_p_runs) {
             block_until_posted(event);
           });
           spin_until([] { return count == 1; });
-          roster::close();
+          machines.close();
           spawn([] {
             post(event);
             post(event);
@@ -193,7 +189,7 @@ Test(bare_scheduler, without_threads_a_fiber_on_any_idle_p_runs) {
         }});
 }
 
-// epoll wakes the latest sleeper. On one CPU, that one is back asleep before the next ring.
+// epoll wakes the latest sleeper. On one CPU, that one is back asleep before the next wake-up.
 Test(bare_scheduler, descriptor_moves_from_under_two_pollers) {
   play({3, [] {
           start_every_worker();
@@ -201,8 +197,8 @@ Test(bare_scheduler, descriptor_moves_from_under_two_pollers) {
           unsigned cpu = 0;
           sys::call(SYS_getcpu, &cpu, nullptr, nullptr);
           CPU_SET(cpu, &cpus);
-          for (Machine* each = roster::first(); each != nullptr; each = each->next_in_roster) {
-            sys::call(SYS_sched_setaffinity, each->tid.load(), sizeof cpus, &cpus);
+          for (const Machine& machine : machines) {
+            sys::call(SYS_sched_setaffinity, machine.tid(), sizeof cpus, &cpus);
           }
           const sched_param lowest{};
           sys::call(SYS_sched_setscheduler, 0, SCHED_IDLE, &lowest);
@@ -224,24 +220,23 @@ Test(bare_scheduler, p_is_lent_while_all_are_stuck_and_then_recalled) {
         }});
 }
 
-// As when the first thread is vacated, a second sysmon starts while the first serves a request.
-Test(bare_scheduler, request_is_served_once_while_sysmon_moves) {
+Test(bare_scheduler, first_thread_is_the_home_of_main_and_not_sysmon) {
   play({1, [] {
-          const auto start_successor = [](void*) {
-            check(++count == 1, "the request was served twice");
-            const uint32_t epoch = global.epoch;
-            check(roster::start(Role::monitor) != nullptr, "no thread");
-            spin_until([epoch] { return global.epoch != epoch; });  // it has made a round
-          };
-          sysmon::run(start_successor, nullptr);
+          const auto on_first_thread = [] { return sys::call(SYS_gettid) == fibers.pid(); };
+          check(!on_first_thread() && sysmon::tid() != fibers.pid(), "the first thread has a job");
+          for (int visits = 0; visits < 1000; ++visits) {
+            const HomeVisit visit;
+            check(on_first_thread(), "main's home is another thread");
+          }
+          check(!on_first_thread() && machines.peak() == 3, "main did not come back");
         }});
 }
 
 Test(bare_scheduler, records_of_ms_are_reused_after_the_first_thread_has_ended) {
   play({1, [] {
-          static const Machine* first_thread = ensure_home(this_fiber());
+          static const Machine* first_thread = this_fiber().home();
           spawn([] {
-            while (first_thread->alive) sleep_for(kMillisecond);
+            while (first_thread->thread.is_alive()) sleep_for(kMillisecond);
             const Machine* first_home = outlive_a_home();
             check(outlive_a_home() == first_home, "the record was not reused");
             sys::call(SYS_exit_group, 0);

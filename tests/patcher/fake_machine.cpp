@@ -8,7 +8,6 @@
 
 #include <fstream>
 
-#include "core/arch/x86_64/layout.h"
 #include "core/base/sys.h"
 #include "interpose/patch/patch.h"
 
@@ -16,28 +15,25 @@
 asm(R"(
 .macro fake_gate name, counter
 \name:
-  mov %gs:\counter, %r11
-  lea 1(%r11), %r11
-  mov %r11, %gs:\counter
-  lea -2(%rcx), %r11
-  jmp *%r11
+  mov %gs:\counter, %rcx
+  lea 1(%rcx), %rcx
+  mov %rcx, %gs:\counter
+  lea -2(%r11), %rcx
+  jmp *%rcx
 .endm
 .pushsection .text
-fake_gate fake_libc_gate, 24
-fake_gate fake_inline_gate, 32
+fake_gate fake_libc_gate, 0
+fake_gate fake_inline_gate, 8
 .popsection
 )");
-extern "C" const char fake_libc_gate[], fake_inline_gate[];
+extern "C" void fake_libc_gate();
+extern "C" void fake_inline_gate();
 
 namespace weft::test {
 
-static_assert(offsetof(FakeMachine, libc_gate) == MACHINE_LIBC_GATE);
-static_assert(offsetof(FakeMachine, inline_gate) == MACHINE_INLINE_GATE);
-static_assert(offsetof(FakeMachine, libc_calls) == 24 && offsetof(FakeMachine, inline_calls) == 32);
+static_assert(offsetof(FakeMachine, libc_calls) == 0 && offsetof(FakeMachine, inline_calls) == 8);
 
-FakeMachine::FakeMachine() : libc_gate(fake_libc_gate), inline_gate(fake_inline_gate) {
-  sys::call(SYS_arch_prctl, ARCH_SET_GS, this);
-}
+FakeMachine::FakeMachine() { sys::call(SYS_arch_prctl, ARCH_SET_GS, this); }
 
 uintptr_t label(const std::string& name, void* library) {
   void* address = dlsym(library ? library : RTLD_DEFAULT, name.c_str());
@@ -47,8 +43,10 @@ uintptr_t label(const std::string& name, void* library) {
 
 const char* sites_library() { return WEFT_BUILD_DIRECTORY "/tests/patcher/sites.so"; }
 
+const char* try_to_prepare_patcher() { return patch::prepare({fake_libc_gate, fake_inline_gate}); }
+
 void prepare_patcher() {
-  const char* reason = patch::prepare();
+  const char* reason = try_to_prepare_patcher();
   cr_assert(!reason, "%s", reason);
 }
 

@@ -1,4 +1,4 @@
-// Stands in for the rest of weft: a block at GS, and two gates that count their calls and then run
+// Stands in for the rest of weft: two gates that count their calls in a block at GS, and then run
 // the site's own `syscall`.
 #pragma once
 
@@ -14,9 +14,6 @@ struct FakeMachine {
   FakeMachine(const FakeMachine&) = delete;
   FakeMachine& operator=(const FakeMachine&) = delete;
 
-  const void* self = this;
-  const void* libc_gate;
-  const void* inline_gate;
   volatile long libc_calls = 0;
   volatile long inline_calls = 0;
 };
@@ -30,6 +27,9 @@ inline long call(uintptr_t function, long argument = 0) {
 
 // The path of sites.S as a library.
 const char* sites_library();
+
+// Returns null, or why the patcher cannot be used.
+const char* try_to_prepare_patcher();
 
 // A suite's .init.
 void prepare_patcher();

@@ -68,7 +68,7 @@ std::optional<patch::Plan> Image::patch_site(uintptr_t site) {
   const auto plan = segment ? patch::plan_site(*segment, bias + site) : std::nullopt;
   if (!plan) return std::nullopt;
 
-  const uintptr_t stub = bias - sys::kPageSize;
+  const uintptr_t stub = bias - kPageSize;
   const bool hops = !plan->hop.empty();
   if (hops) patch::write_idle(patch::Code::jump_over(plan->hop, stub));
   const auto jump = patch::Code::jump_over(plan->overwritten, hops ? plan->hop.begin : stub);

@@ -35,7 +35,7 @@ bool takes_gate(uintptr_t function, long argument = 0) {
 }
 
 void protect_page_of(uintptr_t address, int protection) {
-  cr_assert(sys::call(SYS_mprotect, address & -sys::kPageSize, sys::kPageSize, protection) == 0);
+  cr_assert(sys::call(SYS_mprotect, address & -kPageSize, kPageSize, protection) == 0);
 }
 
 // Moves the calling thread to one of its CPUs, counted round.
@@ -152,7 +152,8 @@ Test(patch_redirect, a_fork_between_pause_and_resume_gets_whole_sites) {
       patch::resume();
       const FakeMachine machine;
       const bool works = call(many + reached % kManySites * 33) == getpid();
-      if (!works || patch::prepare() || executable_mappings().find("rwx") != std::string::npos) {
+      if (!works || try_to_prepare_patcher() ||
+          executable_mappings().find("rwx") != std::string::npos) {
         return false;
       }
       patch::redirect_site(simple_site);
@@ -197,7 +198,7 @@ Test(patch_redirect, protections_that_the_program_set_are_kept) {
 }
 
 Test(patch_redirect, generated_code_and_the_vdso_are_left_alone) {
-  void* page = sys::map(sys::kPageSize);
+  void* page = sys::map(kPageSize);
   const auto copy = reinterpret_cast<uintptr_t>(page);
   std::memcpy(page, reinterpret_cast<void*>(one_of_many(0)), 33);
   protect_page_of(copy, PROT_READ | PROT_EXEC);
@@ -237,22 +238,22 @@ Test(patch_redirect, the_room_for_stubs_is_bounded) {
     }
     dlclose(library);
     // The next copy must go elsewhere.
-    sys::call(SYS_mmap, first & -sys::kPageSize, sys::kPageSize, PROT_NONE,
-              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    sys::call(SYS_mmap, first & -kPageSize, kPageSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+              0);
   }
   cr_expect(patched > 15'000 && patched <= 16'384, "%d", patched);
 }
 
 Test(patch_redirect, patching_fits_in_12_kib_of_stack) {
   constexpr size_t kStackSize = 12 << 10;
-  auto* guard = static_cast<char*>(sys::map(sys::kPageSize + kStackSize));
+  auto* guard = static_cast<char*>(sys::map(kPageSize + kStackSize));
   protect_page_of(reinterpret_cast<uintptr_t>(guard), PROT_NONE);
   static uintptr_t site;
   site = label("hopping_site");
   ucontext_t caller;
   ucontext_t callee;
   getcontext(&callee);
-  callee.uc_stack = {.ss_sp = guard + sys::kPageSize, .ss_flags = 0, .ss_size = kStackSize};
+  callee.uc_stack = {.ss_sp = guard + kPageSize, .ss_flags = 0, .ss_size = kStackSize};
   callee.uc_link = &caller;
   makecontext(
       &callee, [] { patch::redirect_site(site); }, 0);
@@ -288,7 +289,7 @@ TestSuite(patch_prepare, .timeout = 60);
 Test(patch_prepare, gives_a_reason_where_code_may_not_be_written) {
   constexpr int kSetMdwe = 65;  // PR_SET_MDWE, with PR_MDWE_REFUSE_EXEC_GAIN
   if (prctl(kSetMdwe, 1, 0, 0, 0) != 0) cr_skip_test("needs Linux 6.3");
-  const char* reason = patch::prepare();
+  const char* reason = try_to_prepare_patcher();
   cr_assert(reason && std::strstr(reason, "writable and executable"));
   patch::redirect_site(label("simple_site"));
   cr_expect(!takes_gate(label("simple")));

@@ -1,10 +1,10 @@
-// The machine state of a switch: Boost's jump, and what that jump leaves out.
+// The processor's state in a switch: Boost's jump, and what that jump leaves out.
 #pragma once
 
 #include <boost/context/detail/fcontext.hpp>
 
+#include "core/arch/x86_64/thread_pointer.h"
 #include "core/arch/x86_64/vector_state.h"
-#include "core/model/machine.h"
 
 namespace weft {
 
@@ -23,20 +23,36 @@ namespace weft {
   return from;
 }
 
-inline uintptr_t thread_pointer() {
-  uintptr_t base = 0;
-  asm volatile("rdfsbase %0" : "=r"(base));
-  return base;
-}
-
-inline void set_thread_pointer(uintptr_t base) { asm volatile("wrfsbase %0" : : "r"(base)); }
-
-// Lives on a fiber's stack while it is switched out.
-class SavedRegisters {
+// Registers that each thread of the program has for itself, and that weft never uses. They are
+// quick to read and slow to write, and seldom differ between threads.
+class ThreadRegisters {
  public:
-  [[gnu::always_inline]] SavedRegisters(Fiber& fiber, Machine& machine) {
-    fiber.thread_pointer = thread_pointer();
-    if (fiber.live_vectors == LiveVectors::sse) {
+  [[gnu::always_inline]] static ThreadRegisters read() {
+    ThreadRegisters now;
+    asm volatile("rdgsbase %0" : "=r"(now.gs_base_));
+    if (vectors::has_protection_keys) now.key_rights_ = vectors::read_pkru();
+    now.x87_exceptions_ = vectors::x87_exceptions();
+    return now;
+  }
+
+  // `live` is what the registers hold.
+  [[gnu::always_inline]] void load_over(const ThreadRegisters& live) const {
+    if (gs_base_ != live.gs_base_) asm volatile("wrgsbase %0" : : "r"(gs_base_));
+    if (key_rights_ != live.key_rights_) vectors::write_pkru(key_rights_);
+    if (x87_exceptions_ != live.x87_exceptions_) vectors::set_x87_exceptions(x87_exceptions_);
+  }
+
+ private:
+  uintptr_t gs_base_ = 0;
+  uint32_t key_rights_ = 0;
+  uint32_t x87_exceptions_ = 0;
+};
+
+// Holds a fiber's live vector registers while it is switched out, on its stack or in `area`.
+class SavedVectors {
+ public:
+  [[gnu::always_inline]] SavedVectors(LiveVectors live, vectors::Area& area) {
+    if (live == LiveVectors::callers) {
       asm volatile(
           ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
           "movaps %%xmm\\n, 16*\\n(%0)\n"
@@ -44,16 +60,13 @@ class SavedRegisters {
           :
           : "r"(&sse_)
           : "memory");
-    } else if (fiber.live_vectors == LiveVectors::all) {
-      vectors::set_aside(fiber.side());
+    } else if (live == LiveVectors::all) {
+      vectors::set_aside(area);
     }
-    machine.x87_status = fiber.x87_status = vectors::x87_exceptions();
-    if (vectors::protection_keys_in_use.load(relaxed)) fiber.pkru = vectors::read_pkru();
   }
 
-  [[gnu::always_inline]] void restore(Fiber& fiber, const Machine& machine) {
-    restore_status(fiber, machine);
-    if (fiber.live_vectors == LiveVectors::sse) {
+  [[gnu::always_inline]] void restore(LiveVectors live, vectors::Area& area) {
+    if (live == LiveVectors::callers) {
       asm volatile(
           ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
           "movaps 16*\\n(%0), %%xmm\\n\n"
@@ -61,15 +74,9 @@ class SavedRegisters {
           :
           : "r"(&sse_)
           : "memory");
-    } else if (fiber.live_vectors == LiveVectors::all) {
-      vectors::take_back(fiber.side());
+    } else if (live == LiveVectors::all) {
+      vectors::take_back(area);
     }
-  }
-
-  // All that a new fiber needs.
-  static void restore_status(const Fiber& fiber, const Machine& machine) {
-    if (fiber.x87_status != machine.x87_status) vectors::set_x87_exceptions(fiber.x87_status);
-    if (vectors::protection_keys_in_use.load(relaxed)) vectors::write_pkru(fiber.pkru);
   }
 
  private:

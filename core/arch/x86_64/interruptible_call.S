@@ -1,6 +1,6 @@
 // long weft_call(const SystemCall* call, const Fiber* fiber), entered and left by jumps.
 // Makes the call unless the fiber needs kSignal. A handler that sets that bit between the test and
-// the `syscall` sends the code to weft_call_end: see abandon_call().
+// the `syscall` sends the code to weft_call_end: see call_off().
 #include "core/arch/x86_64/layout.h"
 
         .text

@@ -1,25 +1,25 @@
-// Offsets that assembly and generated stubs share with C++, which asserts each of them.
+// Offsets and values that assembly shares with C++, which asserts each of them.
 #pragma once
 
-// Machine, at GS.
-#define MACHINE_SELF 0
-#define MACHINE_LIBC_GATE 8
-#define MACHINE_INLINE_GATE 16
-#define MACHINE_FIBER 24
-#define MACHINE_IN_WEFT 32
-#define MACHINE_EXIT_FRAME 40
-#define MACHINE_SCRATCH 48
-#define MACHINE_SEQUENCE 72
+// Anchor, with which a Fiber begins.
+#define ANCHOR_MACHINE 8
+#define ANCHOR_PRESENCE 16
 
-// Fiber.
-#define FIBER_ATTENTION 0
-#define FIBER_LIVE_VECTORS 4
-#define FIBER_STACK_FLOOR 8
-#define FIBER_STACK_CEILING 16
-#define FIBER_SIDE_FRAME 24
-#define FIBER_FRAME 32
+// Values of Presence. The second is one that stray memory is unlikely to hold.
+#define PRESENCE_IN_WEFT 0
+#define PRESENCE_IN_PROGRAM 0x77656674
 
-// Bits of Fiber::attention.
+// The rest of a Fiber.
+#define FIBER_ATTENTION 24
+#define FIBER_LIVE_VECTORS 28
+#define FIBER_HAS_FOREIGN_BLOCK 29
+#define FIBER_SAVED_FLAGS 30
+#define FIBER_BASE_FLOOR 32
+#define FIBER_BASE_CEILING 40
+#define FIBER_SIDE_FRAME 48
+#define FIBER_FRAME 56
+
+// Bits of a fiber's attention.
 #define ATTENTION_SIGNAL 1
 #define ATTENTION_FULL_EXIT 8
 
@@ -47,3 +47,6 @@
 #define FRAME_RIP 128
 #define FRAME_FLAGS 136
 #define FRAME_SIZE 144
+
+// SideArea, counted from its frame.
+#define SIDE_FOREIGN_BLOCK 144

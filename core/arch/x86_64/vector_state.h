@@ -1,7 +1,22 @@
 // The floating-point and vector registers. While weft runs they still hold the program's values.
 #pragma once
 
-#include "core/model/fiber.h"
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/arch/x86_64/layout.h"
+
+namespace weft {
+
+// Which of them the program expects to get back. Only a switch has to save them.
+enum class LiveVectors : uint8_t {
+  none,
+  callers = LIVE_VECTORS_SSE,  // those that a function of libc may be using: xmm0 to xmm15
+  all = LIVE_VECTORS_ALL,
+};
+
+}  // namespace weft
 
 namespace weft::vectors {
 
@@ -22,24 +37,32 @@ struct Image {
 };
 static_assert(sizeof(Image) == 576);
 
-inline constexpr uint32_t kDefaultPkru = 0x55555554;
-inline constinit std::atomic<bool> protection_keys_in_use{false};
+// Room for a whole image, AMX included.
+struct alignas(64) Area {
+  Image image;
+  std::array<std::byte, (12 << 10) - sizeof(Image)> rest;
+};
 
-// Reads what the processor has. False if it lacks xsave, or the image would not fit a SideArea.
-bool probe();
+// Set by probe(). Every switch then keeps the rights to them, as a program can change those with
+// no system call.
+inline constinit bool has_protection_keys = false;
 
-// Saves every register in the side area, and returns the image; its note is filled in as in a
-// signal frame, and is followed by the trailer.
-Image& save(SideArea& side);
-// Loads the side area's image, which may have come from the program. Bits that would fault are
-// dropped.
-void load(SideArea& side);
+// At activation: reads what the processor has. Returns null, or what it lacks.
+const char* probe();
+
+// Saves every register in the area, and returns the image; its note is filled in as in a signal
+// frame, and is followed by the trailer.
+Image& save(Area& area);
+// Loads the area's image, which may have come from the program. Bits that would fault are dropped.
+void load(Area& area);
 // The state in which a signal handler starts.
-void reset(SideArea& side);
+void reset(Area& area);
 
 // Around a switch, or code that clobbers the registers. Leaves the x87 stack empty.
-void set_aside(SideArea& side);
-void take_back(SideArea& side);
+void set_aside(Area& area);
+void take_back(Area& area);
+
+inline void reset_x87() { asm volatile("fninit"); }
 
 inline uint16_t x87_exceptions() {
   uint16_t status = 0;

@@ -2,6 +2,7 @@
 //
 // The exit only reads the frame, and signals arrive on the M's alternate stack. So a handler that
 // interrupts the exit simply sends it to weft_slow_exit, with the frame that it had: see trap.cpp.
+// core/base/anchor.h says how the gate finds the fiber.
 #include "core/arch/x86_64/layout.h"
 
 .macro FUNCTION name
@@ -57,37 +58,53 @@
         mov     \offset(%rsp), \register
 .endm
 
-// A stub jumps here with rcx holding the address after its `syscall`. As for that instruction, only
-// rax, rcx and r11 may change.
+.macro LOAD_ANCHOR register
+        mov     weft_anchor@gottpoff(%rip), \register
+        mov     %fs:(\register), \register
+.endm
+
+// A stub jumps here with r11 holding the address after its `syscall`. As for that instruction, only
+// rax, rcx and r11 may change, and no flag.
 .macro GATE name, vectors
 FUNCTION \name
         .cfi_startproc
         .cfi_def_cfa %rsp, 0
-        .cfi_register %rip, %rcx
-        movb    $1, %gs:MACHINE_IN_WEFT
-        mov     %rax, %gs:MACHINE_SCRATCH
+        .cfi_register %rip, %r11
+        // The thread pointer is the program's, so these loads may fault or give anything.
+        LOAD_ANCHOR %rcx
+        jrcxz   1f
+        mov     ANCHOR_PRESENCE(%rcx), %ecx
+        lea     -PRESENCE_IN_PROGRAM(%rcx), %ecx
+        jrcxz   2f
+1:      lea     -2(%r11), %rcx          // no fiber is known, so back to the `syscall` itself
+        jmp     *%rcx
+2:      LOAD_ANCHOR %rcx
+        movl    $PRESENCE_IN_WEFT, ANCHOR_PRESENCE(%rcx)
+LABEL \name\()_entered
+        mov     %rax, FIBER_FRAME(%rcx) // until there is a frame to put it in
         lahf                            // far quicker to undo than pushf
         seto    %al
-        mov     %rax, %gs:MACHINE_SCRATCH + 8
-        mov     %gs:MACHINE_FIBER, %r11
-        movb    $\vectors, FIBER_LIVE_VECTORS(%r11)
+        mov     %ax, FIBER_SAVED_FLAGS(%rcx)
         mov     %rsp, %rax
         .cfi_def_cfa %rax, 0
         lea     -128 - FRAME_SIZE(%rsp), %rsp
         and     $-16, %rsp
-        cmp     FIBER_STACK_FLOOR(%r11), %rax
-        cmovb   FIBER_SIDE_FRAME(%r11), %rsp
-        cmp     FIBER_STACK_CEILING(%r11), %rax
-        cmovae  FIBER_SIDE_FRAME(%r11), %rsp
+        cmp     FIBER_BASE_FLOOR(%rcx), %rax
+        cmovb   FIBER_SIDE_FRAME(%rcx), %rsp
+        cmp     FIBER_BASE_CEILING(%rcx), %rax
+        cmovae  FIBER_SIDE_FRAME(%rcx), %rsp
         mov     %rax, FRAME_RSP(%rsp)
-        mov     %rcx, FRAME_RIP(%rsp)
-        mov     %rcx, FRAME_RCX(%rsp)
+        mov     %r11, FRAME_RIP(%rsp)
+        mov     %r11, FRAME_RCX(%rsp)
         EACH_PRESERVED SAVE
         CFI_FRAME
-        mov     %rsp, FIBER_FRAME(%r11)
-        mov     %gs:MACHINE_SCRATCH, %rax
+        mov     %rcx, %rbx              // the fiber, from here to the exit
+        mov     FIBER_FRAME(%rbx), %rax
         mov     %rax, FRAME_RAX(%rsp)
-        mov     %gs:MACHINE_SCRATCH + 8, %eax
+        mov     %rsp, FIBER_FRAME(%rbx)
+        movb    $\vectors, FIBER_LIVE_VECTORS(%rbx)
+        movb    $0, FIBER_HAS_FOREIGN_BLOCK(%rbx)
+        movzwl  FIBER_SAVED_FLAGS(%rbx), %eax
         movzbl  %al, %edx
         movzbl  %ah, %eax
         shl     $11, %edx
@@ -97,16 +114,20 @@ FUNCTION \name
         pushfq
         pop     %rdx
         and     $0x400, %edx
-        jz      1f
+        jz      3f
         cld
         or      %edx, %eax
-        lock orl $ATTENTION_FULL_EXIT, FIBER_ATTENTION(%r11)
-1:
+        lock orl $ATTENTION_FULL_EXIT, FIBER_ATTENTION(%rbx)
+3:
 .endif
         mov     %rax, FRAME_FLAGS(%rsp)
         mov     %rax, FRAME_R11(%rsp)
         mov     %rsp, %rdi
+        cmp     FIBER_SIDE_FRAME(%rbx), %rsp
+        jne     4f
         call    weft_dispatch
+        jmp     quick_exit
+4:      call    weft_dispatch_at_base
         jmp     quick_exit
         .cfi_endproc
         .size   \name, . - \name
@@ -116,11 +137,12 @@ FUNCTION \name
         GATE    weft_libc_gate, LIVE_VECTORS_SSE
         GATE    weft_inline_gate, LIVE_VECTORS_ALL
 
-// void weft_resume(Frame* frame): a new fiber's first return.
+// void weft_resume(Fiber* fiber)
 FUNCTION weft_resume
         .cfi_startproc
         .cfi_undefined %rip
-        mov     %rdi, %rsp
+        mov     %rdi, %rbx
+        mov     FIBER_FRAME(%rbx), %rsp
         jmp     quick_exit
         .cfi_endproc
 
@@ -129,26 +151,23 @@ FUNCTION weft_slow_exit
         .cfi_startproc
         .cfi_signal_frame
         CFI_FRAME
-        movb    $1, %gs:MACHINE_IN_WEFT
-        mov     %gs:MACHINE_FIBER, %r11
-        mov     FIBER_SIDE_FRAME(%r11), %rdi
+        LOAD_ANCHOR %rbx
+        mov     FIBER_SIDE_FRAME(%rbx), %rdi
         mov     %rsp, %rsi
         mov     $FRAME_SIZE / 8, %ecx
         rep movsq
-        mov     FIBER_SIDE_FRAME(%r11), %rsp
-        mov     %rsp, FIBER_FRAME(%r11)
+        mov     FIBER_SIDE_FRAME(%rbx), %rsp
+        mov     %rsp, FIBER_FRAME(%rbx)
         mov     %rsp, %rdi
         call    weft_finish
-        mov     %rsp, %gs:MACHINE_EXIT_FRAME
         jmp     full_exit
-quick_exit:
-        mov     %rsp, %gs:MACHINE_EXIT_FRAME
 
-// From here to weft_exit_end, `in_weft` may be clear while the program's registers are not yet back.
+// From here to weft_exit_end, the fiber may count as in the program while its registers are not yet
+// back.
 LABEL weft_exit_begin
-        movb    $0, %gs:MACHINE_IN_WEFT
-        mov     %gs:MACHINE_FIBER, %r11
-        cmpl    $0, FIBER_ATTENTION(%r11)
+quick_exit:
+        movl    $PRESENCE_IN_PROGRAM, ANCHOR_PRESENCE(%rbx)
+        cmpl    $0, FIBER_ATTENTION(%rbx)
         jne     2f
         EACH_PRESERVED LOAD
         mov     FRAME_FLAGS(%rsp), %r11
@@ -168,11 +187,14 @@ LABEL weft_exit_begin
 
 // Restores every register, and needs no room on the program's stack.
 full_exit:
-        movb    $0, %gs:MACHINE_IN_WEFT
-        mov     %gs:MACHINE_FIBER, %r11
-        cmpl    $0, FIBER_ATTENTION(%r11)
+        movl    $PRESENCE_IN_PROGRAM, ANCHOR_PRESENCE(%rbx)
+        cmpl    $0, FIBER_ATTENTION(%rbx)
         jne     2f
-        EACH_PRESERVED LOAD
+        cmpb    $0, FIBER_HAS_FOREIGN_BLOCK(%rbx)
+        je      1f
+        mov     SIDE_FOREIGN_BLOCK(%rsp), %rax
+        wrfsbase %rax
+1:      EACH_PRESERVED LOAD
         LOAD    %rcx, FRAME_RCX
         LOAD    %r11, FRAME_R11
         mov     %rsp, %rax
@@ -183,7 +205,7 @@ full_exit:
         pushq   FRAME_RIP(%rax)
         mov     FRAME_RAX(%rax), %rax
         iretq
-2:      movb    $1, %gs:MACHINE_IN_WEFT
+2:      movl    $PRESENCE_IN_WEFT, ANCHOR_PRESENCE(%rbx)
         jmp     weft_slow_exit
 LABEL weft_exit_end
         .cfi_endproc
@@ -193,21 +215,14 @@ LABEL weft_exit_end
 FUNCTION weft_attend_from_export
         .cfi_startproc
         mov     $-1, %rax               // kNoCall
-        lea     1f(%rip), %rcx
+        lea     1f(%rip), %r11
         jmp     weft_libc_gate
         xchg    %ax, %ax                // where a stub's `syscall` would be
 1:      ret
         .cfi_endproc
         .size   weft_attend_from_export, . - weft_attend_from_export
 
-// Both gates of a kernel thread that is no M: back to the `syscall` itself.
-FUNCTION weft_bypass_gate
-        .cfi_startproc
-        .cfi_def_cfa %rsp, 0
-        .cfi_register %rip, %rcx
-        lea     -2(%rcx), %rcx
-        jmp     *%rcx
-        .cfi_endproc
+
 
 // The return from weft's own signal handler. Debuggers know these very bytes as a signal frame.
         nop

@@ -1,15 +1,15 @@
 // The code and the labels of gate.S.
 #pragma once
 
-#include "core/arch/x86_64/frame.h"
+#include "core/model/fiber.h"
 
 extern "C" {
 void weft_libc_gate();
 void weft_inline_gate();
-void weft_bypass_gate();
 void weft_slow_exit();
-void weft_exit_begin();
-void weft_exit_end();
 void weft_signal_return();
-[[noreturn]] void weft_resume(weft::Frame* frame);
+// Passes through the exit on behalf of an exported function, which is outside weft.
+void weft_attend_from_export();
+// A new fiber's first return.
+[[noreturn]] void weft_resume(weft::Fiber* fiber);
 }

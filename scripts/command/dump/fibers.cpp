@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/call_names.h"
 #include "core/base/text.h"
 #include "core/model/fiber_table.h"
 
@@ -11,13 +12,9 @@ namespace {
 
 constexpr size_t kLongestName = 15;
 
-std::string name_of_call(long number) {
-  static const std::map<long, std::string> kNames{
-#define CALL_NAME(name, value) {value, #name},
-#include "call_names.def"  // generated from the kernel's header
-#undef CALL_NAME
-  };
-  return kNames.contains(number) ? kNames.at(number) : std::to_string(number);
+std::string describe_call(long number) {
+  const char* name = name_of_call(number);
+  return name != nullptr ? name : std::to_string(number);
 }
 
 // From a Frame or from ptrace, whose fields have the same names.
@@ -54,7 +51,7 @@ class Reader {
       view.state = "runnable";
     } else if ((tracee_.read(machine + layout_.machine_status) & layout_.status_in_call) != 0) {
       view.state = "in a system call";
-      view.detail = name_of_call(tracee_.read<long>(machine + layout_.machine_call));
+      view.detail = describe_call(tracee_.read<long>(machine + layout_.machine_call));
     } else {
       view.state = "running";
     }
@@ -64,12 +61,15 @@ class Reader {
   // As near to the program's own code as they are to be had.
   [[nodiscard]] std::optional<Registers> registers(uint64_t fiber) const {
     const uint64_t machine = machine_running(fiber);
-    const bool in_weft = machine == 0 || tracee_.read<char>(machine + layout_.machine_in_weft) != 0;
+    const bool in_weft =
+        tracee_.read<uint32_t>(fiber + layout_.fiber_presence) != layout_.in_program;
     if (in_weft && tracee_.read<uint8_t>(fiber + layout_.fiber_live_vectors) != 0) {
       return registers_in(tracee_.read<Frame>(tracee_.read(fiber + layout_.fiber_frame)));
     }
     if (machine == 0) return context_registers(tracee_.read(fiber + layout_.fiber_context));
-    const std::optional<user_regs_struct> live = pause_.registers_of(machine);
+    const std::optional<user_regs_struct> live =
+        pause_.registers_of(tracee_.read(fiber + layout_.fiber_thread_pointer),
+                            tracee_.read<pid_t>(machine + layout_.machine_tid));
     return live ? std::optional(registers_in(*live)) : std::nullopt;
   }
 

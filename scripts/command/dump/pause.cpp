@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "core/sched/blocking.h"
+#include "core/arch/x86_64/syscall.h"
 
 namespace weft::command {
 
@@ -81,11 +81,11 @@ Pause::~Pause() {
   }
 }
 
-std::optional<user_regs_struct> Pause::registers_of(uint64_t machine) const {
+std::optional<user_regs_struct> Pause::registers_of(uint64_t thread_pointer, pid_t tid) const {
   for (const auto& [thread, stop] : stopped_) {
-    if (stop.registers.gs_base == machine) return stop.registers;
+    if (stop.registers.fs_base == thread_pointer) return stop.registers;
   }
-  return std::nullopt;
+  return stopped_.contains(tid) ? std::optional(stopped_.at(tid).registers) : std::nullopt;
 }
 
 }  // namespace weft::command

@@ -22,8 +22,10 @@ class Pause {
   Pause(const Pause&) = delete;
   Pause& operator=(const Pause&) = delete;
 
-  // Those of the kernel thread whose GS is this M, if it has stopped.
-  [[nodiscard]] std::optional<user_regs_struct> registers_of(uint64_t machine) const;
+  // Those of the kernel thread with this thread pointer, or else with this tid, if it has stopped.
+  // The first is out of date if the program has moved it; the second, in another pid namespace.
+  [[nodiscard]] std::optional<user_regs_struct> registers_of(uint64_t thread_pointer,
+                                                             pid_t tid) const;
 
  private:
   struct Stopped {

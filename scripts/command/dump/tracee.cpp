@@ -50,14 +50,14 @@ const std::string& Tracee::page_at(uint64_t address) {
   constexpr size_t kMostPages = 4096;  // a stack's pages are wanted only while it is unwound
   if (const auto known = pages_.find(address); known != pages_.end()) return known->second;
   if (pages_.size() == kMostPages) forget_pages();
-  std::string page(sys::kPageSize, '\0');
+  std::string page(kPageSize, '\0');
   if (pread(memory_, page.data(), page.size(), static_cast<off_t>(address)) <= 0) page.clear();
   return pages_[address] = std::move(page);
 }
 
 bool Tracee::read(uint64_t address, void* into, size_t size) {
   for (size_t done = 0; done < size;) {
-    const size_t offset = (address + done) % sys::kPageSize;
+    const size_t offset = (address + done) % kPageSize;
     const std::string& page = page_at(address + done - offset);
     if (page.empty()) return false;
     done += page.copy(static_cast<char*>(into) + done, size - done, offset);

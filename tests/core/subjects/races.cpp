@@ -59,11 +59,12 @@ void pass_through_a_shared_queue() {
   on_two_threads([](int) {
     for (uint32_t round = 0; round < kRounds; ++round) {
       List<Fiber> taken = queue.take(1);
-      ++taken.front()->generation;
+      ++taken.front()->guest.as<uint32_t>();
       queue.push(taken);
     }
   });
-  check(records[0].generation + records[1].generation == 2 * kRounds, "a fiber was shared");
+  check(records[0].guest.as<uint32_t>() + records[1].guest.as<uint32_t>() == 2 * kRounds,
+        "a fiber was shared");
 }
 
 void churn_and_trim_the_fiber_table() {
@@ -71,10 +72,11 @@ void churn_and_trim_the_fiber_table() {
   on_two_threads([](uintptr_t owner) {
     std::array<Fiber*, 100> records{};
     for (int round = 0; round < 50; ++round) {
-      for (Fiber*& fiber : records) (fiber = fibers.allocate(nullptr))->thread_pointer = owner;
+      for (Fiber*& fiber : records)
+        (fiber = fibers.allocate(nullptr))->guest.as<uintptr_t>() = owner;
       fibers.trim();
       for (Fiber* fiber : records) {
-        check(fiber->thread_pointer == owner && fibers.find(fiber->id) == fiber,
+        check(fiber->guest.as<uintptr_t>() == owner && fibers.find(fiber->id()) == fiber,
               "a record was shared");
         fibers.free(*fiber, nullptr);
       }

@@ -28,16 +28,16 @@ TestSuite(fiber_table, .init = allocate_main, .timeout = 120);
 
 Test(fiber_table, first_fiber_has_the_pid_until_it_ends) {
   Fiber* main = fibers.main();
-  cr_assert(main != nullptr && main->id == getpid());
+  cr_assert(main != nullptr && main->id() == getpid());
   fibers.free(*main, nullptr);
-  cr_expect(fibers.allocate(nullptr) == main && main->id >= kFirstFiberId);
+  cr_expect(fibers.allocate(nullptr) == main && main->id() >= kFirstFiberId);
   cr_expect(fibers.main() == nullptr);
 }
 
 Test(fiber_table, ids_of_several_bands_lead_to_their_records) {
   for (Fiber* fiber : allocate(3000)) {
-    cr_assert(fiber->id >= kFirstFiberId && fiber->id < kFiberIdLimit);
-    cr_assert(fibers.find(fiber->id) == fiber);
+    cr_assert(fiber->id() >= kFirstFiberId && fiber->id() < kFiberIdLimit);
+    cr_assert(fibers.find(fiber->id()) == fiber);
   }
 }
 
@@ -53,7 +53,7 @@ Test(fiber_table, reused_record_is_clean_and_has_a_new_id) {
   Fiber* record = fibers.allocate(&cache);
   std::set<int32_t> ids;
   for (int round = 0; round < 1000; ++round) {
-    const int32_t id = record->id;
+    const int32_t id = record->id();
     ids.insert(id);
     record->attend_to(kSignal);
     record->cpu_time = 1;
@@ -68,9 +68,9 @@ Test(fiber_table, full_cache_returns_records_to_the_table) {
   FiberCache cache;
   free_all(allocate(1000), &cache);
   cr_expect(cache.size > 0 && cache.size < 500);
-  const uint32_t chunks = fibers.chunk_count_;
+  const uint32_t capacity = fibers.capacity();
   allocate(1000, &cache);
-  cr_expect(cache.size == 0 && fibers.chunk_count_ == chunks);
+  cr_expect(cache.size == 0 && fibers.capacity() == capacity);
 }
 
 Test(fiber_table, search_skips_free_records) {
@@ -78,13 +78,20 @@ Test(fiber_table, search_skips_free_records) {
   fibers.free(*records[0], nullptr);
   const auto any = [](const Fiber&) { return true; };
   cr_expect(fibers.find_if(any, 1) == records[1]);
-  cr_expect(fibers.find_if(any, records[1]->index + 1) == nullptr);
+  cr_expect(fibers.find_if(any, records[1]->record.index() + 1) == nullptr);
+}
+
+Test(fiber_table, holds_its_records_and_no_other_address) {
+  for (const Fiber* fiber : allocate(FiberTable::kChunkSize + 1)) {
+    cr_assert(fibers.holds(fiber) && !fibers.holds(&fiber->saved) && !fibers.holds(&fiber->side()));
+  }
+  cr_expect(!fibers.holds(nullptr) && !fibers.holds(&fibers));
 }
 
 Test(fiber_table, trim_wipes_free_chunks_alone_and_repeats_no_id) {
   const std::vector<Fiber*> records = allocate(2 * FiberTable::kChunkSize - 1);
   std::set<int32_t> old_ids;
-  for (const Fiber* fiber : records) old_ids.insert(fiber->id);
+  for (const Fiber* fiber : records) old_ids.insert(fiber->id());
   Frame& beside_main = records.front()->side().frame;
   Frame& in_free_chunk = records.back()->side().frame;
   beside_main.rax = in_free_chunk.rax = 1;
@@ -94,9 +101,9 @@ Test(fiber_table, trim_wipes_free_chunks_alone_and_repeats_no_id) {
   fibers.trim();
   cr_expect(beside_main.rax == 1 && in_free_chunk.rax == 0 && !fibers.worth_trimming());
   for (Fiber* fiber : allocate(records.size())) {
-    cr_assert(!old_ids.contains(fiber->id) && fibers.find(fiber->id) == fiber);
+    cr_assert(!old_ids.contains(fiber->id()) && fibers.find(fiber->id()) == fiber);
   }
-  cr_expect(fibers.chunk_count_ == 2);
+  cr_expect(fibers.capacity() == 2 * FiberTable::kChunkSize);
 }
 
 }  // namespace weft::test

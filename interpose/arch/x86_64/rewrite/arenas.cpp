@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/base/lasting.h"
 #include "core/base/spin_lock.h"
 #include "interpose/arch/x86_64/rewrite/write.h"
 
@@ -28,11 +29,11 @@ struct Arena {
 };
 
 // Written under the patcher's lock. The release stores publish to slot_at().
-std::array<Arena, kMostArenas> arenas;
+WEFT_LASTING std::array<Arena, kMostArenas> arenas{};
 
 // weft is loaded next to libc, whereas the free addresses may be gigabytes away by the time of the
 // first thread. So the first arena is part of weft itself.
-alignas(sys::kPageSize) std::array<Slot, kSlotsPerArena> first_arena;
+alignas(kPageSize) WEFT_LASTING std::array<Slot, kSlotsPerArena> first_arena{};
 
 bool within_reach(uintptr_t arena, const Segment& segment) {
   return std::max(arena, segment.code.end) - std::min(arena, segment.code.begin) < kReach;
@@ -93,6 +94,7 @@ const Slot* next_slot(const Slot* slot) {
 }
 
 const Slot* vacant_slot(const Segment& segment) {
+  ranks::assert_held(Rank::patcher);
   for (Arena& arena : arenas) {
     if (arena.range().empty()) arena.slots.store(map_near(segment), release);
     if (arena.range().empty()) break;

@@ -26,7 +26,7 @@ inline uintptr_t near_jump_target(uintptr_t address) {
 // Machine code that is meant to run at a given address, and is not there yet.
 class Code {
  public:
-  static constexpr size_t kCapacity = 64;
+  static constexpr size_t kCapacity = 72;
 
   explicit Code(uintptr_t address) : address_(address) {}
 

@@ -7,6 +7,8 @@
 
 #include <array>
 
+#include "core/base/lasting.h"
+
 namespace weft::patch {
 namespace {
 
@@ -27,43 +29,44 @@ constexpr auto kLibrary = with_minor_version("libZydis.so.4.#");
 constexpr auto kNoLibrary = with_minor_version("libZydis.so.4.# cannot be loaded");
 
 // Written once, by load_decoder().
-ZydisDecoder decoder;
-decltype(&ZydisDecoderDecodeInstruction) decode_instruction;
+WEFT_LASTING ZydisDecoder decoder{};
+WEFT_LASTING decltype(&ZydisDecoderDecodeInstruction) decode_instruction = nullptr;
 
 bool is_jcc(const ZydisDecodedInstruction& decoded) {
   const int row = decoded.opcode & 0xf0;
   return decoded.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? row == 0x70 : row == 0x80;
 }
 
-Kind kind_of(const ZydisDecodedInstruction& decoded) {
+InstructionKind kind_of(const ZydisDecodedInstruction& decoded) {
   const bool relative = (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE) != 0;
   const bool direct = decoded.raw.imm[0].is_relative;
   switch (decoded.mnemonic) {
-    case ZYDIS_MNEMONIC_NOP: return relative ? Kind::plain : Kind::nop;
-    case ZYDIS_MNEMONIC_INT3: return Kind::breakpoint;
-    case ZYDIS_MNEMONIC_ENDBR64: return Kind::landing;
-    case ZYDIS_MNEMONIC_RET: return Kind::leave;
+    case ZYDIS_MNEMONIC_NOP: return relative ? InstructionKind::plain : InstructionKind::nop;
+    case ZYDIS_MNEMONIC_INT3: return InstructionKind::breakpoint;
+    case ZYDIS_MNEMONIC_ENDBR64: return InstructionKind::landing;
+    case ZYDIS_MNEMONIC_RET: return InstructionKind::leave;
     case ZYDIS_MNEMONIC_JMP:
-      if (direct) return Kind::jump;
-      return relative ? Kind::leave : Kind::table_jump;
+      if (direct) return InstructionKind::jump;
+      return relative ? InstructionKind::leave : InstructionKind::table_jump;
     case ZYDIS_MNEMONIC_HLT:
     case ZYDIS_MNEMONIC_UD0:
     case ZYDIS_MNEMONIC_UD1:
-    case ZYDIS_MNEMONIC_UD2: return Kind::fixed;
+    case ZYDIS_MNEMONIC_UD2: return InstructionKind::fixed;
     default: break;
   }
   switch (decoded.meta.category) {
-    case ZYDIS_CATEGORY_COND_BR: return direct && is_jcc(decoded) ? Kind::conditional : Kind::fixed;
-    case ZYDIS_CATEGORY_CALL: return Kind::call;
+    case ZYDIS_CATEGORY_COND_BR:
+      return direct && is_jcc(decoded) ? InstructionKind::conditional : InstructionKind::fixed;
+    case ZYDIS_CATEGORY_CALL: return InstructionKind::call;
     case ZYDIS_CATEGORY_INTERRUPT:
     case ZYDIS_CATEGORY_RET:
     case ZYDIS_CATEGORY_SYSCALL:
     case ZYDIS_CATEGORY_SYSRET:
-    case ZYDIS_CATEGORY_UNCOND_BR: return Kind::fixed;
+    case ZYDIS_CATEGORY_UNCOND_BR: return InstructionKind::fixed;
     default: break;
   }
   const bool eip_relative = relative && decoded.address_width != 64;
-  return direct || eip_relative ? Kind::fixed : Kind::plain;
+  return direct || eip_relative ? InstructionKind::fixed : InstructionKind::plain;
 }
 
 bool beyond_sse(const ZydisDecodedInstruction& decoded) {

@@ -5,7 +5,7 @@
 
 namespace weft::patch {
 
-enum class Kind : uint8_t {
+enum class InstructionKind : uint8_t {
   invalid,
   plain,        // means the same at any address, once a rip-relative operand is adjusted
   nop,          // plain too
@@ -19,15 +19,18 @@ enum class Kind : uint8_t {
   fixed,    // any other that must stay where it is: syscall, loop, ud2...
 };
 
-constexpr bool movable(Kind kind) { return kind == Kind::plain || kind == Kind::nop; }
-constexpr bool falls_through(Kind kind) {
-  return kind != Kind::jump && kind != Kind::table_jump && kind != Kind::leave;
+constexpr bool movable(InstructionKind kind) {
+  return kind == InstructionKind::plain || kind == InstructionKind::nop;
+}
+constexpr bool falls_through(InstructionKind kind) {
+  return kind != InstructionKind::jump && kind != InstructionKind::table_jump &&
+         kind != InstructionKind::leave;
 }
 
 struct Instruction {
   uintptr_t address = 0;
   uintptr_t target = 0;  // of a direct branch or call, or of a rip-relative operand
-  Kind kind = Kind::invalid;
+  InstructionKind kind = InstructionKind::invalid;
   uint8_t length = 0;
   uint8_t rip_offset = 0;   // where the displacement of a rip-relative operand is; 0 for none
   uint8_t condition = 0;    // of a conditional: the low four bits of its opcode

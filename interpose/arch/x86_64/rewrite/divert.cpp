@@ -14,15 +14,16 @@ constexpr size_t kTrampolineOffset = 14;
 
 // The whole instructions that the jump will cover. Empty if a branch may arrive among them.
 Range prologue_of(const Survey& survey, uintptr_t entry) {
-  const uintptr_t begin = entry + (survey[entry].kind == Kind::landing ? survey[entry].length : 0);
+  const uintptr_t begin =
+      entry + (survey[entry].kind == InstructionKind::landing ? survey[entry].length : 0);
   Range prologue{begin, begin};
   while (prologue.size() < kNearJumpSize) {
     const Survey::Cell cell = survey[prologue.end];
     if (!survey.function().contains(prologue.end)) return {};
     prologue.end += cell.length;
     // What follows a jump is reached in some way that cannot be seen here.
-    const bool last_jump = cell.kind == Kind::jump && prologue.size() >= kNearJumpSize;
-    if (!movable(cell.kind) && cell.kind != Kind::conditional && !last_jump) return {};
+    const bool last_jump = cell.kind == InstructionKind::jump && prologue.size() >= kNearJumpSize;
+    if (!movable(cell.kind) && cell.kind != InstructionKind::conditional && !last_jump) return {};
   }
   // Other functions call the entry, and are meant to be diverted. A loop of its own is not.
   const bool entered_late = survey.has_target_in({entry + 1, prologue.end});
@@ -30,10 +31,10 @@ Range prologue_of(const Survey& survey, uintptr_t entry) {
 }
 
 void add_moved(Code& code, const Instruction& instruction) {
-  if (instruction.kind == Kind::conditional) {
+  if (instruction.kind == InstructionKind::conditional) {
     const uint8_t near_form = 0x80 | instruction.condition;
     code.add({0x0f, near_form}).add_offset_to(instruction.target);
-  } else if (instruction.kind == Kind::jump) {
+  } else if (instruction.kind == InstructionKind::jump) {
     code.add({kNearJump}).add_offset_to(instruction.target);
   } else {
     code.add_copy(instruction);

@@ -18,7 +18,7 @@ constexpr size_t kLeastAlignment = 8;  // of a branch target that a compiler pad
 Range instruction_before(const Survey& survey, uintptr_t end) {
   for (size_t length = 1; length <= kLongestInstruction; ++length) {
     const Survey::Cell cell = survey[end - length];
-    if (cell.kind != Kind::invalid && cell.length == length) return {end - length, end};
+    if (cell.kind != InstructionKind::invalid && cell.length == length) return {end - length, end};
   }
   return {};
 }
@@ -53,7 +53,7 @@ uintptr_t start_of_run(const Survey& survey, uintptr_t site) {
 // does not fall through, no branch arrives, and what comes next explains why it is there.
 Range padding_after(const Survey& survey, uintptr_t address) {
   const Survey::Cell last = survey[address];
-  if (last.kind == Kind::invalid || falls_through(last.kind)) return {};
+  if (last.kind == InstructionKind::invalid || falls_through(last.kind)) return {};
   Range padding{address + last.length, address + last.length};
   Survey::Cell next = survey[padding.end];
   while (next.filler && !next.target && !next.entry) {
@@ -99,7 +99,7 @@ std::optional<Plan> plan_in(const Survey& survey, Range block, uintptr_t site) {
 }  // namespace
 
 std::optional<Plan> plan_site(const Segment& segment, uintptr_t site) {
-  if (!segment.code.contains({site, site + kSyscallSize}) || peek<uint16_t>(site) != kSyscall) {
+  if (!segment.code.contains({site, site + kSyscallLength}) || peek<uint16_t>(site) != kSyscall) {
     return std::nullopt;
   }
   // The function of the byte before: glibc's clone ends its unwind information at the `syscall`.

@@ -4,13 +4,13 @@
 
 #include <optional>
 
+#include "core/arch/x86_64/frame.h"
 #include "interpose/objects/objects.h"
 
 namespace weft::patch {
 
 // The most bytes of the program that a stub repeats.
 inline constexpr size_t kLongestRun = 48;
-inline constexpr size_t kSyscallSize = 2;
 
 struct Plan {
   uintptr_t site = 0;

@@ -3,9 +3,9 @@
 #include <atomic>
 
 #include "core/base/hash.h"
+#include "core/base/lasting.h"
 #include "core/base/spin_lock.h"
 #include "interpose/arch/x86_64/rewrite/arenas.h"
-#include "interpose/patch/patch.h"
 
 namespace weft::patch {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 // The stubs that are entered by a hop, hashed by the hop's address. Entries are added under the
 // patcher's lock and never removed. The release store publishes to origin_of_hop().
 using HopBucket = std::array<std::atomic<const Slot*>, 8>;
-std::array<HopBucket, 256> hops;
+WEFT_LASTING std::array<HopBucket, 256> hops{};
 
 bool note_hop(const Slot& stub) {
   for (std::atomic<const Slot*>& entry : bucket_for(hops, stub.hop)) {
@@ -34,7 +34,7 @@ uintptr_t origin_of_hop(uintptr_t address) {
   return 0;
 }
 
-Code assemble(const Slot& slot, const Plan& plan, uint32_t gate) {
+Code assemble(const Slot& slot, const Plan& plan, uintptr_t gate) {
   Code code(slot.address());
   for (uintptr_t address = plan.overwritten.begin; address < plan.site;) {
     const Instruction instruction = decode(address, plan.site);
@@ -42,13 +42,14 @@ Code assemble(const Slot& slot, const Plan& plan, uint32_t gate) {
     code.add_copy(instruction);
     address = instruction.end();
   }
-  code.add({0x48, 0x8d, 0x0d}).add_offset_to(plan.site + kSyscallSize);  // lea rel32(%rip), %rcx
-  code.add({0x65, 0xff, 0x24, 0x25}).add_value(gate);                    // jmp *%gs:abs32
+  code.add({0x4c, 0x8d, 0x1d}).add_offset_to(plan.site + kSyscallLength);  // lea rel32(%rip), %r11
+  code.add({0x48, 0xb9}).add_value(gate);                                  // movabs $gate, %rcx
+  code.add({0xff, 0xe1});                                                  // jmp *%rcx
   return code;
 }
 
 // A library that is loaded again mostly gets its old address, and then its old stubs too.
-const Slot* reuse_stub(const Plan& plan, uint32_t gate) {
+const Slot* reuse_stub(const Plan& plan, uintptr_t gate) {
   for (const Slot* slot = next_slot(nullptr); slot; slot = next_slot(slot)) {
     if (slot->origin != plan.overwritten.begin || slot->site != plan.site) continue;
     const Code code = assemble(*slot, plan, gate);
@@ -60,7 +61,7 @@ const Slot* reuse_stub(const Plan& plan, uint32_t gate) {
   return nullptr;
 }
 
-const Slot* make_stub(const Segment& segment, const Plan& plan, uint32_t gate) {
+const Slot* make_stub(const Segment& segment, const Plan& plan, uintptr_t gate) {
   const Slot* slot = vacant_slot(segment);
   if (!slot) return nullptr;
   const Code code = assemble(*slot, plan, gate);
@@ -69,14 +70,14 @@ const Slot* make_stub(const Segment& segment, const Plan& plan, uint32_t gate) {
 
 }  // namespace
 
-uintptr_t stub_for(const Segment& segment, const Plan& plan, uint32_t gate) {
+uintptr_t stub_for(const Segment& segment, const Plan& plan, uintptr_t gate) {
   const Slot* stub = reuse_stub(plan, gate);
   if (!stub) stub = make_stub(segment, plan, gate);
   if (!stub || (stub->hop != 0 && !note_hop(*stub))) return 0;
   return stub->address();
 }
 
-uintptr_t program_address(uintptr_t address) {
+uintptr_t address_outside_stubs(uintptr_t address) {
   if (const Slot* slot = slot_at(address)) {
     // A diverted function's first instructions are gone, so their copy stands for nothing else.
     if (slot->site == 0) return address;

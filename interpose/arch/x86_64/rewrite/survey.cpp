@@ -11,7 +11,9 @@ namespace {
 constexpr size_t kLargestFunction = 256 << 10;
 constexpr size_t kLargestNeighbour = 16 << 10;
 
-bool is_filler(Kind kind) { return kind == Kind::nop || kind == Kind::breakpoint; }
+bool is_filler(InstructionKind kind) {
+  return kind == InstructionKind::nop || kind == InstructionKind::breakpoint;
+}
 
 // Whether the function at `entry` has no way out but its calls. A compiler ends a function with a
 // call only if that one never returns either.
@@ -22,12 +24,12 @@ bool never_returns(const Functions& functions, uintptr_t entry) {
   Instruction last{.address = entry};
   while (last.end() < function.end) {
     last = decode(last.end(), function.end);
-    if (last.kind == Kind::call) continue;
+    if (last.kind == InstructionKind::call) continue;
     const bool stays =
         last.branches_directly() ? function.contains(last.target) : falls_through(last.kind);
-    if (last.kind == Kind::invalid || !stays) return false;
+    if (last.kind == InstructionKind::invalid || !stays) return false;
   }
-  return last.kind == Kind::call || last.kind == Kind::jump;
+  return last.kind == InstructionKind::call || last.kind == InstructionKind::jump;
 }
 
 }  // namespace
@@ -63,9 +65,10 @@ void Survey::add_neighbours(const Functions& functions, size_t own) {
 void Survey::mark_final_calls(const Functions& functions) {
   for (uintptr_t address = window_.begin; address < window_.end; ++address) {
     Cell& cell = cells_[address - window_.begin];
-    if (cell.kind != Kind::call || !(*this)[address + cell.length].filler) continue;
+    if (cell.kind != InstructionKind::call || !(*this)[address + cell.length].filler) continue;
     const Instruction call = decode(address, code_.end);
-    if (call.branches_directly() && never_returns(functions, call.target)) cell.kind = Kind::leave;
+    if (call.branches_directly() && never_returns(functions, call.target))
+      cell.kind = InstructionKind::leave;
   }
 }
 
@@ -80,28 +83,29 @@ Survey::Findings Survey::add_function(Range function, size_t size_limit) {
   if (window_.contains(function.begin)) cells_[function.begin - window_.begin].entry = true;
   Findings findings{.decoded = function.size() <= size_limit};
   bool has_table = false;
-  Kind previous = Kind::plain;
+  InstructionKind previous = InstructionKind::plain;
   for (uintptr_t address = function.begin; findings.decoded && address < function.end;) {
     Instruction instruction = decode(address, function.end);
     // What follows a patch is alive: a fiber may have been preempted there.
-    if (is_earlier_patch(instruction)) instruction.kind = Kind::fixed;
+    if (is_earlier_patch(instruction)) instruction.kind = InstructionKind::fixed;
     // Amid running code, an int3 is a debugger's and hides the first byte of an instruction.
     const bool hidden =
-        instruction.kind == Kind::breakpoint &&
-        (previous == Kind::plain || previous == Kind::conditional || previous == Kind::landing);
-    findings.decoded = instruction.kind != Kind::invalid && !hidden;
+        instruction.kind == InstructionKind::breakpoint &&
+        (previous == InstructionKind::plain || previous == InstructionKind::conditional ||
+         previous == InstructionKind::landing);
+    findings.decoded = instruction.kind != InstructionKind::invalid && !hidden;
     findings.beyond_sse |= instruction.beyond_sse;
     findings.loops_to_entry |= instruction.branches_directly() &&
                                instruction.target == function.begin &&
-                               instruction.kind != Kind::call;
-    has_table |= instruction.kind == Kind::table_jump;
+                               instruction.kind != InstructionKind::call;
+    has_table |= instruction.kind == InstructionKind::table_jump;
     add_instruction(instruction);
     previous = instruction.kind;
     address = instruction.end();
   }
   for (Cell& cell : cells_in(function)) {
     if (has_table || !findings.decoded) cell.filler = false;
-    if (!findings.decoded) cell.kind = Kind::invalid;
+    if (!findings.decoded) cell.kind = InstructionKind::invalid;
   }
   return findings;
 }
@@ -129,7 +133,7 @@ void Survey::add_instruction(const Instruction& instruction) {
 
 // Only a patch jumps out of its segment, either at once or by way of a hop.
 bool Survey::is_earlier_patch(const Instruction& instruction) const {
-  if (instruction.kind != Kind::jump) return false;
+  if (instruction.kind != InstructionKind::jump) return false;
   if (!code_.contains({instruction.target, instruction.target + kNearJumpSize})) return true;
   if (instruction.length != kShortJumpSize) return false;
   const uintptr_t onward = near_jump_target(instruction.target);

@@ -10,10 +10,11 @@ namespace weft::patch {
 
 class Survey {
  public:
-  // What is known of one byte. A call that never returns counts as Kind::leave where filler
-  // follows.
+  // What is known of one byte. A call that never returns counts as InstructionKind::leave where
+  // filler follows.
   struct Cell {
-    Kind kind = Kind::invalid;  // of the instruction that starts here, if one is known to
+    InstructionKind kind =
+        InstructionKind::invalid;  // of the instruction that starts here, if one is known to
     uint8_t length = 0;
     bool target : 1 = false;  // of a direct branch or call
     bool entry : 1 = false;   // of a function

@@ -5,6 +5,8 @@
 
 #include <cerrno>
 
+#include "core/base/sys.h"
+
 namespace weft::patch {
 namespace {
 
@@ -22,7 +24,7 @@ bool is_writable(uintptr_t page) {
 // False once the program has given some of the pages a protection of their own. Growing in place
 // over the main stack always fails, but with EFAULT if the pages span several mappings.
 bool is_one_mapping(Range pages) {
-  constexpr uintptr_t kAboveStack = (1UL << 47) - sys::kPageSize;
+  constexpr uintptr_t kAboveStack = (1UL << 47) - kPageSize;
   return sys::call(SYS_mremap, pages.begin, pages.size(), kAboveStack - pages.begin, 0) == -ENOMEM;
 }
 
@@ -47,7 +49,7 @@ bool sync_cores() {
 
 Writable::Writable(Range mapping, Range part) {
   Range pages = part.pages();
-  for (uintptr_t page = pages.begin; page < pages.end; page += sys::kPageSize) {
+  for (uintptr_t page = pages.begin; page < pages.end; page += kPageSize) {
     if (is_writable(page)) return;
   }
   if (mapping.size() <= kLargestWholeMapping && is_one_mapping(mapping.pages())) {

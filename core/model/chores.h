@@ -1,0 +1,44 @@
+// Why a P must pass through its M's own context at its next switch, and not go straight from one
+// fiber to another. There its fiber is charged for CPU time, and core/sched/queues.cpp does the
+// rest.
+#pragma once
+
+#include "core/base/anchor.h"
+#include "core/base/clock.h"
+
+namespace weft {
+
+// How often sysmon looks at the Ps while it is awake.
+inline constexpr Nanos kTick = kMillisecond;
+
+enum Chore : uint32_t {
+  // Each of these is done once.
+  kTickPassed = 1 << 0,     // poll the network, and let the queues have a turn before run-next
+  kWokenOutside = 1 << 1,   // the same, as a thread with no P has queued a fiber globally
+  kChargeCpuTime = 1 << 2,  // the running fiber is timing its turn
+
+  // Each of these holds for every switch.
+  kSysmonAsleep = 1 << 3,  // no tick will come, and going on to another fiber must wake sysmon
+  kTracing = 1 << 4,       // record the switch
+  kChaos = 1 << 5,         // shuffle the queue
+};
+
+// Anyone adds chores, and the P's holder removes them.
+class Chores {
+ public:
+  [[nodiscard]] uint32_t due() const { return bits_.load(); }
+  [[nodiscard]] bool any() const { return bits_.load(relaxed) != 0; }
+
+  void add(uint32_t chores) {
+    if ((due() & chores) != chores) bits_.fetch_or(chores);
+  }
+  // Returns those of them that were due.
+  uint32_t take(uint32_t chores) {
+    return (due() & chores) != 0 ? bits_.fetch_and(~chores) & chores : 0;
+  }
+
+ private:
+  std::atomic<uint32_t> bits_{0};
+};
+
+}  // namespace weft

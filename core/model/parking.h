@@ -1,0 +1,84 @@
+// The park protocol. Whoever moves a fiber out of `parked` must make it runnable.
+//   fiber:  check the condition; switch away; then its successor turns awake into parked
+//   waker:  make the condition true; turn parked into awake, or else awake into notified
+// A successor that finds `notified` makes the fiber runnable itself. So a wake is never lost, a
+// fiber is never queued before its context is saved, and every wait loops on its condition.
+#pragma once
+
+#include "core/base/clock.h"
+#include "core/model/solo.h"
+#include "core/model/wait_reason.h"
+
+namespace weft {
+
+enum class ParkState : uint32_t {
+  awake,
+  notified,
+  parked,
+  asleep_in_kernel,  // the fiber keeps its M, which sleeps on this word
+};
+
+class Parking {
+ public:
+  // Ends the fiber's current or next park. True if the caller must now make it runnable.
+  // Safe under a lock and in a signal handler.
+  [[nodiscard]] bool notify() {
+    ParkState seen = ParkState::parked;
+    while (!state_.compare_exchange_strong(
+        seen, seen == ParkState::awake ? ParkState::notified : ParkState::awake)) {
+      if (seen == ParkState::notified) return false;
+    }
+    if (seen == ParkState::asleep_in_kernel) [[unlikely]] {
+      wake_word_sleepers(&state_, 1);
+    }
+    return seen == ParkState::parked;
+  }
+
+  // For the fiber's successor, once its context is saved. False if it was notified meanwhile.
+  [[nodiscard]] bool commit() { return move_from_awake(ParkState::parked); }
+
+  // Around a sleep in the kernel for as long as word() holds `asleep_in_kernel`. Each returns false
+  // if the fiber has been notified; after the first, it must then not sleep.
+  [[nodiscard]] bool begin_kernel_sleep() { return move_from_awake(ParkState::asleep_in_kernel); }
+  bool end_kernel_sleep() {
+    return state_.exchange(ParkState::awake) == ParkState::asleep_in_kernel;
+  }
+  [[nodiscard]] uint32_t* word() { return reinterpret_cast<uint32_t*>(&state_); }
+
+  // For anyone.
+  [[nodiscard]] ParkState state() const { return state_.load(relaxed); }
+  [[nodiscard]] bool is_asleep() const { return state() >= ParkState::parked; }
+
+  // For dumps and traces. `object` is what it waits for.
+  void describe(WaitReason reason, const void* object) {
+    reason_ = reason;
+    object_ = object;
+  }
+  [[nodiscard]] WaitReason reason() const { return reason_; }
+
+  // Such a wait must be woken when the wall clock is set. The fiber says so before it reads the
+  // clock, and sysmon asks after the clock has changed.
+  void begin_wall_clock_wait() { on_wall_clock_.store(true); }
+  void end_wall_clock_wait() { on_wall_clock_.store(false, relaxed); }
+  [[nodiscard]] bool on_wall_clock() const { return on_wall_clock_.load(); }
+
+ private:
+  template <class>
+  friend struct Layout;
+
+  bool move_from_awake(ParkState to) {
+    ParkState awake = ParkState::awake;
+    if (state_.compare_exchange_strong(awake, to)) [[likely]] {
+      return true;
+    }
+    state_.store(ParkState::awake);
+    return false;
+  }
+
+  const void* object_ = nullptr;
+  solo::Atomic<ParkState> state_{ParkState::awake};
+  WaitReason reason_ = WaitReason::none;
+  std::atomic<bool> on_wall_clock_{false};
+};
+
+}  // namespace weft

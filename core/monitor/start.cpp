@@ -1,0 +1,88 @@
+#include "core/monitor/start.h"
+
+#include "core/config/settings.h"
+#include "core/model/above.h"
+#include "core/monitor/sysmon.h"
+#include "core/observe/trace.h"
+#include "core/poll/netpoll.h"
+#include "core/resources/mappings.h"
+#include "core/sched/idle.h"
+#include "core/sched/switch.h"
+#include "core/sched/worker.h"
+#include "core/threads/fence.h"
+#include "core/threads/machines.h"
+
+namespace weft {
+namespace {
+
+[[noreturn]] void run_machine(Machine& machine) {
+  solo::register_this_thread();
+  above::machine_started(machine);
+  if (machine.role() == Role::monitor) sysmon::run_rounds(machine);
+  if (machine.role() == Role::home) run_home(machine);
+  run_worker(machine);
+}
+
+void first_thread_main(boost::context::detail::transfer_t transfer) {
+  take_over(this_machine(), transfer.fctx);
+  run_machine(this_machine());
+}
+
+bool make_processors(uint32_t procs) {
+  const size_t room = procs + Processors::kMostLent;
+  auto* memory = static_cast<Processor*>(mappings::make(room * sizeof(Processor)));
+  if (memory == nullptr) return false;
+  const uint32_t standing_chores =
+      (settings.chaos >= 0 ? kChaos : 0U) | (settings.trace[0] != '\0' ? kTracing : 0U);
+  processors = {{memory, room}, procs, standing_chores};
+  for (Processor& processor : processors) idle::add_processor(processor);
+  return true;
+}
+
+void become_main_fiber(Fiber& main, Machine& first_thread) {
+  main.move_to(first_thread);
+  main.placement.replace_home(&first_thread);
+  first_thread.running.set_fiber(&main);
+  ++first_thread.counters.fibers_started;
+  *anchor_word_in(thread_pointer()) = &main;
+}
+
+const char* start_threads() {
+  if (!netpoll::open() || !sysmon::open()) {
+    return "the kernel refuses epoll, eventfd, timerfd or signalfd";
+  }
+  Machine* monitor = machines.start(Role::monitor);
+  if (monitor == nullptr || !idle::start_worker()) return "the kernel refuses another thread";
+  sysmon::mailbox::set_thread(*monitor);
+  return nullptr;
+}
+
+}  // namespace
+
+const char* prepare_scheduler(uint32_t procs) {
+  if (!prepare_fences()) return "the kernel refuses membarrier";
+  solo::prepare();
+  Fiber* main = make_processors(procs) ? fibers.allocate(nullptr) : nullptr;
+  Machine* first_thread = main != nullptr ? machines.adopt_first_thread(run_machine) : nullptr;
+  if (first_thread == nullptr) return "out of memory";
+  become_main_fiber(*main, *first_thread);
+  const char* problem = start_threads();
+  if (problem != nullptr) {
+    machines.turn_away();
+    own::close_all();
+    *anchor_word_in(thread_pointer()) = &disowned_anchor;
+  }
+  return problem;
+}
+
+void start_scheduler() {
+  trace::start();
+  Machine& machine = this_machine();
+  auto& stack = machine.stacks().own;
+  machine.running.save_own_context(
+      boost::context::detail::make_fcontext(stack.end(), stack.size(), first_thread_main));
+  machines.admit();
+  leave_machine(Departure::submit);
+}
+
+}  // namespace weft

@@ -1,0 +1,55 @@
+#include "core/resources/mappings.h"
+
+#include <array>
+#include <span>
+
+#include "core/base/spin_lock.h"
+
+namespace weft::mappings {
+namespace {
+
+// A page of records. The release stores keep them whole for a child that is forked at any moment.
+struct Ledger {
+  Ledger* older;
+  std::atomic<size_t> count;
+  std::array<std::span<std::byte>, kPageSize / sizeof(std::span<std::byte>) - 1> entries;
+};
+
+constinit SpinLock<Rank::mappings> lock;
+constinit std::atomic<Ledger*> newest{nullptr};
+
+Ledger* ledger_with_room() {
+  lock.assert_held();
+  Ledger* last = newest.load(relaxed);
+  if (last != nullptr && last->count.load(relaxed) < last->entries.size()) return last;
+  auto* added = static_cast<Ledger*>(sys::map(sizeof(Ledger)));
+  if (added == nullptr) return nullptr;
+  added->older = last;
+  newest.store(added, release);
+  return added;
+}
+
+}  // namespace
+
+void* make(size_t size) {
+  const Locked locked(lock);
+  Ledger* ledger = ledger_with_room();
+  auto* memory = static_cast<std::byte*>(ledger != nullptr ? sys::map(size) : nullptr);
+  if (memory == nullptr) return nullptr;
+  const size_t count = ledger->count.load(relaxed);
+  ledger->entries[count] = {memory, size};
+  ledger->count.store(count + 1, release);
+  return memory;
+}
+
+void release_all() {
+  while (Ledger* ledger = newest.load()) {
+    for (const auto entry : std::span(ledger->entries.data(), ledger->count)) {
+      sys::unmap(entry.data(), entry.size());
+    }
+    newest = ledger->older;
+    sys::unmap(ledger, sizeof *ledger);
+  }
+}
+
+}  // namespace weft::mappings

@@ -1,0 +1,55 @@
+#include "core/sched/wake.h"
+
+#include "core/sched/idle.h"
+#include "core/sched/queues.h"
+#include "core/threads/fence.h"
+#include "core/threads/kick.h"
+
+namespace weft {
+
+void make_runnable(Fiber& fiber) {
+  if (Processor* processor = this_machine().processor()) [[likely]] {
+    enqueue_next(*processor, fiber);
+    idle::work_queued();
+    return;
+  }
+  List<Fiber> one;
+  one.push_back(fiber);
+  submit(one);
+}
+
+void make_runnable(List<Fiber>& woken) {
+  if (woken.empty()) return;
+  if (woken.has_one()) return make_runnable(*woken.pop_front());
+  Processor* processor = this_machine().processor();
+  if (processor == nullptr) return submit(woken);
+  enqueue(*processor, woken);
+  idle::work_queued();
+}
+
+void submit(List<Fiber>& woken) {
+  if (woken.empty()) return;
+  global.ready.push(woken);
+  if (idle::processor_count() == 0) {
+    global.is_urgent.store(true, relaxed);
+    processors.give_chores(kWokenOutside);
+  }
+  idle::global_work_queued();
+}
+
+// The fiber is parked, and we wake it; or it is on an M, and we kick that; or it is yet to be
+// switched in, and will read the bits. The fence stands in for one in the switch.
+void interrupt(Fiber& fiber, uint32_t bits) {
+  fiber.attend_to(bits);
+  if (&fiber == current_fiber()) return;
+  if (fiber.parking.notify()) return make_runnable(fiber);
+  const auto kick_its_machine = [&] {
+    Machine* machine = machine_of(fiber);
+    return machine != nullptr && kick(*machine, fiber, (bits & kSignal) != 0);
+  };
+  if (kick_its_machine()) return;
+  fence_all_threads();
+  kick_its_machine();
+}
+
+}  // namespace weft

@@ -1,0 +1,64 @@
+// All that the lower layers need from the higher ones.
+#include "core/model/above.h"
+
+#include <cstring>
+
+#include "interpose/arch/x86_64/gate.h"
+#include "interpose/libc/libc.h"
+#include "interpose/load/load.h"
+#include "interpose/objects/objects.h"
+#include "interpose/patch/patch.h"
+#include "interpose/trap/trap.h"
+#include "shims/call/above.h"
+#include "shims/kernel_state/kinds.h"
+#include "shims/memory/stacks.h"
+#include "shims/report/report.h"
+#include "shims/signal/signal.h"
+#include "shims/thread/lifetime.h"
+
+namespace weft::above {
+
+// For core.
+
+void machine_started(Machine& machine) {
+  if (machine.role() != Role::monitor) arm_machine(machine);
+}
+
+void fiber_started(Fiber& fiber) { weft_resume(&fiber); }
+
+void fiber_ended(Fiber& fiber) { announce_exit(fiber); }
+
+bool can_serve_again(uint32_t kinds) { return kernel_state::leaves_home_reusable(kinds); }
+
+void signals_arrived() { signals::route(); }
+
+bool trim() { return stacks::trim(); }
+
+std::string_view name_of(Fiber& fiber) { return task_of(fiber).identity.name_as_text(); }
+
+const char* describe_error(int error) {
+  return libc_is_glibc() ? strerrordesc_np(error) : strerror(error);
+}
+
+// For the shims.
+
+void before_fork() { patch::pause(); }
+
+void after_fork(bool in_child) {
+  patch::resume();
+  if (!in_child) return;
+  report::state = report::State::dormant;
+  report::begin(nullptr);
+}
+
+void forbid_patching() { patch::forbid(); }
+
+void warn_of_filter() {
+  say("a seccomp filter on all threads may forbid system calls that weft cannot do without");
+}
+
+bool is_glibcs_own_call(uintptr_t address) {
+  return patch::in_libc(address) && !is_in_general_wrapper(address);
+}
+
+}  // namespace weft::above

@@ -1,0 +1,72 @@
+// Private mutexes that do not check their owner. The word is glibc's, and its waiters are futex
+// waiters, so glibc's own code may work on the same mutex.
+#pragma once
+
+#include "interpose/exports/shared_lock.h"
+#include "interpose/exports/word.h"
+#include "shims/futex/futex.h"
+
+namespace weft {
+
+class PlainMutex {
+ public:
+  static bool is_plain(const pthread_mutex_t* mutex) {
+    const int kind = mutex->__data.__kind & ~kMutexNoElision;
+    return kind == PTHREAD_MUTEX_NORMAL || kind == PTHREAD_MUTEX_ADAPTIVE_NP;
+  }
+
+  explicit PlainMutex(pthread_mutex_t* mutex) : mutex_(mutex) {}
+
+  // Runs outside weft.
+  void lock() const {
+    uint32_t seen = kFree;
+    if (!solo::compare_exchange(*futex().word, seen, kHeld)) [[unlikely]] {
+      lock_contended();
+    }
+    mutex_->__data.__owner = own_tid();
+  }
+
+  // True if the caller must now wake a waiter. The mutex may be destroyed by then.
+  [[nodiscard]] bool unlock() const {
+    mutex_->__data.__owner = 0;
+    return solo::exchange(*futex().word, kFree) > kHeld;
+  }
+
+  // The whole of an unlock, from inside weft. False, with the mutex still held, if its page faults.
+  [[nodiscard]] bool try_unlock_inside_weft() const {
+    uint32_t before = 0;
+    solo::assert_is_player();
+    if (!write_user(&mutex_->__data.__owner, 0) ||
+        !exchange_user(solo::on, futex().word, kFree, before)) {
+      return false;
+    }
+    if (before > kHeld) wait_table::wake(futex().key(), 1);
+    return true;
+  }
+
+  // Outside weft, for the holder: causes that fault again, now for the program's handler to serve.
+  void touch() const {
+    std::atomic_ref(mutex_->__data.__owner).store(own_tid(), relaxed);
+    std::atomic_ref(*futex().word).fetch_or(kFree);
+  }
+
+  [[nodiscard]] futex::Futex futex() const {
+    return {reinterpret_cast<uint32_t*>(&mutex_->__data.__lock), false};
+  }
+
+ private:
+  static constexpr uint32_t kFree = 0;
+  static constexpr uint32_t kHeld = 1;
+  static constexpr uint32_t kContended = 2;
+
+  [[gnu::noinline]] void lock_contended() const {
+    while (solo::exchange(*futex().word, kContended) != kFree) {
+      note_contention();
+      wait_on_word(futex().word, kContended);
+    }
+  }
+
+  pthread_mutex_t* mutex_;
+};
+
+}  // namespace weft

@@ -1,0 +1,54 @@
+#include "shims/io/route.h"
+
+#include "shims/io/files.h"
+#include "shims/io/traits.h"
+
+namespace weft::files {
+namespace {
+
+// Each is set for good: see files.h.
+struct alignas(64) Restrictions {
+  std::atomic<bool> by_filter{false};
+  std::atomic<bool> by_io_uring{false};
+  std::atomic<bool> on_epolls{false};
+};
+constinit Restrictions restrictions;
+
+// A transfer on a non-blocking socket needs no help, but is better attempted than passed on: a send
+// often wakes a thread that takes the core, and sysmon would mistake that for blocking. That is
+// safe only if the record cannot be out of date.
+bool attempts_add_up(const OpenFile& file, FileKind kind) {
+  if (kind < FileKind::event || file.mode.is_unusual()) return false;
+  if (!file.mode.is_nonblocking()) return true;
+  return is_socket(kind) && file.mode.is_exact() && !restrictions.by_io_uring.load(relaxed);
+}
+
+}  // namespace
+
+Route route_for(OpenFile* file) {
+  if (file == nullptr || !may_intervene()) return {};
+  WEFT_ASSERT(file->usage.is_pinned(), "a file's number is used without a pin");
+  if (file->kind.load(acquire) == FileKind::unknown) [[unlikely]] {
+    classify(*file);
+  }
+  const FileKind kind = may_watch(*file) ? file->kind.load(acquire) : FileKind::device;
+  return {kind, is_watchable(kind), attempts_add_up(*file, kind)};
+}
+
+bool may_intervene() { return !this_fiber().is_bound() && may_add_calls(); }
+
+bool may_add_calls() { return !restrictions.by_filter.load(relaxed); }
+
+bool may_watch(const OpenFile& file) {
+  return file.kind.load(relaxed) != FileKind::event || !restrictions.on_epolls.load();
+}
+
+bool rule_out_epolls() { return !restrictions.on_epolls.exchange(true); }
+
+void leave_to_kernel() { restrictions.by_filter = true; }
+
+void note_io_uring() {
+  if (!restrictions.by_io_uring.load(relaxed)) restrictions.by_io_uring = true;
+}
+
+}  // namespace weft::files

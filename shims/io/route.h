@@ -1,0 +1,30 @@
+// The one decision on how a call waits for a descriptor: parked, or in the kernel.
+#pragma once
+
+#include "shims/io/open_file.h"
+
+namespace weft::files {
+
+struct Route {
+  // Unknown if weft may not look at the file.
+  FileKind kind = FileKind::unknown;
+  // The netpoller can tell when the file is ready. Otherwise only the kernel can wait for it.
+  bool parks_until_ready = false;
+  // Also, attempts that do not wait add up to exactly what one blocking transfer would do.
+  bool transfers_by_attempts = false;
+};
+
+// For a file that is pinned, or null. Classifies it on first use.
+Route route_for(OpenFile* file);
+
+// False if weft must add no system call of its own to this fiber's, and not wait in its place.
+bool may_intervene();
+
+// These say whether a call that has already taken its route may go on with it.
+bool may_add_calls();
+bool may_watch(const OpenFile& file);
+
+// For stop_watching_epolls(). False if that has been done before.
+bool rule_out_epolls();
+
+}  // namespace weft::files

@@ -1,0 +1,58 @@
+// The kinds of state that Linux keeps in the kernel thread, where weft cannot stand in for it.
+//
+// Each home has one set of these bits, for the state that it has and the workers lack. That set
+// alone decides whether its fiber's new threads are bound too, and whether it can be used again.
+#pragma once
+
+#include "core/model/machine.h"
+
+namespace weft::kernel_state {
+
+enum Kind : uint32_t {
+  // A new thread inherits these.
+  kAffinity = 1 << 0,
+  kScheduling = 1 << 1,  // policy, nice value and I/O priority
+  kMemoryPolicy = 1 << 2,
+  kCredentials = 1 << 3,  // ids, capabilities, keyrings and security labels
+  kNoNewPrivileges = 1 << 4,
+  kSandbox = 1 << 5,       // a seccomp filter or Landlock
+  kNoNewThreads = 1 << 6,  // its filter may forbid weft to start a kernel thread
+  kUnshared = 1 << 7,      // namespaces, the descriptor table or the working directory
+  kPerfEvent = 1 << 8,
+  kSettings = 1 << 9,  // personality, I/O ports, and most of prctl
+
+  // These stay with one thread.
+  kIoUring = 1 << 10,
+  kTracing = 1 << 11,
+  kDeathSignal = 1 << 12,
+  kInheritingLock = 1 << 13,  // in shared memory
+  kRobustList = 1 << 14,
+  kDirectedSignal = 1 << 15,
+  kCpuTimer = 1 << 16,
+  kSignalfd = 1 << 17,
+  kPageFault = 1 << 18,
+
+  // So do these, for which a fiber needs a home but need not run there.
+  kRealTid = 1 << 19,  // the program or another process has been told it
+  kChildren = 1 << 20,
+};
+
+inline constexpr uint32_t kInherited = kIoUring - 1;
+
+// Kinds that every M has come to have alike, for good.
+inline constinit std::atomic<uint32_t> process_wide{0};
+
+inline uint32_t of(const Fiber& fiber) {
+  const Machine* home = fiber.home();
+  return home != nullptr ? home->thread.kernel_state() : 0;
+}
+
+// A thread that the fiber creates needs a copy of its home unless this is 0.
+inline uint32_t passed_on_by(const Fiber& fiber) {
+  return fiber.is_bound() ? of(fiber) & kInherited & ~process_wide.load() : 0;
+}
+
+// An affinity is the one thing that is easily undone.
+inline bool leaves_home_reusable(uint32_t kinds) { return kinds == kAffinity; }
+
+}  // namespace weft::kernel_state

@@ -1,0 +1,54 @@
+#include "shims/signal/new_program.h"
+
+#include "shims/call/call.h"
+#include "shims/signal/handler_frame.h"
+#include "shims/signal/kernel_queue.h"
+
+namespace weft::signals {
+
+void ForChild::capture(Fiber& fiber, const Frame& frame, bool runs_beside_parent) {
+  context_ = make_context(fiber, frame, state_of(fiber).mask.blocked());
+  if (runs_beside_parent) {
+    context_.vectors = nullptr;
+    context_.stack = {nullptr, SS_DISABLE, 0};
+  }
+  const Locked locked(lock);
+  actions_ = actions;
+}
+
+void ForChild::restore_actions(bool only_ignored) const {
+  for (int signal = 1; signal <= kLastSignal; ++signal) {
+    const Action& action = actions_[signal];
+    const bool was_reset = (action.flags & SA_RESETHAND) != 0;
+    if ((needs_our_handler(signal, action) || was_reset) &&
+        (!only_ignored || action.handler == Action::kIgnore)) {
+      set_kernel_action(signal, action);
+    }
+  }
+}
+
+void ForChild::resume(uintptr_t thread_pointer) const { resume_natively(context_, thread_pointer); }
+
+SignalSet ignored_but_caught() {
+  const Locked locked(lock);
+  SignalSet set = 0;
+  for_each_signal(kCaught, [&](int signal) {
+    if (actions[signal].handler == Action::kIgnore) set |= bit_of(signal);
+  });
+  return set;
+}
+
+long exec_with_signals(Fiber& fiber, const SystemCall& call, SignalSet ignored) {
+  const SignalSet mask = state_of(fiber).mask.blocked();
+  for_each_signal(ignored, [](int signal) { set_kernel_action(signal, {Action::kIgnore}); });
+  const SignalSet carried = move_to_kernel(fiber, mask);
+  sys::set_signal_mask(SIG_SETMASK, mask);
+  const long result = fiber.needs(kSignal) ? kRestartAlways : pass_quick(call);
+  sys::set_signal_mask(SIG_SETMASK, ~0UL);
+  take_back(fiber, carried);
+  const Locked locked(lock);
+  for_each_signal(ignored, install);
+  return result;
+}
+
+}  // namespace weft::signals

@@ -1,0 +1,26 @@
+// The program's threads as a whole.
+#pragma once
+
+#include "core/threads/machines.h"
+
+namespace weft {
+
+// How many fibers have started and not yet exited.
+alignas(64) inline constinit solo::Atomic<uint32_t> live_threads{0};
+
+// The fiber that a tid names: its own id, or the real tid of its home. Null for any other tid.
+inline Fiber* find_thread(int32_t tid) {
+  if (Fiber* fiber = fibers.find(tid); fiber != nullptr || tid >= kFirstFiberId) return fiber;
+  for (const Machine& machine : machines) {
+    if (tid <= 0 || machine.role() != Role::home || machine.tid() != tid) continue;
+    return fibers.find_if([&](const Fiber& fiber) { return fiber.home() == &machine; });
+  }
+  return nullptr;
+}
+
+// The same, for calls that take 0 to mean the caller.
+inline Fiber* find_thread_or_caller(int32_t tid) {
+  return tid == 0 ? &this_fiber() : find_thread(tid);
+}
+
+}  // namespace weft

@@ -1,0 +1,71 @@
+#include "shims/wait/wait_table.h"
+
+#include <algorithm>
+
+#include "core/resources/mappings.h"
+#include "core/sched/wake.h"
+
+namespace weft::wait_table {
+namespace {
+
+long requeue_locked(Key from, Key to, const Requeue& request, List<Fiber>& woken) {
+  if (request.word != nullptr) {
+    if (const long error = compare(request.word, request.expected)) return error;
+  }
+  long count = bucket_of(from).wake(from, request.to_wake, kAnyBit, woken);
+  List<Waiter> moving;
+  count += bucket_of(from).take(from, request.to_move, kAnyBit,
+                                [&moving](Waiter& waiter) { moving.push_back(waiter); });
+  while (Waiter* waiter = moving.pop_front()) {
+    waiter->key.store(to, relaxed);
+    bucket_of(to).add(*waiter);
+  }
+  return count;
+}
+
+}  // namespace
+
+bool prepare() {
+  buckets = static_cast<Buckets*>(mappings::make(sizeof(Buckets)));
+  return buckets != nullptr;
+}
+
+long join(Waiter& waiter, const uint32_t* word, uint32_t expected) {
+  const LockedBucket bucket(bucket_of(waiter.key.load(relaxed)));
+  const long error = compare(word, expected);
+  error == 0 ? bucket->add(waiter) : note_contention();
+  return error;
+}
+
+bool leave(Waiter& waiter) {
+  for (;;) {
+    const Key key = waiter.key.load(relaxed);
+    const LockedBucket bucket(bucket_of(key));
+    if (waiter.is_woken()) return false;
+    if (waiter.key.load(relaxed) != key) continue;  // requeued meanwhile
+    bucket->remove(waiter);
+    return true;
+  }
+}
+
+int wake(Key key, int limit, uint32_t bitset) {
+  List<Fiber> woken;
+  const int count = LockedBucket(bucket_of(key))->wake(key, limit, bitset, woken);
+  if (!woken.empty()) make_runnable(woken);
+  return count;
+}
+
+long requeue(Key from, Key to, const Requeue& request) {
+  Bucket* first = std::min(&bucket_of(from), &bucket_of(to));
+  Bucket* second = std::max(&bucket_of(from), &bucket_of(to));
+  List<Fiber> woken;
+  first->lock();
+  if (second != first) second->lock_beside(*first);
+  const long result = requeue_locked(from, to, request, woken);
+  if (second != first) second->unlock_beside();
+  first->unlock();
+  if (!woken.empty()) make_runnable(woken);
+  return result;
+}
+
+}  // namespace weft::wait_table

@@ -1,0 +1,184 @@
+// Who waits on which address: the kernel's futex hash table, for fibers.
+//
+// Waiters live on their own stacks. Those with one key form a FIFO, and a bucket chains only the
+// front of each FIFO, so a crowd on one address does not slow another that collides with it.
+//
+// No lost wakeups: a waiter checks its word and joins under the bucket's lock, and a waker changes
+// the word before it takes that lock.
+#pragma once
+
+#include <cerrno>
+#include <climits>
+
+#include "core/base/hash.h"
+#include "shims/call/user_memory.h"
+#include "shims/wait/wait.h"
+
+namespace weft::wait_table {
+
+// As in Linux, a wake of one kind does not reach waiters of another on the same address.
+enum class KeyKind : uint8_t { private_futex, shared_futex, cond };
+
+enum class Key : uintptr_t {};
+
+inline Key key_of(const void* address, KeyKind kind) {
+  return Key{reinterpret_cast<uintptr_t>(address) << 2 | static_cast<uintptr_t>(kind)};
+}
+
+inline constexpr uint32_t kAnyBit = FUTEX_BITSET_MATCH_ANY;
+inline constexpr int kEveryone = INT_MAX;
+
+// Guarded by the lock of the bucket that `key` leads to.
+struct Waiter : Link<Waiter> {
+  Waiter(Fiber& waiting, Key awaited, uint32_t bits = kAnyBit)
+      : fiber(&waiting), key(awaited), bitset(bits) {}
+
+  [[nodiscard]] bool is_woken() const { return woken.load(acquire); }
+
+  Fiber* fiber;
+  std::atomic<Key> key;  // a requeue changes it, under both locks
+  uint32_t bitset;
+  std::atomic<bool> woken{false};  // the waker's last access: the waiter may be gone at once
+  Waiter* next_front = nullptr;    // valid at the front of a FIFO
+  List<Waiter> queue;              // likewise
+};
+
+// All but lock() and is_idle() need the lock.
+class Bucket {
+ public:
+  void lock() { lock_.lock(); }
+  void unlock() {
+    note_whether_busy();
+    lock_.unlock();
+  }
+  // For a requeue, which holds `first` already.
+  void lock_beside(const Bucket& first) { lock_.lock_beside(first.lock_); }
+  void unlock_beside() {
+    note_whether_busy();
+    lock_.unlock_beside();
+  }
+
+  // True if nobody waits or watches. Only as fresh as the caller's own synchronisation makes it.
+  [[nodiscard]] bool is_idle() const { return !busy_.load(relaxed); }
+
+  void add(Waiter& waiter) {
+    List<Waiter> queue = detach(waiter.key.load(relaxed));
+    queue.push_back(waiter);
+    attach(queue);
+  }
+
+  void remove(Waiter& waiter) {
+    List<Waiter> queue = detach(waiter.key.load(relaxed));
+    queue.remove(waiter);
+    attach(queue);
+  }
+
+  // Removes up to `limit` waiters that share a bit with `bitset`, and gives each to `receive`.
+  template <class Receive>
+  int take(Key key, int limit, uint32_t bitset, Receive receive) {
+    List<Waiter> queue = detach(key);
+    int count = 0;
+    for (Waiter* next = queue.front(); next != nullptr && count < limit;) {
+      Waiter& waiter = *next;
+      next = queue.after(waiter);
+      if ((waiter.bitset & bitset) == 0) continue;
+      queue.remove(waiter);
+      receive(waiter);
+      ++count;
+    }
+    attach(queue);
+    return count;
+  }
+
+  int wake(Key key, int limit, uint32_t bitset, List<Fiber>& woken) {
+    return take(key, limit, bitset, [&woken](Waiter& waiter) {
+      Fiber& fiber = *waiter.fiber;
+      waiter.woken.store(true, release);
+      notify(fiber, woken);
+    });
+  }
+
+  // A cond has no word to check again. So its waiter, when it steps out to run a signal handler,
+  // watches the bucket: misses() changes if a wake meanwhile found too few waiters.
+  void watch() { watched_ = true; }
+  [[nodiscard]] uint32_t misses() const { return misses_; }
+  void count_miss() {
+    misses_ += watched_ ? 1 : 0;
+    watched_ = false;
+  }
+
+ private:
+  void note_whether_busy() { busy_.store(fronts_ != nullptr || watched_, relaxed); }
+
+  List<Waiter> detach(Key key) {
+    lock_.assert_held();
+    for (Waiter** link = &fronts_; *link != nullptr; link = &(*link)->next_front) {
+      const Waiter& front = **link;
+      if (front.key.load(relaxed) != key) continue;
+      *link = front.next_front;
+      return front.queue;
+    }
+    return {};
+  }
+
+  void attach(List<Waiter> queue) {
+    Waiter* front = queue.front();
+    if (front == nullptr) return;
+    front->queue = queue;
+    front->next_front = fronts_;
+    fronts_ = front;
+  }
+
+  solo::Lock<Rank::wait_bucket> lock_;
+  std::atomic<bool> busy_{false};
+  bool watched_ = false;
+  uint32_t misses_ = 0;
+  Waiter* fronts_ = nullptr;
+};
+
+using LockedBucket = Locked<Bucket>;
+
+// A megabyte, of which only the pages in use cost memory.
+using Buckets = std::array<Bucket, 1 << 16>;
+inline constinit Buckets* buckets = nullptr;
+
+inline Bucket& bucket_of(Key key) { return bucket_for(*buckets, static_cast<uint64_t>(key)); }
+
+// At activation. False without memory.
+bool prepare();
+
+// Queues the waiter if the word holds `expected`. Returns 0, -EAGAIN or -EFAULT.
+long join(Waiter& waiter, const uint32_t* word, uint32_t expected);
+
+// Takes a waiter out of the table. False if a waker did so first.
+bool leave(Waiter& waiter);
+
+// For a waiter that has joined. It is out of the table afterwards, and took a wake only if `ready`.
+inline Wake await(Waiter& waiter, WaitReason reason, const void* object, Deadline deadline = {},
+                  Cancellation cancellation = {}) {
+  const Wake wake =
+      wait_until([&] { return waiter.is_woken(); }, reason, object, deadline, cancellation);
+  return wake == Wake::ready || !leave(waiter) ? Wake::ready : wake;
+}
+
+// Returns how many it woke.
+int wake(Key key, int limit, uint32_t bitset = kAnyBit);
+
+struct Requeue {
+  int to_wake = 0;
+  int to_move = 0;
+  const uint32_t* word = nullptr;  // unless null, it must hold `expected`
+  uint32_t expected = 0;
+};
+
+// Returns how many it woke or moved, -EAGAIN or -EFAULT.
+long requeue(Key from, Key to, const Requeue& request);
+
+// Returns 0 if the word holds `expected`, or else -EAGAIN or -EFAULT.
+inline long compare(const uint32_t* word, uint32_t expected) {
+  uint32_t value = 0;
+  if (!read_user(value, word)) return -EFAULT;
+  return value == expected ? 0 : -EAGAIN;
+}
+
+}  // namespace weft::wait_table
