@@ -47,6 +47,58 @@ void wait_with_cleanup(Monitor& monitor, const timespec* deadline) {
   pthread_cleanup_pop(1);
 }
 
+// Ends the case. What `wait` uses must outlive the main thread.
+template <class Wait>
+void check_cancels_main(const Wait& wait) {
+  soon([main_thread = pthread_self()] {
+    WAIT_UNTIL(is_asleep(getpid()));
+    cancel_and_join(main_thread);
+    CHECK_EQUAL(unwound, 1);
+    puts("ok");
+  });
+  const Cleanup cleanup;
+  wait();
+  FAIL("the wait was not cancelled");
+}
+
+// Requests that come while cancellation is disabled end no wait. The next wait acts on them,
+// whether or not yet another comes. `release` ends one wait.
+template <class Wait, class Release>
+void check_repeated_requests(const Wait& wait, const Release& release) {
+  for (const bool once_more : {false, true}) {
+    std::atomic<pid_t> tid{};
+    std::atomic<bool> released{};
+    std::atomic<bool> enabled{};
+    const pthread_t thread = start([&] {
+      pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+      tid = gettid();
+      wait();
+      CHECK(released);
+      pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, nullptr);
+      enabled = true;
+      wait();
+    });
+    for (int request = 0; request < 2; ++request) {
+      WAIT_UNTIL(tid != 0 && is_asleep(tid));
+      CHECK_EQUAL(pthread_cancel(thread), 0);
+      settle();
+    }
+    released = true;
+    release();
+    WAIT_UNTIL(enabled);
+    if (once_more) CHECK_EQUAL(pthread_cancel(thread), 0);
+    CHECK(join(thread) == PTHREAD_CANCELED);
+  }
+}
+
+Monitor lasting_monitor = kPlainMonitor;
+
+sem_t* empty_semaphore() {
+  static sem_t semaphore;
+  sem_init(&semaphore, 0, 0);
+  return &semaphore;
+}
+
 }  // namespace
 
 CASE(io_calls_are_cancellation_points) {
@@ -66,7 +118,6 @@ CASE(io_calls_are_cancellation_points) {
 }
 
 CASE(other_waits_are_cancellation_points) {
-  Monitor monitor;
   sem_t semaphore;
   sem_init(&semaphore, 0, 0);
   const timespec deadline = after_ms(CLOCK_REALTIME, kForeverMs);
@@ -81,16 +132,18 @@ CASE(other_waits_are_cancellation_points) {
   check_cancels([&] { sigsuspend(&set); });
   check_cancels([&] { waitpid(child, nullptr, 0); });
   check_cancels([&] { pthread_join(sleeper, nullptr); });
-  check_cancels([&] { wait_with_cleanup(monitor, nullptr); });
-  check_cancels([&] { wait_with_cleanup(monitor, &deadline); });
-  CHECK_EQUAL(pthread_cond_destroy(&monitor.cond), 0);
+  for (Monitor monitor : kMonitors) {
+    check_cancels([&] { wait_with_cleanup(monitor, nullptr); });
+    check_cancels([&] { wait_with_cleanup(monitor, &deadline); });
+    CHECK_EQUAL(pthread_cond_destroy(&monitor.cond), 0);
+  }
   cancel_and_join(sleeper);
   kill(child, SIGKILL);
 }
 
 CASE(cancelled_waiter_does_not_swallow_a_signal) {
-  for (int round = 0; round < 30; ++round) {
-    Monitor monitor;
+  for (int round = 0; round < 60; ++round) {
+    Monitor monitor = kMonitors[round / 30];
     const Threads threads(2, [&](int) { wait_with_cleanup(monitor, nullptr); });
     WAIT_UNTIL(monitor.waiters() == 2);
     lock(monitor.mutex);
@@ -151,13 +204,45 @@ CASE(asynchronous_cancellation_ends_a_spin_or_a_lock_wait) {
 }
 
 CASE(main_thread_can_be_cancelled) {
-  soon([main_thread = pthread_self()] {
-    cancel_and_join(main_thread);
-    CHECK_EQUAL(unwound, 1);
+  check_cancels_main([] { pause(); });
+}
+
+CASE(main_is_cancelled_in_a_cond_wait) {
+  check_cancels_main([] { wait_with_cleanup(lasting_monitor, nullptr); });
+}
+
+CASE(main_is_cancelled_in_a_timed_cond_wait) {
+  const timespec deadline = after_ms(CLOCK_REALTIME, kForeverMs);
+  check_cancels_main([&] { wait_with_cleanup(lasting_monitor, &deadline); });
+}
+
+CASE(main_is_cancelled_in_a_semaphore_wait) {
+  check_cancels_main([] { sem_wait(empty_semaphore()); });
+}
+
+CASE(main_is_cancelled_in_a_timed_semaphore_wait) {
+  const timespec deadline = after_ms(CLOCK_REALTIME, kForeverMs);
+  check_cancels_main([&] { sem_timedwait(empty_semaphore(), &deadline); });
+}
+
+CASE(main_cancels_itself_before_the_first_thread) {
+  CHECK_EQUAL(pthread_cancel(pthread_self()), 0);
+  start([main_thread = pthread_self()] {
+    CHECK(join(main_thread) == PTHREAD_CANCELED);
     puts("ok");
   });
-  const Cleanup cleanup;
-  pause();
+  wait_with_cleanup(lasting_monitor, nullptr);
+  FAIL("the wait was not cancelled");
+}
+
+CASE(second_request_follows_one_that_came_while_disabled) {
+  for (Monitor monitor : kMonitors) {
+    check_repeated_requests([&] { wait_with_cleanup(monitor, nullptr); },
+                            [&] { pthread_cond_signal(&monitor.cond); });
+  }
+  sem_t* semaphore = empty_semaphore();
+  check_repeated_requests([&] { CHECK_EQUAL(sem_wait(semaphore), 0); },
+                          [&] { sem_post(semaphore); });
 }
 
 CASE(exit_unwinds_then_destroys_thread_storage) {
