@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 
 #include "tests/programs/support/descriptors.h"
+#include "tests/programs/support/locks.h"
 #include "tests/programs/support/processes.h"
 #include "tests/programs/support/signals.h"
 
@@ -67,6 +68,28 @@ long filter_getpgid(uint32_t verdict, int flags = 0) {
   const sock_fprog program{4, code};
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
+// As browsers and virtual machine monitors do, on every thread.
+void allow_clone_only_for_pthreads() {
+  constexpr uint32_t kFlags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                              CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID |
+                              CLONE_CHILD_CLEARTID;
+  sock_filter code[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone3, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),  // a filter cannot read its flags
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kFlags, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  const sock_fprog program{sizeof code / sizeof code[0], code};
+  CHECK_EQUAL(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  CHECK_EQUAL(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program),
+              0);
+  CHECK_FAILS(fork(), EPERM);
 }
 
 long inode_of(const char* path) {
@@ -172,6 +195,22 @@ CASE(protection_key_rights) {
                               [&] { return pkey_get(key); });
 }
 
+// No system call tells that rights differ, as the key is older than the threads.
+CASE(protection_key_closed_before_the_first_thread) {
+  const int key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
+  if (key < 0) skip("needs protection keys");
+  Turns turns;
+  Threads(2, [&](int index) {
+    CHECK_EQUAL(pkey_get(key), PKEY_DISABLE_ACCESS);
+    if (index == 0) CHECK_EQUAL(pkey_set(key, 0), 0);
+    for (int round = 0; round < 100; ++round) {
+      turns.take(index, 2);
+      CHECK_EQUAL(pkey_get(key), index == 0 ? 0 : PKEY_DISABLE_ACCESS);
+    }
+  }).join();
+  CHECK_EQUAL(pkey_get(key), PKEY_DISABLE_ACCESS);
+}
+
 CASE(affinity_set_by_another_thread_or_an_attribute, BOUND("sched_setaffinity")) {
   const cpu_set_t one = one_of_several_cpus();
   static std::atomic<bool> pinned;
@@ -209,6 +248,23 @@ CASE(synchronised_filter_reaches_every_thread, BOUND("prctl")) {
       CHECK_EQUAL(filter_getpgid(SECCOMP_RET_ERRNO | EPERM, SECCOMP_FILTER_FLAG_TSYNC), 0);
     pthread_barrier_wait(&installed);
     CHECK_FAILS(getpgid(0), EPERM);
+  }).join();
+}
+
+THREAD_CASE(filter_for_pthreads_lets_state_be_inherited, BOUND("inherited prctl")) {
+  CHECK_EQUAL(prctl(PR_SET_KEEPCAPS, 1), 0);
+  allow_clone_only_for_pthreads();
+  Threads(4, [](int) { CHECK_EQUAL(prctl(PR_GET_KEEPCAPS), 1); }).join();
+}
+
+THREAD_CASE(filter_for_pthreads_lets_new_threads_set_state, BOUND("prctl")) {
+  allow_clone_only_for_pthreads();
+  pthread_barrier_t changed;
+  pthread_barrier_init(&changed, nullptr, 20);
+  Threads(20, [&](int index) {
+    CHECK_EQUAL(prctl(PR_SET_KEEPCAPS, index % 2), 0);
+    pthread_barrier_wait(&changed);
+    CHECK_EQUAL(prctl(PR_GET_KEEPCAPS), index % 2);
   }).join();
 }
 
