@@ -2,7 +2,7 @@
 PRELOAD_RUNNER := $(BUILD)/tests/preload/run
 PRELOAD_OBJECTS := $(call objects_of,tests/preload)
 TEST_RUNNERS += $(PRELOAD_RUNNER)
-TEST_PACKAGES += binutils golang-go libjemalloc2
+TEST_PACKAGES += binutils golang-go libjemalloc2 musl-tools
 
 # Each C or C++ file in tests/programs/ is a program of cases. A new file needs no other change.
 PROGRAMS := $(basename $(wildcard tests/programs/*.c tests/programs/*.cpp))
@@ -41,6 +41,10 @@ $(BUILD)/tests/preload/subjects/%: tests/preload/subjects/%.cpp $(PROGRAM_MAIN)
 $(addprefix $(BUILD)/,$(SANITIZED)): $(BUILD)/tests/preload/subjects/sanitized_%: \
   tests/preload/subjects/activation.cpp $(PROGRAM_MAIN)
 	$(call build_program,-fsanitize=$*)
+
+$(BUILD)/tests/preload/subjects/standalone: tests/preload/subjects/standalone.c
+	@mkdir -p $(@D)
+	musl-gcc $(PROGRAM_FLAGS) -o $@ $<
 
 $(BUILD)/tests/preload/subjects/%: tests/preload/subjects/%.go
 	CGO_ENABLED=1 GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
