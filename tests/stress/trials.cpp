@@ -27,9 +27,19 @@ std::string first_difference(const std::string& expected, const std::string& act
   return text + "kernel: " + native[line] + "\nweft:   " + ours[line];
 }
 
+// Chaos preempts so often that it may do so twice in one ordinary page fault, which binds the
+// fiber.
+Placement expected_of(const Trial& trial, const Preload& preload) {
+  Placement expected = trial.declared_placement();
+  for (const std::string& setting : preload.environment) {
+    if (setting.starts_with("WEFT_CHAOS=")) expected.perhaps_bound.insert("page_fault");
+  }
+  return expected;
+}
+
 Verdict pass_on_fibers(const Trial& trial, const Preload& preload, long fibers) {
   const PreloadedOutcome outcome = trial.preloaded(preload);
-  const bool passed = outcome.ok() && outcome.ran(trial.declared_placement()) &&
+  const bool passed = outcome.ok() && outcome.ran(expected_of(trial, preload)) &&
                       outcome.stats["fibers_started"] >= fibers;
   return passed ? "" : outcome.report();
 }
@@ -73,7 +83,7 @@ Verdict compare_with(const Outcome& expected, const Trial& property, const Prelo
     return "fails natively: " + expected.command_line + '\n' + expected.errors;
   PreloadedOutcome ours = property.preloaded(preload);
   const bool same = ours.output == expected.output;
-  if (same && ours.status == 0 && ours.ran(property.declared_placement())) return "";
+  if (same && ours.status == 0 && ours.ran(expected_of(property, preload))) return "";
   ours.output = same ? "the same as the kernel's" : first_difference(expected.output, ours.output);
   return ours.report();
 }
