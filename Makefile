@@ -36,9 +36,9 @@ checked: $(CHECKED_LIBRARY)
 
 $(LIBRARY): $(LIBRARY_OBJECTS)
 $(CHECKED_LIBRARY): $(CHECKED_OBJECTS)
-$(LIBRARY) $(CHECKED_LIBRARY): interpose/activation/state.ld interpose/versions.map
+$(LIBRARY) $(CHECKED_LIBRARY): interpose/activation/state.ld interpose/arch/x86_64/versions.map
 	$(CC) $(LIBRARY_FLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.ld,$^) -l:libboost_context.a \
-	  -Wl,--exclude-libs,ALL,--version-script=interpose/versions.map \
+	  -Wl,--exclude-libs,ALL,--version-script=interpose/arch/x86_64/versions.map \
 	  -Wl,-z,now,-z,defs,-z,nodelete,-z,noexecstack,--as-needed
 
 $(LIBRARY_OBJECTS): $(BUILD)/%.o: % Makefile | $(CALL_NAMES)

@@ -4,7 +4,8 @@
 #   make test TESTED_LIBRARY=other.so      what tests/preload and tests/stress preload
 #
 # Each folder's own *.mk appends to TEST_RUNNERS and TEST_PACKAGES. A runner that starts processes
-# links $(HARNESS_OBJECTS) and $(TEST_LIBRARIES).
+# links $(HARNESS_OBJECTS) and $(TEST_LIBRARIES). Those in PRELOADING_RUNNERS run a second time, with
+# the checked library.
 BUILD_PACKAGES += g++ make libboost-context-dev libzydis-dev
 TEST_PACKAGES += libcriterion-dev libjansson-dev
 
@@ -24,8 +25,9 @@ $(BUILD)/tests/%.cpp.o: tests/%.cpp
 .PHONY: test
 test:
 	@scripts/install-packages $(sort $(BUILD_PACKAGES) $(TEST_PACKAGES))
-	@$(MAKE) --silent $(IN_PARALLEL) all $(TEST_RUNNERS)
-	@tests/harness/run-all $(abspath $(TEST_RUNNERS)) -- \
+	@$(MAKE) --silent $(IN_PARALLEL) all checked $(TEST_RUNNERS)
+	@tests/harness/run-all $(abspath $(TEST_RUNNERS)) \
+	  TESTED_LIBRARY=$(abspath $(CHECKED_LIBRARY)) $(abspath $(PRELOADING_RUNNERS)) -- \
 	  $(if $(FILTER),--filter '$(FILTER)') $(TEST_OPTIONS)
 
 # The same on Debian 13, whose glibc 2.41 makes and cancels system calls in another way. Needs root.

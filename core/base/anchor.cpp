@@ -10,12 +10,12 @@ constinit MachineBase no_machine;
 
 }  // namespace
 
-WEFT_LASTING Anchor unclaimed_anchor{no_machine};
-WEFT_LASTING Anchor disowned_anchor{no_machine};
+WEFT_LASTING Anchor no_fiber_anchor{no_machine};
 
 }  // namespace weft
 
 extern "C" {
 [[gnu::used, gnu::tls_model("initial-exec")]] constinit thread_local weft::Anchor* weft_anchor =
-    &weft::unclaimed_anchor;
+    &weft::no_fiber_anchor;
+[[gnu::used]] alignas(64) constinit std::atomic<int64_t> weft_doors{0};
 }

@@ -5,7 +5,8 @@
 //   - A thread that glibc made uses the word in its own thread block.
 //   - An M, and a fiber whose block is not glibc's or not its alone, use the word in the anchor.
 // Outside weft the program may move the thread pointer, so a door trusts the word only if it leads
-// to a fiber that is in the program's code. Other calls trap, and the signal stack names the M.
+// to a fiber that is in the program's code, and no two threads are known to share a block. Other
+// calls trap, and the signal stack names the M.
 //
 // Rejected: the GS register, which WebAssembly sandboxes write with no system call.
 #pragma once
@@ -28,6 +29,7 @@ struct Layout;
 // The part of an M that code below core/model/machine.h needs.
 struct MachineBase {
   sequences::Area sequences;
+  bool sequences_are_registered = false;
   uint32_t solo_roles = 0;  // checked build: in how many ways it is a solo player
 };
 
@@ -81,9 +83,27 @@ class Anchor {
   uint32_t held_ranks_ = 0;
 };
 
-// What the word holds in a block that glibc has just made, and in one that weft has given up.
-extern constinit Anchor unclaimed_anchor;
-extern constinit Anchor disowned_anchor;
+// What the word holds in a block that glibc has just made, and in a forked child's.
+extern constinit Anchor no_fiber_anchor;
+
+}  // namespace weft
+
+// 1 while the doors are open. It goes down by one for each reason to keep them closed.
+extern "C" constinit std::atomic<int64_t> weft_doors;
+
+namespace weft {
+
+// Whether the exports and the gate may trust the word. If not, the program's calls go to glibc and
+// to their own instructions, which trap on an M and reach the kernel anywhere else.
+namespace doors {
+
+inline bool are_open() { return weft_doors.load(relaxed) == 1; }
+// At activation, and to undo one close().
+inline void open() { ++weft_doors; }
+inline void close() { --weft_doors; }
+inline void close_in_child() { weft_doors = 0; }
+
+}  // namespace doors
 
 inline Anchor& this_anchor() { return *read_anchor_word(); }
 

@@ -13,8 +13,9 @@ class Sleeper {
  public:
   // Until wake() or the deadline. False if the deadline came.
   bool sleep(Nanos deadline = kNever) {
-    State awake = State::awake;
-    state_.compare_exchange_strong(awake, State::asleep);
+    if (State seen = state_.load(relaxed); seen != State::woken) {
+      state_.compare_exchange_strong(seen, State::asleep);
+    }
     while (state_.load(acquire) == State::asleep &&
            sleep_on_word(&state_, static_cast<uint32_t>(State::asleep), {deadline}) != -ETIMEDOUT) {
     }

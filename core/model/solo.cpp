@@ -32,14 +32,17 @@ void prepare() {
 }
 
 void register_this_thread() {
-  this_anchor().machine_base()->sequences = {};
-  if (!state.ruled_out.load() && register_area(0) != 0) rule_out();
+  MachineBase& machine = *this_anchor().machine_base();
+  machine.sequences = {};
+  machine.sequences_are_registered = !state.ruled_out.load() && register_area(0) == 0;
+  if (!machine.sequences_are_registered && !state.ruled_out.load()) rule_out();
 }
 
-void unregister_this_thread() {
+void end_in_child(bool may_unregister) {
   constexpr int kUnregister = 1;
   on = false;
-  if (!state.ruled_out.load()) register_area(kUnregister);
+  if (may_unregister && this_anchor().machine_base()->sequences_are_registered)
+    register_area(kUnregister);
 }
 
 // The mode needs fewer than two players, so this counts in two that never leave. It sets the flag

@@ -25,8 +25,9 @@ void prepare();
 
 // Each M, before it plays. If the kernel refuses, the mode never begins again.
 void register_this_thread();
-// In a forked child, which inherits the forking M's registration.
-void unregister_this_thread();
+// A forked child inherits the forking M's registration. It must lose that before it activates,
+// which unmaps the area.
+void end_in_child(bool may_unregister);
 
 // Begins the mode if there is one player at most. Ending it costs microseconds, so this is for
 // those who have seen a single P stay busy for a while.
@@ -55,7 +56,7 @@ class Player {
 
 // The program's code always runs on a player, as does the child of a fork, which is alone.
 inline void assert_is_player() {
-  WEFT_ASSERT(this_anchor().in_program() || &this_anchor() == &disowned_anchor ||
+  WEFT_ASSERT(this_anchor().in_program() || &this_anchor() == &no_fiber_anchor ||
                   this_anchor().machine_base()->solo_roles != 0,
               "a thread that is no solo player changes a word of solo mode");
 }

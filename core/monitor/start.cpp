@@ -70,7 +70,7 @@ const char* prepare_scheduler(uint32_t procs) {
   if (problem != nullptr) {
     machines.turn_away();
     own::close_all();
-    *anchor_word_in(thread_pointer()) = &disowned_anchor;
+    *anchor_word_in(thread_pointer()) = &no_fiber_anchor;
   }
   return problem;
 }
@@ -81,6 +81,7 @@ void start_scheduler() {
   auto& stack = machine.stacks().own;
   machine.running.save_own_context(
       boost::context::detail::make_fcontext(stack.end(), stack.size(), first_thread_main));
+  doors::open();
   machines.admit();
   leave_machine(Departure::submit);
 }

@@ -18,8 +18,10 @@ Duty duty_of_watcher() {
   return {.waits_for_signalfd = !is_stale, .looks_after_a_tick = is_stale};
 }
 
-// True if there may be signals.
-bool sleep_in_poll() {
+enum class Outcome : uint8_t { nothing, signals, refused };
+
+// The kernel refuses a poll of more descriptors than RLIMIT_NOFILE.
+Outcome sleep_in_poll() {
   const Duty duty = duty_of_watcher();
   own::wait_for_vacate();
   const own::Pinned fds;
@@ -28,10 +30,12 @@ bool sleep_in_poll() {
   wake_up = {fds[Own::wake_first_thread], POLLIN, 0};
   signals = {duty.waits_for_signalfd ? fds[Own::signals] : -1, POLLIN, 0};
   timespec tick = to_timespec(kTick);
-  sys::call(SYS_ppoll, set.data(), set.size(), duty.looks_after_a_tick ? &tick : nullptr, nullptr,
-            0);
+  if (sys::call(SYS_ppoll, set.data(), set.size(), duty.looks_after_a_tick ? &tick : nullptr,
+                nullptr, 0) == -EINVAL) {
+    return Outcome::refused;
+  }
   if (wake_up.revents != 0) own::drain(wake_up.fd);
-  return signals.revents != 0 || duty.looks_after_a_tick;
+  return signals.revents != 0 || duty.looks_after_a_tick ? Outcome::signals : Outcome::nothing;
 }
 
 }  // namespace
@@ -60,13 +64,16 @@ void look_at_every_tick() {
 
 void watch_until_woken(Machine& first_thread) {
   first_thread_watches.store(true);
-  while (first_thread.sleeper.may_poll()) {
-    if (!sleep_in_poll()) continue;
+  Outcome outcome = Outcome::nothing;
+  while (outcome != Outcome::refused && first_thread.sleeper.may_poll()) {
+    outcome = sleep_in_poll();
+    if (outcome != Outcome::signals) continue;
     const solo::Player player;
     above::signals_arrived();
   }
   first_thread_watches.store(false);
   sysmon::wake();
+  if (outcome == Outcome::refused) first_thread.sleeper.sleep();
 }
 
 Duty duty_of_sysmon() { return first_thread_watches.load() ? Duty{} : duty_of_watcher(); }

@@ -42,6 +42,8 @@ void* make(size_t size) {
   return memory;
 }
 
+void keep_all() { newest = nullptr; }
+
 void release_all() {
   while (Ledger* ledger = newest.load()) {
     for (const auto entry : std::span(ledger->entries.data(), ledger->count)) {

@@ -12,4 +12,7 @@ void* make(size_t size);
 // In a forked child that is about to activate: unmaps what the parent had made.
 void release_all();
 
+// In a forked child that may still hold pointers into that memory: leaves it mapped for good.
+void keep_all();
+
 }  // namespace weft::mappings

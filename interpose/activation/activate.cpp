@@ -145,6 +145,8 @@ bool can_decide_now() {
 
 void thread_is_coming() {
   if (!is_dormant()) return;
+  // In a child that was forked while FS was moved, the word still names a fiber of the parent.
+  *anchor_word_in(thread_pointer()) = &no_fiber_anchor;
   ensure_configured();
   // Set first: threads that weft does not know of may come here at the same time.
   report::state = report::State::aside;

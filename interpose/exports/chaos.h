@@ -10,7 +10,7 @@ namespace weft {
 
 [[gnu::cold, gnu::noinline]] inline int yield_at_random(int result) {
   constexpr uint32_t kOdds = 8;
-  inside_weft([] {
+  try_inside_weft([] {
     if (this_machine().random.below(kOdds) == 0) yield();
   });
   return result;

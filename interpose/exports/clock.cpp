@@ -12,7 +12,7 @@ WEFT_EXPORT(int, clock_gettime, (clockid_t clock, timespec* time)) {
     result =
         of_thread ? weft::read_thread_clock(clock, time) : weft::read_clock_in_kernel(clock, time);
   };
-  if ((!of_thread && clock != CLOCK_PROCESS_CPUTIME_ID) || !weft::inside_weft(read)) {
+  if ((!of_thread && clock != CLOCK_PROCESS_CPUTIME_ID) || !weft::try_inside_weft(read)) {
     return weft::libc.clock_gettime(clock, time);
   }
   if (result != 0) errno = static_cast<int>(-result);

@@ -12,7 +12,6 @@
 #include "interpose/exports/chaos.h"
 #include "interpose/exports/plain_mutex.h"
 #include "interpose/libc/cond_flags.h"
-#include "interpose/trap/trap.h"
 
 namespace weft {
 namespace {
@@ -42,7 +41,7 @@ void relock(void* mutex) { PlainMutex(static_cast<pthread_mutex_t*>(mutex)).lock
   _pthread_cleanup_buffer cleanup{};
   _pthread_cleanup_push(&cleanup, relock, mutex);  // only links the buffer, so weft may call it
   leave_weft(fiber);
-  if (calling_fiber() == &fiber) cancellation = test_cancellation(fiber);
+  cancellation = test_cancellation(fiber);
   _pthread_cleanup_pop(&cleanup, 0);
 
   if (!enter_weft(fiber)) return false;
@@ -114,38 +113,23 @@ int wait_until_time(Fiber& fiber, pthread_cond_t* cond, pthread_mutex_t* mutex, 
   return wait(fiber, cond, mutex, {time.tv_sec < 0 ? 0 : to_nanos(time), clock});
 }
 
-// Runs inside weft. Returns how many it woke.
-[[gnu::always_inline]] inline int wake_waiters(const pthread_cond_t* cond, int limit) {
-  List<Fiber> woken;
-  int count = 0;
-  {
-    const LockedBucket bucket(bucket_of(key_of(cond)));
-    count = bucket->wake(key_of(cond), limit, wait_table::kAnyBit, woken);
-    if (count < limit) bucket->count_miss();
-  }
-  if (!woken.empty()) make_runnable(woken);
-  return count;
-}
-
+// Returns how many it woke.
 [[gnu::noinline]] int wake_in_bucket(const pthread_cond_t* cond, int limit) {
   int count = 0;
-  inside_weft([&] { count = wake_waiters(cond, limit); });
+  inside_weft([&count, cond, limit ]() __attribute__((always_inline)) {
+    List<Fiber> woken;
+    {
+      const LockedBucket bucket(bucket_of(key_of(cond)));
+      count = bucket->wake(key_of(cond), limit, wait_table::kAnyBit, woken);
+      if (count < limit) bucket->count_miss();
+    }
+    if (!woken.empty()) make_runnable(woken);
+  });
   return chaos_may_switch(count);
 }
 
 int wake_in_table(const pthread_cond_t* cond, int limit) {
   return bucket_of(key_of(cond)).is_idle() ? 0 : wake_in_bucket(cond, limit);
-}
-
-// The caller may be a fiber with a foreign thread block, and others may wait in the table.
-[[gnu::noinline]] int wake_with_no_fiber(int (*glibcs)(pthread_cond_t*), pthread_cond_t* cond,
-                                         int limit) {
-  const int result = glibcs(cond);
-  const auto wake = [](long address, long most) {
-    wake_waiters(reinterpret_cast<const pthread_cond_t*>(address), static_cast<int>(most));
-  };
-  run_inside_weft(wake, sys::word(cond), limit);
-  return result;
 }
 
 }  // namespace
@@ -175,16 +159,14 @@ WEFT_EXPORT(int, pthread_cond_clockwait,
 
 // Both read the cond before any wake, after which it may be gone.
 WEFT_EXPORT(int, pthread_cond_signal, (pthread_cond_t * cond)) {
-  if (calling_fiber() == nullptr) return wake_with_no_fiber(libc.pthread_cond_signal, cond, 1);
+  if (!is_active()) return libc.pthread_cond_signal(cond);
   const bool glibc_has_waiters = CondFlags(cond).has_waiters();
   if (wake_in_table(cond, 1) > 0 || !glibc_has_waiters) return 0;
   return libc.pthread_cond_signal(cond);
 }
 
 WEFT_EXPORT(int, pthread_cond_broadcast, (pthread_cond_t * cond)) {
-  if (calling_fiber() == nullptr) {
-    return wake_with_no_fiber(libc.pthread_cond_broadcast, cond, wait_table::kEveryone);
-  }
+  if (!is_active()) return libc.pthread_cond_broadcast(cond);
   if (CondFlags(cond).has_waiters()) libc.pthread_cond_broadcast(cond);
   wake_in_table(cond, wait_table::kEveryone);
   return 0;

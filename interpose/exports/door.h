@@ -4,12 +4,17 @@
 
 #include "core/model/fiber.h"
 #include "interpose/arch/x86_64/gate.h"
+#include "interpose/trap/trap.h"
+#include "shims/report/report.h"
 
 namespace weft {
 
-// The calling fiber. Null while dormant or standing aside, in a vfork child, and for a thread whose
-// block is foreign: see core/base/anchor.h. Such a caller goes on to glibc.
+inline bool is_active() { return report::state == report::State::active; }
+
+// The calling fiber. Null while dormant or standing aside, in a vfork child, and if the thread
+// block cannot tell: see core/base/anchor.h. Such a caller goes on to glibc.
 inline Fiber* calling_fiber() {
+  if (!doors::are_open()) return nullptr;
   Anchor* anchor = read_anchor_word();
   return anchor != nullptr && anchor->in_program() ? static_cast<Fiber*>(anchor) : nullptr;
 }
@@ -35,9 +40,9 @@ inline void leave_weft(Fiber& fiber) {
   }
 }
 
-// Runs `work` inside weft. False, with nothing done, if the caller is no fiber.
+// Runs `work` inside weft. False, with nothing done, if there is no calling_fiber().
 template <class Work>
-[[gnu::always_inline]] inline bool inside_weft(Work work) {
+[[gnu::always_inline]] inline bool try_inside_weft(Work work) {
   Fiber* fiber = calling_fiber();
   if (fiber == nullptr || !enter_weft(*fiber)) [[unlikely]] {
     return false;
@@ -45,6 +50,13 @@ template <class Work>
   work();
   leave_weft(*fiber);
   return true;
+}
+
+// The same, by a trap if need be. Does nothing only if the caller is no fiber at all.
+template <class Work>
+void inside_weft(Work work) {
+  if (try_inside_weft(work) || !is_active()) return;
+  run_by_trap([](void* same) { (*static_cast<Work*>(same))(); }, &work);
 }
 
 }  // namespace weft

@@ -58,7 +58,7 @@ class Waiting {
 // False if a handler without SA_RESTART has interrupted the wait.
 bool wait_for_post(Fiber& fiber, Semaphore& semaphore, Cancellation cancellation) {
   if (!enter_weft(fiber)) {
-    sleep_on_word(semaphore.futex().word, 0);
+    call_futex(semaphore.futex().word, FUTEX_WAIT_PRIVATE, 0);
     return true;
   }
   const HandlerCount& handlers = task_of(fiber).signals.handlers;

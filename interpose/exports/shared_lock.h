@@ -45,7 +45,7 @@ template <class Function, class... Args>
 }
 
 inline bool is_shared_by_fibers(const void* lock) {
-  return calling_fiber() != nullptr && shared_memory::contains(lock);
+  return is_active() && shared_memory::contains(lock);
 }
 
 // Calls a libc function that locks or unlocks `mutex`.

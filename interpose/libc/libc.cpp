@@ -64,7 +64,7 @@ Range code_of(const char* name, const char* version) {
 
 WEFT_LASTING Libc libc = {
 #define EXPORT(name, version, older) load_and_call<&Libc::name>,
-#include "interpose/libc/exports.def"
+#include "interpose/arch/x86_64/exports.def"
 #undef EXPORT
 };
 
@@ -73,7 +73,7 @@ void ensure_loaded() {
   loaded = true;
 #define EXPORT(name, version, older) \
   libc.name = reinterpret_cast<decltype(libc.name)>(find_next(#name, #version));
-#include "interpose/libc/exports.def"
+#include "interpose/arch/x86_64/exports.def"
 #undef EXPORT
   if (!libc_is_glibc()) dlerror();  // it lacks some, and the message is not for the program
 }

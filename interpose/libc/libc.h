@@ -28,7 +28,7 @@ namespace weft {
 // Until ensure_loaded(), each pointer leads to a function that calls that first.
 struct Libc {
 #define EXPORT(name, version, older) decltype(&::name) name;
-#include "interpose/libc/exports.def"
+#include "interpose/arch/x86_64/exports.def"
 #undef EXPORT
 };
 

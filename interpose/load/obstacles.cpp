@@ -13,13 +13,12 @@
 namespace weft {
 
 // Defined only where their run time is linked in.
-#define RUNTIME_SYMBOL(name, symbol) \
-  [[gnu::weak, gnu::visibility("default")]] extern const char name asm(symbol)
-RUNTIME_SYMBOL(address_sanitizer, "__asan_init");
-RUNTIME_SYMBOL(thread_sanitizer, "__tsan_init");
-RUNTIME_SYMBOL(memory_sanitizer, "__msan_init");
-RUNTIME_SYMBOL(leak_sanitizer, "__lsan_init");
-RUNTIME_SYMBOL(cgo, "_cgo_topofstack");
+#define RUNTIME_SYMBOL [[gnu::weak, gnu::visibility("default")]] extern const char
+RUNTIME_SYMBOL address_sanitizer asm("__asan_init");
+RUNTIME_SYMBOL thread_sanitizer asm("__tsan_init");
+RUNTIME_SYMBOL memory_sanitizer asm("__msan_init");
+RUNTIME_SYMBOL leak_sanitizer asm("__lsan_init");
+RUNTIME_SYMBOL cgo asm("_cgo_topofstack");
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include "interpose/libc/libc.h"
 #include "interpose/patch/patch.h"
 #include "shims/dispatch/table.h"
-#include "shims/report/report.h"
+
 #include "shims/signal/delivery.h"
 
 namespace weft {
@@ -21,7 +21,7 @@ namespace {
 constexpr int kSeccompTrap = 1;   // SYS_SECCOMP
 constexpr int kDispatchTrap = 2;  // SYS_USER_DISPATCH
 
-// A wake of this futex, on which nobody waits, is how run_inside_weft() asks.
+// A wake of this futex, on which nobody waits, is how run_by_trap() asks.
 constexpr uint32_t kRequestWord = 0;
 
 // A filter has refused the call that weft made for the program.
@@ -132,6 +132,11 @@ void patch_if_hot(Fiber& fiber, const Call& call) {
   vectors::take_back(fiber.side().vectors);
 }
 
+void serve_request(const Call& call) {
+  if (call.number() != SYS_futex || call.arg<const uint32_t*>(0) != &kRequestWord) return;
+  call.arg<void (*)(void*)>(3)(call.arg<void*>(4));
+}
+
 }  // namespace
 
 bool trap_system_calls(bool on) {
@@ -166,9 +171,8 @@ void on_signal(int, siginfo_t* info, void* raw_context) {
   set_thread_pointer(resume_with);
 }
 
-void run_inside_weft(void (*function)(long, long), long first, long second) {
-  if (report::state != report::State::active) return;
-  libc.syscall(SYS_futex, &kRequestWord, FUTEX_WAKE_PRIVATE, 0, function, first, second);
+void run_by_trap(void (*function)(void*), void* argument) {
+  libc.syscall(SYS_futex, &kRequestWord, FUTEX_WAKE_PRIVATE, 0, function, argument);
 }
 
 }  // namespace weft
@@ -183,11 +187,10 @@ extern "C" [[gnu::used]] void weft_dispatch_at_base(weft::Call* call) {
 
 extern "C" [[gnu::used]] void weft_finish(weft::Call* call) {
   using namespace weft;  // NOLINT(google-build-using-namespace)
+  regain_revoked_processor();
   if (this_task().call.has_trapped()) {
     patch_if_hot(this_fiber(), *call);
-    if (call->number() == SYS_futex && call->arg<const uint32_t*>(0) == &kRequestWord) {
-      call->arg<void (*)(long, long)>(3)(call->arg(4), call->arg(5));
-    }
+    serve_request(*call);
   }
   finish(*call);
 }

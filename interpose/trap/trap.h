@@ -17,8 +17,8 @@ void arm_machine(Machine& machine);
 // fiber's side stack and returns into the slow exit, with the kernel restoring the vector state.
 void on_signal(int signal, siginfo_t* info, void* context);
 
-// For an exported function whose caller has no fiber by its thread block, but may be one all the
-// same. If it is, this enters weft by a trap and runs the function there.
-void run_inside_weft(void (*function)(long, long), long first, long second = 0);
+// For an exported function that finds the first door closed. If its caller is a fiber all the same,
+// this enters weft by a trap and runs the function there.
+void run_by_trap(void (*function)(void*), void* argument);
 
 }  // namespace weft

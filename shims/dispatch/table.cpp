@@ -55,9 +55,13 @@ void dispatch_at_base(Call& call) {
   }
 }
 
+void regain_revoked_processor() {
+  if (this_machine().processor() == nullptr && this_fiber().take(kPreempt)) preempt();
+}
+
 void finish(Call& call) {
   Fiber& fiber = this_fiber();
-  if (this_machine().processor() == nullptr && fiber.take(kPreempt)) preempt();  // it was revoked
+
   if (task_of(fiber).call.take_put_off()) dispatch(call);
   fiber.take(kFullExit);
   exec::wait_until_over();

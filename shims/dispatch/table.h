@@ -16,7 +16,10 @@ void dispatch(Call& call);
 // glibc starts and ends a thread.
 void dispatch_at_base(Call& call);
 
-// The slow exit, on the side stack: makes the call if it was put off, moves or preempts the fiber,
+// The slow exit's first step: sysmon may have taken the P while the program's code ran.
+void regain_revoked_processor();
+
+// The rest of it, on the side stack: makes the call if it was put off, moves or preempts the fiber,
 // and delivers signals.
 void finish(Call& call);
 

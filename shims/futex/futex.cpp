@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "shims/futex/priority_inheritance.h"
-#include "shims/futex/robust_list.h"
-
 namespace weft::futex {
 namespace {
 
@@ -40,11 +37,6 @@ wait_table::Requeue waking_instead(wait_table::Requeue request) {
 }
 
 }  // namespace
-
-void release_owned(Fiber& fiber) {
-  robust::release_all(fiber);
-  pi::release_all(fiber);
-}
 
 // The word may be unmapped by now, so it is not validated.
 void wake_joiner(uint32_t* tid_word) {  // NOLINT(readability-non-const-parameter): a false alarm

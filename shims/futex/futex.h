@@ -6,9 +6,6 @@
 
 namespace weft::futex {
 
-// For an exiting fiber: tells the waiters of its robust and PI futexes that their owner has died.
-void release_owned(Fiber& fiber);
-
 // The wake that follows the clearing of a thread's tid. Needs no current fiber.
 void wake_joiner(uint32_t* tid_word);
 

@@ -90,6 +90,7 @@ void robust::release_all(Fiber& fiber) {
   walk(fiber, head_of(fiber));
   // The home ends later, when the list's memory may be another thread's.
   if (home_has_list(fiber)) register_at_home(nullptr);
+  futex::pi::release_all(fiber);
 }
 
 long shim_set_robust_list(Call& call) {

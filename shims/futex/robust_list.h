@@ -11,7 +11,8 @@ namespace weft::robust {
 // Binds this fiber and registers its list with its home, unless the kernel knows the list already.
 void show_to_kernel(Fiber& fiber);
 
-// For an exiting fiber: marks each futex on its list, and wakes a waiter.
+// For an exiting fiber: tells the waiters of the futexes on its list, and of its other PI futexes,
+// that their owner has died.
 void release_all(Fiber& fiber);
 
 }  // namespace weft::robust

@@ -5,6 +5,7 @@
 #include "shims/call/call.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/memory/stacks.h"
+#include "shims/task/thread_block.h"
 
 namespace weft {
 namespace {
@@ -44,6 +45,7 @@ long shim_mmap(Call& call) {
 long shim_munmap(Call& call) {
   const auto address = call.arg<uintptr_t>(0);
   const auto size = call.arg<size_t>(1);
+  thread_block::before_unmapping({address, address + size});
   if (stacks::keep(address, size)) return 0;
   stacks::taint(address, size);
   return pass(call);  // whatever is mapped here next says whether it is shared

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "core/arch/x86_64/start_thread.h"
+#include "core/resources/mappings.h"
 #include "core/resources/own_descriptors.h"
 #include "core/sched/binding.h"
 #include "core/threads/homes.h"
@@ -11,8 +12,8 @@
 #include "shims/kernel_state/kinds.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/report/report.h"
+#include "shims/seccomp/filters.h"
 #include "shims/signal/new_program.h"
-#include "shims/task/thread_block.h"
 
 namespace weft {
 namespace {
@@ -32,16 +33,19 @@ bool runs_beside_parent(const clone_args& args) {
 
 // With its own memory, the child lets go of the forking M, its descriptors and its fiber.
 void forget_parent(uint64_t flags) {
-  solo::unregister_this_thread();
+  doors::close_in_child();
+  // Under such a filter the child will never activate.
+  solo::end_in_child(!filters::so_far().forbids(filters::kStarting));
+  // A signal handler may be forking, and may return into an export that has the fiber in hand.
+  if (this_task().signals.handlers.any()) mappings::keep_all();
   if ((flags & CLONE_FILES) == 0) {
     files::close_hidden_in_child();
     own::close_all();
   }
   above::after_fork(true);
-  *anchor_word_in(thread_pointer()) = &disowned_anchor;
+  *anchor_word_in(thread_pointer()) = &no_fiber_anchor;
 }
 
-// A vfork child keeps its parent's thread block. The doors ignore it, as that fiber is inside weft.
 void child_main(Birth* birth) {
   const uint64_t flags = birth->flags;
   set_thread_pointer(birth->wefts_thread_pointer);
@@ -65,7 +69,7 @@ Birth& prepare_birth(Fiber& fiber, const Call& call, const clone_args& args) {
   birth.flags = args.flags;
   birth.programs_thread_pointer =
       (args.flags & CLONE_SETTLS) != 0 ? args.tls : fiber.program_thread_pointer();
-  if (runs_beside_parent(args)) thread_block::share(birth.programs_thread_pointer);
+
   birth.wefts_thread_pointer = thread_pointer();
   birth.identity = task_of(fiber).identity;
   Frame first = call;
@@ -84,10 +88,20 @@ long clone_process(const Call& call, const clone_args& args) {
 
 // A child in the same memory may take the program's locks, but it is no M and has no restartable
 // sequences. So solo mode must be off while it lives, which takes two players.
+//
+// The doors must not take it for a fiber either. A vfork child that keeps its parent's thread block
+// is safe, as the fiber that this names is inside weft. For any other they close.
 long clone_sharing_memory(const Call& call, const clone_args& args) {
-  if (runs_beside_parent(args)) solo::rule_out();  // nobody will tell us when it has gone
+  if (runs_beside_parent(args)) {  // nobody will tell us when it has gone
+    solo::rule_out();
+    doors::close();
+  }
+  const bool has_other_block = (args.flags & CLONE_SETTLS) != 0 || this_fiber().has_foreign_block();
   const std::array<solo::Player, 2> child;
-  return clone_process(call, args);
+  if (has_other_block) doors::close();
+  const long result = clone_process(call, args);
+  if (has_other_block) doors::open();
+  return result;
 }
 
 long clone_copying_memory(const Call& call, const clone_args& args) {

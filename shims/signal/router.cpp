@@ -74,16 +74,19 @@ long send_locked(Fiber& target, const SignalInfo& info) {
   return 0;
 }
 
+// For a signal that has been taken from the kernel with no fiber there. Another process can name
+// only one thread by its tid, which is main. True if it has gone to the process's queue.
+bool queue_unclaimed(const SignalInfo& info) {
+  Fiber* main = fibers.main();
+  if (info.code != SI_TKILL || main == nullptr) return process.pending.push(info);
+  send_locked(*main, info);
+  return false;
+}
+
 // What the first thread sees and the offered fiber does not was sent to that thread by its tid.
 void claim_for_main(SignalSet bit) {
   SignalInfo info;
-  if (!take_from_kernel(bit, info)) return;
-  Fiber* main = fibers.main();
-  if (info.code == SI_TKILL && main != nullptr) {
-    send_locked(*main, info);
-  } else if (process.pending.push(info)) {
-    signal_watch::look_soon();
-  }
+  if (take_from_kernel(bit, info) && queue_unclaimed(info)) signal_watch::look_soon();
 }
 
 void route_one(int signal) {
@@ -124,7 +127,7 @@ SignalSet maybe_for_this_thread() {
 void route_pending() {
   lock.assert_held();
   for (SignalInfo info; process.caught.take(info);) {
-    if (process.pending.push(info)) tell_signalfd_readers(nullptr, info.signal);
+    if (queue_unclaimed(info)) tell_signalfd_readers(nullptr, info.signal);
   }
   const SignalSet waiting =
       (pending_in_kernel() & ~maybe_for_this_thread()) | process.pending.set();

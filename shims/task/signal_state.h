@@ -90,6 +90,7 @@ class HandlerCount {
     ++count_;
     last_restarts_ = restarts;
   }
+  [[nodiscard]] bool any() const { return count_ != 0; }
   [[nodiscard]] bool interrupts_since(const HandlerCount& before) const {
     return count_ != before.count_ && !last_restarts_;
   }

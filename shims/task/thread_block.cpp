@@ -6,26 +6,25 @@
 namespace weft::thread_block {
 namespace {
 
-// Who relies on the place where the block would have weft's word.
-enum class User : uint8_t {
-  nobody,  // glibc has just made the block, or its thread has ended, or it is a copy
-  caller,
-  other,  // another fiber; or the program, as the place is no word of weft's
+// What a block has in the place of weft's word.
+enum class Word : uint8_t {
+  absent,  // the memory is the program's
+  free,    // glibc has just made the block, or its thread has ended, or it is a copy
+  callers,
+  others,
 };
 
-User user_of_word_in(uintptr_t block) {
+Word word_in(uintptr_t block) {
   Anchor* named = nullptr;
-  if (!read_user(named, anchor_word_in(block))) return User::other;
-  if (named == &unclaimed_anchor) return User::nobody;
-  if (!fibers.holds(named)) return User::other;
+  if (!read_user(named, anchor_word_in(block))) return Word::absent;
+  if (named == &no_fiber_anchor) return Word::free;
+  if (!fibers.holds(named)) return Word::absent;
   const auto& fiber = static_cast<Fiber&>(*named);
   if (&fiber == &this_fiber()) {
-    return block == fiber.program_thread_pointer() ? User::caller : User::nobody;
+    return block == fiber.program_thread_pointer() ? Word::callers : Word::free;
   }
-  return fiber.id() != 0 && block == fiber.saved.thread_pointer() ? User::other : User::nobody;
+  return fiber.id() != 0 && block == fiber.saved.thread_pointer() ? Word::others : Word::free;
 }
-
-bool name_in(uintptr_t block, Anchor& anchor) { return write_user(anchor_word_in(block), &anchor); }
 
 // Returns the thread pointer for weft.
 uintptr_t make_foreign(Fiber& fiber, uintptr_t block) {
@@ -34,24 +33,29 @@ uintptr_t make_foreign(Fiber& fiber, uintptr_t block) {
   return fiber.own_thread_pointer();
 }
 
+void leave_block(uintptr_t programs) {
+  const uintptr_t ours = make_foreign(this_fiber(), programs);
+  this_fiber().saved.set_thread_pointer(ours);
+  set_thread_pointer(ours);
+}
+
 }  // namespace
 
 uintptr_t give(Fiber& child, uintptr_t block) {
-  if (user_of_word_in(block) == User::nobody && name_in(block, child)) return block;
-  share(block);
+  const Word word = word_in(block);
+  if (word == Word::free && write_user<Anchor*>(anchor_word_in(block), &child)) return block;
+  if (word != Word::absent) doors::close();
   return make_foreign(child, block);
 }
 
-void share(uintptr_t block) {
-  const User user = user_of_word_in(block);
-  if (user == User::caller) move_to(block);
-  if (user != User::other) name_in(block, disowned_anchor);
+// If the word names this fiber, the next door finds that out.
+void move_to(uintptr_t block) {
+  if (word_in(block) == Word::others) doors::close();
+  leave_block(block);
 }
 
-void move_to(uintptr_t block) {
-  const uintptr_t ours = make_foreign(this_fiber(), block);
-  this_fiber().saved.set_thread_pointer(ours);
-  set_thread_pointer(ours);
+void before_unmapping(Range range) {
+  if (range.contains(sys::word(anchor_word_in(thread_pointer())))) leave_block(thread_pointer());
 }
 
 }  // namespace weft::thread_block

@@ -11,6 +11,7 @@
 #include "core/sched/binding.h"
 #include "core/sched/switch.h"
 #include "shims/futex/futex.h"
+#include "shims/futex/robust_list.h"
 #include "shims/kernel_state/kinds.h"
 #include "shims/memory/stacks.h"
 #include "shims/process/exec.h"
@@ -85,6 +86,9 @@ void adopt_main_thread(Fiber& main, uint32_t* tid_word) {
   sys::call(SYS_prctl, PR_GET_NAME, name.data());
   task.identity.rename(name);
   task.identity.set_exit_word(tid_word);
+  // Or the kernel would clear the word again when the first thread ends. By then the block may be
+  // another thread's.
+  sys::call(SYS_set_tid_address, nullptr);
   live_threads.store(1);
 }
 
@@ -114,7 +118,7 @@ long shim_clone3(Call& call) {
 long shim_exit(Call& call) {
   Fiber& fiber = this_fiber();
   signals::end_thread(fiber);
-  futex::release_owned(fiber);
+  robust::release_all(fiber);
   if (live_threads.fetch_add(-1) == 1) shim_exit_group(call);
   exit_fiber();
 }

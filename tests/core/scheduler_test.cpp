@@ -1,5 +1,4 @@
 // The real scheduler, by itself. Each scenario has a process of its own.
-#include <criterion/criterion.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
@@ -13,6 +12,9 @@
 #include "core/threads/homes.h"
 #include "core/threads/machines.h"
 #include "tests/core/bare_scheduler.h"
+
+// Last, as Boost has a name that its Test macro would replace.
+#include <criterion/criterion.h>
 
 namespace weft::test {
 namespace {

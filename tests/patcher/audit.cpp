@@ -7,7 +7,6 @@ namespace weft::test {
 namespace {
 
 using Line = Listing::Line;
-using patch::Range;
 
 bool any_in(const std::set<uintptr_t>& addresses, Range range) {
   const auto first = addresses.lower_bound(range.begin);

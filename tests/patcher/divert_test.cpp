@@ -76,14 +76,14 @@ Test(patch_divert, calls_reach_the_replacement_and_the_original_still_runs) {
     cr_expect(divert(label(name), negate) == original, "%s", name);
     cr_expect(patch::program_address(original) == original, "%s", name);
   }
-  cr_expect(patch::peek<uint32_t>(label("relative_first")) == 0xfa1e0ff3, "endbr64 stays");
+  cr_expect(peek<uint32_t>(label("relative_first")) == 0xfa1e0ff3, "endbr64 stays");
 }
 
 Test(patch_divert, a_function_that_cannot_be_diverted_is_unchanged) {
   for (const char* name : {"loops_into_prologue", "loops_to_entry", "too_short", "simple_patch"}) {
-    const auto before = patch::peek<uint64_t>(label(name));
+    const auto before = peek<uint64_t>(label(name));
     cr_expect(divert(label(name), negate) == 0, "%s", name);
-    cr_expect(patch::peek<uint64_t>(label(name)) == before, "%s", name);
+    cr_expect(peek<uint64_t>(label(name)) == before, "%s", name);
   }
 }
 

@@ -6,6 +6,8 @@
 
 #include "interpose/arch/x86_64/rewrite/write.h"
 
+#include "core/base/sys.h"
+
 namespace weft::test {
 
 Image::Image(const std::string& path) {
@@ -75,8 +77,8 @@ std::optional<patch::Plan> Image::patch_site(uintptr_t site) {
   if (!jump.reaches()) throw std::logic_error("a plan's hop is out of reach");
   patch::write_idle(jump);
 
-  const auto in_file = [&](patch::Range range) {
-    return range.empty() ? range : patch::Range{range.begin - bias, range.end - bias};
+  const auto in_file = [&](Range range) {
+    return range.empty() ? range : Range{range.begin - bias, range.end - bias};
   };
   return patch::Plan{site, in_file(plan->overwritten), in_file(plan->hop), plan->beyond_sse};
 }

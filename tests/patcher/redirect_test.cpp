@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/base/sys.h"
 #include "interpose/arch/x86_64/rewrite/code.h"
 #include "interpose/objects/objects.h"
 #include "interpose/patch/patch.h"
@@ -50,9 +51,9 @@ void pin_to_cpu(int ordinal) {
 }
 
 void redirect_all_of_libc() {
-  const patch::Range code = patch::find_segment(label("getppid")).value().code;
+  const Range code = patch::find_segment(label("getppid")).value().code;
   for (uintptr_t address = code.begin; address + 2 <= code.end; ++address) {
-    if (patch::peek<uint16_t>(address) == 0x050f) patch::redirect_site(address);
+    if (peek<uint16_t>(address) == 0x050f) patch::redirect_site(address);
   }
 }
 
@@ -66,7 +67,7 @@ Test(patch_redirect, each_shape_reaches_the_gate_and_keeps_its_syscall) {
     cr_expect(!takes_gate(label(name)), "%s", name.c_str());
     patch::redirect_site(label(name + "_site"));
     cr_expect(takes_gate(label(name), 0) && takes_gate(label(name), 1), "%s", name.c_str());
-    cr_expect(patch::peek<uint16_t>(label(name + "_site")) == 0x050f, "%s", name.c_str());
+    cr_expect(peek<uint16_t>(label(name + "_site")) == 0x050f, "%s", name.c_str());
   }
 }
 

@@ -2,6 +2,7 @@
 PRELOAD_RUNNER := $(BUILD)/tests/preload/run
 PRELOAD_OBJECTS := $(call objects_of,tests/preload)
 TEST_RUNNERS += $(PRELOAD_RUNNER)
+PRELOADING_RUNNERS += $(PRELOAD_RUNNER)
 TEST_PACKAGES += binutils golang-go libjemalloc2 musl-tools
 
 # Each C or C++ file in tests/programs/ is a program of cases. A new file needs no other change.

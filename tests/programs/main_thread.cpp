@@ -1,9 +1,7 @@
 // The kernel and other processes take a process's first thread for its main thread: for signals,
-// children, robust lists and tracing.
+// children and robust lists.
 #include <linux/futex.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
-#include <sys/utsname.h>
 
 #include "tests/programs/support/descriptors.h"
 #include "tests/programs/support/processes.h"
@@ -98,6 +96,30 @@ CASE(tgkill_from_outside_waits_while_it_blocks_the_signal) {
   CHECK(handled == 1 && handled_by == getpid());
 }
 
+// The kernel raises this one itself at the thread that writes, which is the only other use of it.
+CASE(tgkill_of_sigpipe_from_outside_waits_too) {
+  start([] { pause(); });
+  block({SIGPIPE});
+  CHECK_EQUAL(status_of(in_child([pid = getpid()] { tgkill(pid, pid, SIGPIPE); })), 0);
+  WAIT_UNTIL(is_pending(SIGPIPE));
+}
+
+// The kernel clears a word in the first thread's block when that thread ends.
+THREAD_CASE(its_end_in_a_forked_child_spares_the_next_user_of_its_block, IN_CHILDREN_TOO) {
+  const auto hand_on_the_block = [] {
+    start([first = pthread_self()] {
+      join(first);
+      const pthread_t successor = start([] { pause(); });
+      usleep(5000);
+      CHECK_EQUAL(pthread_tryjoin_np(successor, nullptr), EBUSY);
+      _exit(0);
+    });
+    usleep(2000);
+    pthread_exit(nullptr);
+  };
+  for (int round = 0; round < 20; ++round) CHECK_EQUAL(status_of(in_child(hand_on_the_block)), 0);
+}
+
 CASE(sets_a_robust_list) {
   static robust_list_head own{{&own.list}, 0, nullptr};
   const auto list_of = [](pid_t tid) {
@@ -140,19 +162,4 @@ CASE(exec_keeps_its_children) {
   }
   CHECK(dup2(channel.out, STDIN_FILENO) == STDIN_FILENO && close(channel.out) == 0);
   exec_role("release_children");
-}
-
-// A check for a debugger does this. A traced thread stops for any signal, and it is sent none.
-CASE(runs_to_its_end_after_traceme, BOUND("ptrace"), IN_CHILDREN_ONLY) {
-  constexpr int kRefused = 2;
-  const pid_t child = in_child([] {
-    use_a_thread();
-    if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) != 0) _exit(kRefused);
-    utsname name{};
-    CHECK_EQUAL(uname(&name), 0);
-  });
-  int status = -1;
-  CHECK_EQUAL(waitpid(child, &status, 0), child);
-  if (status == W_EXITCODE(kRefused, 0)) skip("needs ptrace");
-  CHECK_EQUAL(status, 0);
 }

@@ -221,6 +221,51 @@ void check_moving_fs(Way way, Contents contents) {
   CHECK_EQUAL(handled, kMovers);
 }
 
+void run_child_in_same_memory() {
+  const auto nothing = [](void*) { return 0; };
+  CHECK_EQUAL(status_of(clone(nothing, new_stack_top(), CLONE_VM | SIGCHLD, nullptr)), 0);
+}
+
+// Enough that a forked child would not find the parent's fibers where its own will be.
+void start_idle_threads() {
+  for (int index = 0; index < 200; ++index) start([] { pause(); });
+}
+
+// `in_handler` runs on a thread that waits for a semaphore, and then on one that waits for a
+// condition. It is given what will end the wait. A forked child exits when its wait has ended.
+void interrupt_waits_with(void (*in_handler)(void (*end_wait)())) {
+  static sem_t semaphore;
+  static Monitor monitor = kPlainMonitor;
+  static void (*end_wait)();
+  static auto* const action = in_handler;
+  sem_init(&semaphore, 0, 0);
+  signal(SIGUSR1, [](int) {
+    action(end_wait);
+    ++handled;
+  });
+  const auto interrupt = [pid = getpid()](void (*wait)(), void (*end)()) {
+    end_wait = end;
+    handled = 0;
+    const pthread_t waiter = start([=] {
+      wait();
+      if (getpid() != pid) _exit(0);
+      CHECK(inline_calls_work(pid));
+    });
+    settle();
+    CHECK_EQUAL(pthread_kill(waiter, SIGUSR1), 0);
+    WAIT_UNTIL(handled == 1);
+    end();
+    join(waiter);
+  };
+  interrupt([] { CHECK_EQUAL(TEMP_FAILURE_RETRY(sem_wait(&semaphore)), 0); },
+            [] { sem_post(&semaphore); });
+  interrupt([] { monitor.wait(); },
+            [] {
+              WAIT_UNTIL(monitor.waiters() == 1);
+              pthread_cond_signal(&monitor.cond);
+            });
+}
+
 }  // namespace
 
 CASE(raw_thread_shares_the_block_of_main) { check_sharing_with_a_thread(); }
@@ -251,6 +296,97 @@ CASE(raw_thread_outlives_its_creator_and_the_block_is_reused) {
   }));
   CHECK_EQUAL(verdict, 1);
   delete raw;
+}
+
+CASE(handler_shares_the_block_during_a_wait) {
+  interrupt_waits_with([](void (*)()) { run_child_in_same_memory(); });
+}
+
+CASE(handler_forks_during_a_wait_and_the_child_starts_a_thread, IN_CHILDREN_TOO) {
+  start_idle_threads();
+  interrupt_waits_with([](void (*end_wait)()) {
+    const pid_t child = fork();
+    if (child > 0) CHECK_EQUAL(status_of(child), 0);
+    if (child > 0) return;
+    start([=] {
+      settle();
+      end_wait();
+    });
+  });
+}
+
+CASE(forked_child_starts_threads_after_the_block_was_shared, IN_CHILDREN_TOO) {
+  start_idle_threads();
+  run_child_in_same_memory();
+  for (int round = 0; round < 10; ++round) CHECK_EQUAL(status_after([] { usleep(2000); }), 0);
+}
+
+THREAD_CASE(robust_mutex_is_unlocked_after_the_block_was_shared, BOUND("shared_lock")) {
+  auto& mutex = make_shared<pthread_mutex_t>();
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  CHECK(pthread_mutex_init(&mutex, &attributes) == 0 && pthread_mutex_lock(&mutex) == 0);
+  run_child_in_same_memory();
+  CHECK_EQUAL(pthread_mutex_unlock(&mutex), 0);
+}
+
+CASE(child_process_on_a_block_with_nothing_below) {
+  make_sites_hot();
+  const Block block(Contents::nothing_below);
+  const auto call = [](void*) NEEDS_NO_THREAD_BLOCK { return inline_calls_work(0) ? 0 : 1; };
+  for (const int memory : {0, CLONE_VM | CLONE_VFORK, CLONE_VM}) {
+    const int flags = memory | CLONE_SETTLS | SIGCHLD;
+    CHECK_EQUAL(status_of(clone(call, new_stack_top(), flags, nullptr, nullptr, block.base())), 0);
+  }
+}
+
+CASE(call_moves_fs_to_the_block_of_a_running_thread) {
+  need_base_instructions();
+  make_sites_hot();
+  std::atomic<long> lender_tid{};
+  std::atomic<bool> over{};
+  const pthread_t lender = start([&] {
+    lender_tid = gettid();
+    while (!over) continue;
+  });
+  WAIT_UNTIL(lender_tid != 0);
+  const void* own = fs_base();
+  const bool worked =
+      set_fs(Way::call, reinterpret_cast<void*>(lender)) && inline_calls_work(lender_tid);
+  CHECK(set_fs(Way::call, own) && worked);
+  over = true;
+  join(lender);
+}
+
+THREAD_CASE(call_sets_fs_to_its_own_block_before_a_fork, IN_CHILDREN_TOO) {
+  start_idle_threads();
+  CHECK(set_fs(Way::call, reinterpret_cast<void*>(pthread_self())));
+  CHECK_EQUAL(status_after([] { usleep(1000); }), 0);
+}
+
+// As musl and Bionic end a detached thread.
+CASE(thread_unmaps_its_block_and_exits) {
+  const auto unmap_and_exit = [](void* stack) -> void* {
+    asm volatile("syscall; mov %0, %%eax; xor %%edi, %%edi; syscall"
+                 :
+                 : "i"(SYS_exit), "a"(SYS_munmap), "D"(stack), "S"(kStackSize)
+                 : "memory");
+    __builtin_unreachable();
+  };
+  char* stack = map_pages(kStackSize);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, stack, kStackSize);
+  pthread_t thread = 0;
+  CHECK_EQUAL(pthread_create(&thread, &attributes, unmap_and_exit, stack), 0);
+  WAIT_UNTIL(msync(stack, kStackSize, MS_ASYNC) != 0);
+  settle();
+  // glibc still lists the block, so nothing that walks its threads may run.
+  puts("ok");
+  fflush(stdout);
+  _exit(0);
 }
 
 CASE(raw_thread_on_zeros) { check_raw_thread_with(Contents::zeros); }

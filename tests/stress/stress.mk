@@ -9,6 +9,7 @@ STRESS_SUPPORT := $(call objects_of,tests/stress/support) $(BUILD)/tests/program
 STRESS_TRIALS := $(STRESS_BUILD)/trials.cpp.o $(call objects_of,tests/harness)
 
 TEST_RUNNERS += $(STRESS_BUILD)/runner
+PRELOADING_RUNNERS += $(STRESS_BUILD)/runner
 TEST_PACKAGES += mount util-linux
 
 # Each folder makes one program of cases.

@@ -21,6 +21,6 @@
 
   .text
 #define EXPORT(name, version, older) export name, version, older
-#include "interpose/libc/exports.def"
+#include "interpose/arch/x86_64/exports.def"
 
   .section .note.GNU-stack, "", @progbits

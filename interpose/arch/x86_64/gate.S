@@ -70,8 +70,12 @@ FUNCTION \name
         .cfi_startproc
         .cfi_def_cfa %rsp, 0
         .cfi_register %rip, %r11
+        mov     weft_doors(%rip), %rcx
+        lea     -1(%rcx), %rcx
+        jrcxz   0f
+        jmp     1f
         // The thread pointer is the program's, so these loads may fault or give anything.
-        LOAD_ANCHOR %rcx
+0:      LOAD_ANCHOR %rcx
         jrcxz   1f
         mov     ANCHOR_PRESENCE(%rcx), %ecx
         lea     -PRESENCE_IN_PROGRAM(%rcx), %ecx

@@ -1,5 +1,4 @@
 // Each rule that the checked build asserts is broken here on purpose, and must be caught.
-#include <criterion/criterion.h>
 #include <sys/wait.h>
 
 #include "core/sched/binding.h"
@@ -8,6 +7,9 @@
 #include "core/sched/switch.h"
 #include "core/sched/wake.h"
 #include "tests/core/bare_scheduler.h"
+
+// Last, as Boost has a name that its Test macro would replace.
+#include <criterion/criterion.h>
 
 namespace weft::test {
 namespace {

@@ -1,12 +1,12 @@
-// Taking a P from its M: call_blocking(), retake(), revoke() and renew_lease() in blocking.cpp.
+// Taking a P from its M: call_blocking(), retake(), revoke() and settle_revocation() in blocking.cpp.
 // The M must never use a P that has been taken, and the P must be neither freed twice nor lost.
 #include "planted.pml"
 #include "status.pml"
 
 #define ROUNDS 3
 
-mtype = {held, contested, revoked};
-mtype lease = held;
+mtype = {none, announced, confirmed};
+mtype revocation = none;
 bool holder = true;         // Processor::machine is the M
 bool has_processor = true;  // Machine::processor
 bool in_weft, fenced;
@@ -23,7 +23,7 @@ inline on_signal() {
   atomic { signal_pending -> signal_pending = false; fenced = false };
   in_weft = true;
   status = status & ~KICKED;
-  atomic { has_processor = has_processor && lease != revoked; lease = held }
+  atomic { has_processor = has_processor && revocation != confirmed; revocation = none }
 }
 
 inline make_call() {
@@ -77,7 +77,7 @@ inline retake() {
 }
 
 inline revoke() {
-  lease = contested;
+  revocation = announced;
   seen = status & ~(KICKED | IN_CALL);
   if
   :: atomic { status == seen -> status = seen | KICKED };
@@ -88,7 +88,7 @@ inline revoke() {
         if
         :: holder ->
            if
-           :: atomic { lease == contested || PLANTED(lease_is_not_contested) -> lease = revoked };
+           :: atomic { revocation == announced || PLANTED(announcement_is_not_checked) -> revocation = confirmed };
               hand_off()
            :: else
            fi

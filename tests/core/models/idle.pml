@@ -11,8 +11,8 @@
 #define MOST_POLLERS 2
 #define NOBODY WORKERS
 
-byte queued, idle_processors = PROCS, searchers, pollers, workers, starting, napper = NOBODY;
-bool summons, bell, monitor_bell;
+byte queued, idle_processors = PROCS, searchers, pollers, workers, starting, napping = NOBODY;
+bool searcher_wanted, wake_poller, wake_sysmon;
 bool alive[WORKERS], searching[WORKERS], sleeper[WORKERS];
 
 inline wake_searcher() {
@@ -23,12 +23,12 @@ inline wake_searcher() {
        :: sleeper[0] -> sleeper[0] = false; searching[0] = true; goto woken
        :: sleeper[1] -> sleeper[1] = false; searching[1] = true; goto woken
        :: sleeper[2] -> sleeper[2] = false; searching[2] = true; goto woken
-       :: else -> summons = true
+       :: else -> searcher_wanted = true
        fi
      };
      if
-     :: pollers != 0 -> bell = true
-     :: else -> monitor_bell = true
+     :: pollers != 0 -> wake_poller = true
+     :: else -> wake_sysmon = true
      fi
   :: else
   fi;
@@ -48,23 +48,23 @@ inline cover() {
 }
 
 inline stop_searching() {
-  UNLESS(napper_keeps_its_title, napper = (napper == me -> NOBODY : napper));
+  UNLESS(napping_is_not_cleared, napping = (napping == me -> NOBODY : napping));
   searchers = searchers - searching[me];
   searching[me] = false
 }
 
-inline answer_summons() {
+inline search_if_wanted() {
   if
-  :: summons -> summons = false; searchers = searchers - searching[me]; searching[me] = true
+  :: searcher_wanted -> searcher_wanted = false; searchers = searchers - searching[me]; searching[me] = true
   :: else
   fi
 }
 
-inline poll_without_blocking() {
+inline poll_now() {
   if
-  :: atomic { bell -> bell = false };
+  :: atomic { wake_poller -> wake_poller = false };
      if
-     :: summons && pollers != 0 -> UNLESS(bell_is_swallowed, bell = true)
+     :: searcher_wanted && pollers != 0 -> UNLESS(wake_up_is_swallowed, wake_poller = true)
      :: else
      fi
   :: else
@@ -74,21 +74,21 @@ inline poll_without_blocking() {
 // Its sleep always ends, so it is no step of the model.
 inline nap() {
   atomic {
-    searching[me] && napper == NOBODY && idle_processors != 0 && idle_processors != PROCS ->
-    napper = me
+    searching[me] && napping == NOBODY && idle_processors != 0 && idle_processors != PROCS ->
+    napping = me
   };
-  bell = bell || pollers != 0
+  wake_poller = wake_poller || pollers != 0
 }
 
 active [WORKERS] proctype worker() {
   byte me = _pid;
   bool polls;
 end_unborn:
-  atomic { alive[me] -> starting--; answer_summons() };
+  atomic { alive[me] -> starting--; search_if_wanted() };
 
 search:
   if
-  :: nap(); poll_without_blocking()
+  :: nap(); poll_now()
   :: skip
   fi;
   if
@@ -96,7 +96,7 @@ search:
      if
      :: atomic { idle_processors != 0 -> idle_processors-- };
         if
-        :: atomic { queued != 0 -> queued-- }; goto leave_with
+        :: atomic { queued != 0 -> queued-- }; goto found_work
         :: else -> idle_processors++; goto search
         fi
      :: else
@@ -107,12 +107,12 @@ search:
 rest:
   atomic {
     if
-    :: summons -> answer_summons(); goto search
+    :: searcher_wanted -> search_if_wanted(); goto search
     :: else
     fi;
     stop_searching();
-    assert(napper == NOBODY || searching[napper]);  // or nobody would ever poll again
-    polls = pollers < MOST_POLLERS && pollers < idle_processors && napper == NOBODY;
+    assert(napping == NOBODY || searching[napping]);  // or nobody would ever poll again
+    polls = pollers < MOST_POLLERS && pollers < idle_processors && napping == NOBODY;
     pollers = pollers + polls;
     sleeper[me] = !polls
   };
@@ -120,14 +120,14 @@ rest:
   if
   :: polls ->
 end_polling:
-     atomic { bell -> bell = false; polls = false };
-     atomic { pollers--; answer_summons() }
+     atomic { wake_poller -> wake_poller = false; polls = false };
+     atomic { pollers--; search_if_wanted() }
   :: else ->
 end_sleeping:
      if
      :: !sleeper[me]
      :: atomic {
-          workers > PROCS && (sleeper[me] || PLANTED(summoned_worker_ends)) ->
+          workers > PROCS && (sleeper[me] || PLANTED(woken_worker_ends)) ->
           sleeper[me] = false; searching[me] = false; alive[me] = false; workers--
         };
         goto end_unborn
@@ -135,7 +135,7 @@ end_sleeping:
   fi;
   goto search;
 
-leave_with:
+found_work:
   atomic { stop_searching() };
   UNLESS(searcher_wakes_no_successor, cover());
 
@@ -151,7 +151,7 @@ running:
   :: atomic { queued != 0 -> queued-- }; goto running
   :: else
   fi;
-  poll_without_blocking();
+  poll_now();
   if
   :: goto running  // the poll has woken a fiber
   :: skip
@@ -179,10 +179,10 @@ active proctype sysmon() {
   byte slot;
 end:
   do
-  :: atomic { monitor_bell -> monitor_bell = false };
+  :: atomic { wake_sysmon -> wake_sysmon = false };
      atomic {
        if
-       :: summons && pollers == 0 && starting == 0 && workers < WORKERS ->
+       :: searcher_wanted && pollers == 0 && starting == 0 && workers < WORKERS ->
           slot = (alive[0] -> (alive[1] -> 2 : 1) : 0);
           alive[slot] = true; slot = 0; starting++; workers++
        :: else

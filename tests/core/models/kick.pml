@@ -1,4 +1,4 @@
-// The preemption and signal handshake: kick.cpp, make_call() in blocking.cpp,
+// The preemption and signal handshake: kick.h, interrupt() in wake.cpp, make_call() in blocking.cpp,
 // weft_call and on_signal(). A fiber is switched in, and then spins or blocks for ever.
 // It must notice its signal, and a preemption must never interrupt one of its calls.
 #include "planted.pml"

@@ -1,12 +1,12 @@
-// sysmon's sleep: fall_asleep(), notice_activity() and notice_garbage() in sysmon.cpp.
+// sysmon's sleep: fall_asleep() in sysmon.cpp, and the notices of sysmon_mailbox.cpp.
 // It must not sleep for good while every P is busy, or while there is memory to give back.
 #include "planted.pml"
 
-bool asleep, bell, busy, garbage, trim_is_set;
+bool asleep, woken, busy, garbage, trim_is_set;
 
 inline notice_activity() {
   if
-  :: atomic { asleep -> asleep = false }; bell = true
+  :: atomic { asleep -> asleep = false }; woken = true
   :: else
   fi
 }
@@ -44,7 +44,7 @@ active proctype sysmon() {
      :: garbage && !trim_is_set && !PLANTED(garbage_is_not_read_again)
      :: else ->
         if
-        :: atomic { bell -> bell = false }
+        :: atomic { woken -> woken = false }
         :: trim_is_set
         :: timeout -> assert(!busy && !garbage); break
         fi

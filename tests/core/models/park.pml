@@ -1,10 +1,10 @@
-// The park protocol: notify() in park.h; carry_out_fate() and sleep_at_home() in scheduler.cpp.
+// The park protocol: parking.h, and finish_departure() and sleep_at_home() in switch.cpp.
 // A fiber waits for three wakers. It must get there, and be queued only once its context is saved.
 #include "planted.pml"
 
 #define WAKERS 3
 
-mtype = {awake, notified, parked, asleep_at_home};
+mtype = {awake, notified, parked, asleep_in_kernel};
 mtype park_state = awake;
 byte done;
 bool saved, queued, in_futex;
@@ -27,7 +27,7 @@ active [WAKERS] proctype waker() {
   od;
   if
   :: seen == parked -> make_runnable()
-  :: seen == asleep_at_home -> UNLESS(home_is_not_woken, in_futex = false)
+  :: seen == asleep_in_kernel -> UNLESS(home_is_not_woken, in_futex = false)
   :: else
   fi
 }
@@ -43,8 +43,8 @@ inline park_on_worker() {
 
 inline sleep_at_home() {
   if
-  :: atomic { park_state == awake -> park_state = asleep_at_home };
-     in_futex = (park_state == asleep_at_home);
+  :: atomic { park_state == awake -> park_state = asleep_in_kernel };
+     in_futex = (park_state == asleep_in_kernel);
      !in_futex
   :: else
   fi;

@@ -1,4 +1,4 @@
-// Solo mode: solo.cpp, and the sequences of solo.h. Ms enrol, join, add to one word and leave,
+// Solo mode: solo.cpp, and the code of sequences.h. Ms register, join, add to one word and leave,
 // while another thread begins the mode whenever it can. No addition may be lost.
 // A plain store waits in its CPU's buffer, which a locked instruction or an interrupt drains.
 #include "planted.pml"
@@ -8,7 +8,7 @@
 
 byte players, word, additions, finished;
 bool on, claimed, ruled_out, locked;
-bool enrolled[MACHINES], in_sequence[MACHINES];
+bool registered[MACHINES], in_sequence[MACHINES];
 byte buffered[MACHINES];  // a store to `word`, or 0
 
 inline lock() {
@@ -22,7 +22,7 @@ inline drain(cpu) {
 
 // An M that finds `in_sequence` cleared goes on at the abort address.
 inline interrupt(cpu) {
-  d_step { drain(cpu); in_sequence[cpu] = in_sequence[cpu] && !enrolled[cpu] }
+  d_step { drain(cpu); in_sequence[cpu] = in_sequence[cpu] && !registered[cpu] }
 }
 
 inline membarrier() {
@@ -54,10 +54,10 @@ inline leave() {
 }
 
 // The kernel may refuse the first M.
-inline enrol() {
+inline register_area() {
   if
   :: ruled_out
-  :: !ruled_out -> enrolled[me] = true
+  :: !ruled_out -> registered[me] = true
   :: !ruled_out && me == 0 ->
      if
      :: PLANTED(ruled_out_before_the_mode_ends) -> ruled_out = true
@@ -105,7 +105,7 @@ inline add() {
 active [MACHINES] proctype machine() {
   byte me = _pid, seen;
   bool first, committed;
-  enrol();
+  register_area();
   join();
   add();
   if

@@ -1,4 +1,4 @@
-// Machine::status, as blocking.h describes it, and the SIGURG that goes with it.
+// The word of CallStatus, as call_status.h describes it, and the SIGURG that goes with it.
 #define IN_CALL 1
 #define KICKED 2
 #define RETAKEN 4

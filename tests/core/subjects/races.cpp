@@ -8,8 +8,8 @@
 
 #include "core/base/check.h"
 #include "core/model/fiber_table.h"
-#include "core/model/global_queue.h"
 #include "core/model/run_queue.h"
+#include "core/model/shared_queue.h"
 
 namespace weft {
 namespace {

@@ -61,16 +61,16 @@ TestSuite(pool, .timeout = 30);
 Test(pool, makes_distinct_records_over_many_slabs) {
   Pool<Letter> pool;
   std::set<Letter*> made;
-  for (int i = 0; i < 10'000; ++i) made.insert(pool.make());
+  for (int i = 0; i < 10'000; ++i) made.insert(pool.take());
   cr_expect(made.size() == 10'000 && !made.contains(nullptr));
 }
 
-Test(pool, reuses_a_record_as_new) {
+Test(pool, gives_a_recycled_record_back_as_it_was_left) {
   Pool<Letter> pool;
-  Letter* first = pool.make();
+  Letter* first = pool.take();
   first->name = 'a';
   pool.recycle(*first);
-  cr_expect(pool.make() == first && first->name == 0);
+  cr_expect(pool.take() == first && first->name == 'a');
 }
 
 }  // namespace weft::test

@@ -1,8 +1,8 @@
 // A P's run queue, and the queue that all Ps share.
 #include <criterion/criterion.h>
 
-#include "core/model/global_queue.h"
 #include "core/model/run_queue.h"
+#include "core/model/shared_queue.h"
 
 namespace weft::test {
 namespace {
