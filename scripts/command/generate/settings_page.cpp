@@ -31,6 +31,7 @@ constexpr std::string_view kRules = R"(
   settings, so put `%p` in a path to give each its own file.
 - A bad value stops the program before `main`, with status 125 and a message that names the variable
   and what it accepts.
+- A setuid or setgid program that loads the library ignores every setting.
 
 ## Choosing processes
 
