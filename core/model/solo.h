@@ -100,6 +100,11 @@ class Atomic {
   bool compare_exchange_strong(T& expected, T desired) {
     return compare_exchange(value_, expected, desired);
   }
+  // Quicker just after a switch. `machine` is the caller's.
+  bool compare_exchange_on(MachineBase& machine, T& expected, T desired) {
+    assert_is_player();
+    return sequences::compare_exchange(machine.sequences, on, value_, expected, desired);
+  }
 
  private:
   mutable T value_{};

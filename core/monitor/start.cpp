@@ -23,7 +23,7 @@ namespace {
   run_worker(machine);
 }
 
-void first_thread_main(boost::context::detail::transfer_t transfer) {
+void first_thread_main(Transfer transfer) {
   take_over(this_machine(), transfer.fctx);
   run_machine(this_machine());
 }

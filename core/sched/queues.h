@@ -56,7 +56,7 @@ inline Fiber* take_run_next(Processor& processor) {
 // The next pick passes over run-next.
 inline void let_queue_go_first(Processor& processor) { processor.turns.streak = kLongestStreak; }
 
-inline Fiber* take_local(Processor& processor) {
+[[gnu::always_inline]] inline Fiber* take_local(Processor& processor) {
   assert_holds(processor);
   processor.turns.shared_streak = 0;
   if (++processor.turns.streak < kLongestStreak) {

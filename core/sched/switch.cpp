@@ -61,7 +61,7 @@ void requeue_preempted(Machine& machine, Fiber& fiber) {
 // The fiber's context is saved, so others may now be told of it.
 [[gnu::always_inline]] inline void finish_departure(Machine& machine, Fiber& fiber) {
   if (machine.running.departure() == Departure::park) {
-    if (!fiber.parking.commit()) make_runnable(fiber);
+    if (!fiber.parking.commit(machine)) make_runnable(fiber);
   } else if (machine.running.departure() == Departure::yield) {
     enqueue(*machine.processor(), fiber);
     idle::work_queued();
@@ -70,15 +70,15 @@ void requeue_preempted(Machine& machine, Fiber& fiber) {
   }
 }
 
-// The first thing that a fiber does on an M. `from` is the context that jumped to it.
-[[gnu::always_inline]] inline void arrive(Fiber& fiber, void* from) {
+// The first thing that a fiber does on an M. Each jump sends the M along, which saves a load.
+[[gnu::always_inline]] inline void arrive(Fiber& fiber, Transfer from) {
   WEFT_ASSERT(&fiber == current_fiber(), "the thread pointer leads to another fiber");
-  Machine& machine = *machine_of(fiber);
+  Machine& machine = *static_cast<Machine*>(from.data);
   if (Fiber* departed = machine.running.departed()) {
-    departed->saved.save_context(from);
+    departed->saved.save_context(from.fctx);
     finish_departure(machine, *departed);
   } else {
-    machine.running.save_own_context(from);
+    machine.running.save_own_context(from.fctx);
   }
   fiber.saved.registers().load_over(machine.running.live_registers());
 }
@@ -89,14 +89,14 @@ void requeue_preempted(Machine& machine, Fiber& fiber) {
   ranks::assert_none_held();
   SavedVectors vectors(fiber.live_vectors(), fiber.side().vectors);
   machine.running.depart(fiber, why, fiber.saved.save_registers());
-  arrive(fiber, jump_to(enter(machine, next)));
+  arrive(fiber, jump_to(enter(machine, next), &machine));
   vectors.restore(fiber.live_vectors(), fiber.side().vectors);
   if (fiber.exact_turns.take()) begin_exact_turn(this_machine());
 }
 
-void fiber_main(boost::context::detail::transfer_t transfer) {
+void fiber_main(Transfer from) {
   Fiber& fiber = this_fiber();
-  arrive(fiber, transfer.fctx);
+  arrive(fiber, from);
   above::fiber_started(fiber);
 }
 
@@ -138,8 +138,9 @@ void discard_fiber(Fiber& fiber) {
 }
 
 void park(WaitReason reason, const void* object, Deadline deadline) {
+  assert_inside_weft();
   Fiber& fiber = this_fiber();
-  Machine& machine = this_machine();
+  Machine& machine = *machine_of(fiber);
   fiber.parking.describe(reason, object);
   fiber.preemptions.forget();
   if (Processor* processor = machine.processor()) [[likely]] {
@@ -197,7 +198,7 @@ void exit_fiber() {
     let_queue_go_first(*processor);
     next = take_quickly(*processor);
   }
-  jump_to(enter(machine, next));
+  jump_to(enter(machine, next), &machine);
   __builtin_unreachable();
 }
 
@@ -206,7 +207,7 @@ void leave_machine(Departure why) { switch_out(this_machine(), this_fiber(), why
 void run_fiber(Machine& machine, Fiber& fiber) {
   machine.running.forget_departed();
   trace::fiber_arrives(machine, fiber);
-  take_over(machine, jump_to(enter(machine, fiber)));
+  take_over(machine, jump_to(enter(machine, fiber), &machine).fctx);
 }
 
 void take_over(Machine& machine, void* from) {

@@ -8,19 +8,22 @@
 
 namespace weft {
 
+using Transfer = boost::context::detail::transfer_t;
+
 // jump_fcontext returns by an indirect jump. Entering it by `call` would unbalance the processor's
-// return predictor, and make every return after a switch a miss. Returns the context left behind.
-[[gnu::always_inline]] inline void* jump_to(void* context) {
-  void* from = nullptr;
+// return predictor, and make every return after a switch a miss. // Returns the context that jumps
+// back here, and the `data` that it sends.
+[[gnu::always_inline]] inline Transfer jump_to(void* context, void* data) {
+  Transfer back{};
   asm volatile(
       "lea 1f(%%rip), %%rax\n"
       "push %%rax\n"
       "jmp jump_fcontext@PLT\n"
       "1:"
-      : "=a"(from), "+D"(context)
+      : "=a"(back.fctx), "=d"(back.data), "+D"(context), "+S"(data)
       :
-      : "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11", "memory", "cc");
-  return from;
+      : "rcx", "r8", "r9", "r10", "r11", "memory", "cc");
+  return back;
 }
 
 // Registers that each thread of the program has for itself, and that weft never uses. They are
@@ -30,22 +33,27 @@ class ThreadRegisters {
   [[gnu::always_inline]] static ThreadRegisters read() {
     ThreadRegisters now;
     asm volatile("rdgsbase %0" : "=r"(now.gs_base_));
-    if (vectors::has_protection_keys) now.key_rights_ = vectors::read_pkru();
-    now.x87_exceptions_ = vectors::x87_exceptions();
+    if (vectors::has_protection_keys) now.status_ = uint64_t{vectors::read_pkru()} << 32;
+    now.status_ |= vectors::x87_exceptions();
     return now;
   }
 
   // `live` is what the registers hold.
   [[gnu::always_inline]] void load_over(const ThreadRegisters& live) const {
     if (gs_base_ != live.gs_base_) asm volatile("wrgsbase %0" : : "r"(gs_base_));
-    if (key_rights_ != live.key_rights_) vectors::write_pkru(key_rights_);
-    if (x87_exceptions_ != live.x87_exceptions_) vectors::set_x87_exceptions(x87_exceptions_);
+    if (status_ == live.status_) [[likely]] {
+      return;
+    }
+    if (key_rights() != live.key_rights()) vectors::write_pkru(key_rights());
+    if (x87_exceptions() != live.x87_exceptions()) vectors::set_x87_exceptions(x87_exceptions());
   }
 
  private:
+  [[nodiscard]] uint32_t key_rights() const { return status_ >> 32; }
+  [[nodiscard]] uint32_t x87_exceptions() const { return static_cast<uint32_t>(status_); }
+
   uintptr_t gs_base_ = 0;
-  uint32_t key_rights_ = 0;
-  uint32_t x87_exceptions_ = 0;
+  uint64_t status_ = 0;  // one word, as copying two halves that were just stored would stall
 };
 
 // Holds a fiber's live vector registers while it is switched out, on its stack or in `area`.

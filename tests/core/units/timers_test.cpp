@@ -20,7 +20,7 @@ void set_up() {
     return 0;
   };
   processors = {two_processors, two_processors.size()};
-  for (Fiber& fiber : sleepers) cr_assert(fiber.parking.commit());
+  for (Fiber& fiber : sleepers) cr_assert(fiber.parking.commit(*this_anchor().machine_base()));
 }
 
 // As park() does.
