@@ -4,8 +4,8 @@
     (gdb) info fibers
     (gdb) fiber ID bt
 
-Every address and offset comes from the library's `weft_debug`: see interpose/activation/debug.def. Nothing is
-ever written to the process.
+Every address and offset comes from the library's `weft_debug`: see
+interpose/activation/debug.def. Nothing is ever written to the process.
 """
 
 import contextlib
