@@ -19,13 +19,14 @@ from pathlib import Path
 from chart import draw
 from interfaces import interfaces
 from overhead import overhead
+from patterns import patterns
 from real_programs import WORKLOADS, programs
 from report import Report
 from rig import CPUS, GO, BenchError, Rig, output_of
 from servers import http
 from synthetic import harm, scale, speed
 
-PARTS = ["speed", "harm", "http", "scale", "interfaces", "programs", "overhead"]
+PARTS = ["speed", "harm", "http", "scale", "interfaces", "patterns", "programs", "overhead"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,6 +35,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--output", type=Path, required=True, help="the output folder")
     parser.add_argument("--sizes", type=int, default=1,
                         help="multiplies the thread and connection counts, and divides scale's")
+    parser.add_argument("--rows", type=str.split, default=[],
+                        help="the patterns to measure, separated by spaces; default: all")
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help=f"{', '.join(PARTS)}, or a single program; default: all")
     arguments = parser.parse_args()
@@ -56,10 +59,11 @@ def machine() -> str:
                       " ".join(platform.libc_ver()), *go])
 
 
-def measure(rig: Rig, chosen: list[str]) -> Report:
+def measure(rig: Rig, chosen: list[str], rows: list[str]) -> Report:
     workloads = [name for name in WORKLOADS if name in chosen or "programs" in chosen]
     parts: list[Callable[[Rig, Report], None]] = [
-        speed, harm, http, scale, interfaces, partial(programs, workloads=workloads), overhead]
+        speed, harm, http, scale, interfaces, partial(patterns, rows=rows),
+        partial(programs, workloads=workloads), overhead]
     report = Report()
     report.add("# Benchmarks")
     for name, part in zip(PARTS, parts):
@@ -69,9 +73,9 @@ def measure(rig: Rig, chosen: list[str]) -> Report:
             except (BenchError, subprocess.SubprocessError) as error:
                 print(f"bench: {error}", file=sys.stderr)
                 report.missed.append(f"{name}: failed")
+    selection = f"PARTS='{' '.join(chosen)}'" + (f" ROWS='{' '.join(rows)}'" if rows else "")
     report.add("", "## Summary", "",
-               f"Measured by `make bench PARTS='{' '.join(chosen)}' SIZES={rig.sizes}` on "
-               f"{machine()}.", "")
+               f"Measured by `make bench {selection} SIZES={rig.sizes}` on {machine()}.", "")
     report.add("Missed targets, in bold above:\n" if report.missed else "Every target is met.",
                *(f"- {miss}" for miss in report.missed))
     return report
@@ -85,7 +89,7 @@ def main() -> int:
     for name in [name for name in os.environ if name.startswith("WEFT_") or name == "LD_PRELOAD"]:
         del os.environ[name]  # the defaults are what is measured
 
-    report = measure(rig, arguments.parts or PARTS)
+    report = measure(rig, arguments.parts or PARTS, arguments.rows)
     results, chart = rig.folder / "results.md", rig.folder / "chart.svg"
     results.write_text("\n".join(report.lines) + "\n", encoding="utf-8")
     chart.unlink(missing_ok=True)

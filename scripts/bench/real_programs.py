@@ -12,7 +12,9 @@ from rig import FIRST_CORE, HERE, Command, Rig, need
 WORKLOADS = {path.stem: path for path in sorted(HERE.glob("workloads/*.sh")) if path.stem != "lib"}
 FLOOR = 0.95
 TARGETS = {"sysbench-threads": 20, "rust": 20, "java": 5, "perf-pipe": 5, "openmp": 2,
-           "python-queue": 2, "python-http": 2, "apache": 1.2, "mariadb-select": 1.2}
+           "python-queue": 2, "python-http": 2, "apache": 1.2, "mariadb-select": 1.2,
+           "numpy-nested": 8, "gunicorn": 1.1, "redis-io-threads": 1.0, "rocksdb-write": 1.0,
+           "tomcat": 1.0, "bind": 0.97, "mariadb-commit": 0.97}
 NO_WORSE_P99 = {"apache", "mariadb-select"}
 STANDS_ASIDE = {"go-cgo"}
 ROUNDS = 3

@@ -20,10 +20,11 @@ class BenchError(Exception):
 
 
 def need(*tools: str) -> None:
-    """Installs each missing tool, given as COMMAND or as COMMAND=PACKAGE."""
+    """Installs each missing tool, given as COMMAND, COMMAND=PACKAGE or /FILE=PACKAGE."""
     path = os.environ.get("PATH", os.defpath) + ":/usr/sbin"
     pairs = [(tool.split("=")[0], tool.split("=")[-1]) for tool in tools]
-    missing = {package for command, package in pairs if not shutil.which(command, path=path)}
+    missing = {package for name, package in pairs
+               if not (Path(name).exists() if name[0] == "/" else shutil.which(name, path=path))}
     if missing:
         subprocess.run([HERE.parent / "install-packages", *sorted(missing)], check=True)
 

@@ -23,11 +23,13 @@ fail() {
 }
 
 # need COMMAND[=PACKAGE]...: exits with 77 (skipped) unless every command is installed.
+# A package with no command is named by one of its files, as /FILE=PACKAGE.
 # `make bench` reads these lines to install what is missing.
 need() {
   local c
   for c in "${@%=*}"; do
-    command -v "$c" >/dev/null || { echo "$NAME: SKIP: no $c" >&2; exit 77; }
+    [[ $c == /* && -e $c ]] || command -v "$c" >/dev/null ||
+      { echo "$NAME: SKIP: no $c" >&2; exit 77; }
   done
 }
 
@@ -118,4 +120,30 @@ http_load() {
   plain "$PYTHON" "$PROGRAMS/ask_each.py" "$1" "$2" "$BODY" ||
     fail "not all $2 open connections were served"
   grep '^latency' wrk.log
+}
+
+# Serves MariaDB (one thread per connection) with 4 sysbench tables of 10000 rows, for `sql` and
+# `oltp` to talk to.
+start_mariadb() {
+  PORT=$(free_port)
+  local options
+  options=(--no-defaults --datadir="$T/db" --tmpdir="$T"
+    --user="$(id -un)" --skip-name-resolve --innodb-log-file-size=32M)
+  plain mariadb-install-db "${options[@]}" --auth-root-authentication-method=normal --skip-test-db \
+    >install.log 2>&1 || fail "mariadb-install-db failed"
+  serve mariadbd "${options[@]}" --bind-address=127.0.0.1 --port="$PORT" --socket="$T/sock" \
+    --pid-file="$T/pid" --thread-handling=one-thread-per-connection --max-connections=1100 \
+    --back-log=1100 --table-open-cache=4200 --max-prepared-stmt-count=100000 \
+    --innodb-flush-log-at-trx-commit=2
+  wait_port "$PORT"
+  sql 'create database sbtest' || fail "cannot create the database"
+  oltp oltp_common prepare
+}
+
+sql() { plain mariadb --no-defaults -h127.0.0.1 -P"$PORT" -uroot -NBe "$1"; }
+
+oltp() {
+  plain sysbench --mysql-host=127.0.0.1 --mysql-port="$PORT" --mysql-user=root --tables=4 \
+    --table-size=10000 --rand-type=uniform --time="$SECS" --percentile=99 "$@" >sysbench.log 2>&1 ||
+    fail "sysbench $1 failed"
 }
