@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <ctime>
 
+#include "core/base/range.h"
 #include "core/base/sys.h"
 
 namespace weft {
@@ -23,6 +24,7 @@ inline int read_clock_in_kernel(clockid_t clock, timespec* time) {
 // Activation points this at the vDSO. libc's function will not do: another preload may fake it.
 using ClockReader = int (*)(clockid_t, timespec*);
 inline constinit ClockReader read_clock_quickly = nullptr;
+inline constinit Range clock_code;  // the vDSO's, likewise
 
 // The id of a CPU clock is negative: it holds the complement of a pid or tid, above a kind.
 struct CpuClock {

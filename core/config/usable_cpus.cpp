@@ -6,6 +6,8 @@
 namespace weft {
 namespace {
 
+constinit uint32_t cpus_by_quota = 0;
+
 // The first two numbers of a file; -1 for "max" and for what is missing.
 std::array<int64_t, 2> read_numbers(std::string_view directory, std::string_view name) {
   Text<768> path;
@@ -56,8 +58,10 @@ uint32_t cgroup_cpus(const char* membership, std::string_view root) {
 }
 
 uint32_t usable_cpus() {
-  const uint32_t cpus = CpuMask::of(0).count();
-  return std::clamp(std::min(cpus, cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup")), 1U, 1024U);
+  cpus_by_quota = std::min(cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"), 1024U);
+  return std::max(cpus_usable_now(), 1U);
 }
+
+uint32_t cpus_usable_now() { return std::min(CpuMask::of(0).count(), cpus_by_quota); }
 
 }  // namespace weft

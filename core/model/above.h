@@ -19,6 +19,8 @@ void machine_started(Machine& machine);
 void fiber_ended(Fiber& fiber);
 // Whether a home with these kinds of kernel state is as good as new once it has the process's CPUs.
 bool can_serve_again(uint32_t kernel_state);
+// False if a worker would serve the fiber worse than the Ps do.
+bool may_be_placed(Fiber& fiber);
 // Signals may be pending for the process.
 void signals_arrived();
 // Give spare memory back. It is called about once a second, until it returns false.

@@ -17,6 +17,8 @@ enum Chore : uint32_t {
   kWokenOutside = 1 << 1,   // the same, as a thread with no P has queued a fiber globally
   kChargeCpuTime = 1 << 2,  // the running fiber is timing its turn
 
+  kStandDown = 1 << 6,  // there are too many Ps: share out this one's fibers, and let it go
+
   // Each of these holds for every switch.
   kSysmonAsleep = 1 << 3,  // no tick will come, and going on to another fiber must wake sysmon
   kTracing = 1 << 4,       // record the switch

@@ -19,6 +19,7 @@ enum AttentionBit : uint32_t {
   kGoHome = 4,                      // another fiber has bound this one
   kFullExit = ATTENTION_FULL_EXIT,  // there is more to do or to restore than the quick exit does
   kFaultsInVain = 16,               // preempted in one page fault twice in a row
+  kReconsider = 32,                 // it may be due for another place
 };
 
 // Anyone sets the bits, and the fiber clears them.

@@ -7,6 +7,7 @@
 #include "core/arch/x86_64/context.h"
 #include "core/base/list.h"
 #include "core/model/entry.h"
+#include "core/model/habits.h"
 #include "core/model/parking.h"
 
 namespace weft {
@@ -46,20 +47,6 @@ class SavedContext {
   ThreadRegisters registers_;
 };
 
-// How often the fiber has been preempted since it last waited. Its M writes, and sysmon reads.
-class Preemptions {
- public:
-  void count() { count_.store(is_hog() ? kForHog : count_.load(relaxed) + 1, relaxed); }
-  void forget() { count_.store(0, relaxed); }
-  [[nodiscard]] bool any() const { return count_.load(relaxed) != 0; }
-  [[nodiscard]] bool is_hog() const { return count_.load(relaxed) >= kForHog; }
-
- private:
-  // One preemption may only mean that the kernel had descheduled its M.
-  static constexpr uint8_t kForHog = 2;
-  std::atomic<uint8_t> count_{0};
-};
-
 // How many of the fiber's next turns are timed at both ends. See core/observe/cpu_time.h.
 class ExactTurns {
  public:
@@ -71,8 +58,8 @@ class ExactTurns {
   uint8_t left_ = 0;
 };
 
-// Where the fiber may run. core/threads/homes.cpp writes it, and anyone reads.
-class Placement {
+// The fiber's home. core/threads/homes.cpp writes it, and anyone reads.
+class Binding {
  public:
   // A kernel thread that is its own, or null.
   [[nodiscard]] Machine* home() const { return home_.load(); }
@@ -122,26 +109,29 @@ class Timer : public TreeHook {
 struct alignas(64) Fiber : Anchor, Entry, Link<Fiber> {
   SavedContext saved;
   [[no_unique_address]] Parking parking;
-  Preemptions preemptions;
+  Habits habits;
   ExactTurns exact_turns;
 
-  [[no_unique_address]] Placement placement;
+  [[no_unique_address]] Binding binding;
+  Slice slice;
+  Cause latest_cause = Cause::none;  // of the evidence in `habits`
   TableEntry record;
   std::atomic<Nanos> cpu_time{0};  // see core/observe/cpu_time.h
   Timer timer;
   Guest<192> guest;
 
   [[nodiscard]] int32_t id() const { return record.id(); }
-  [[nodiscard]] bool is_bound() const { return placement.is_bound(); }
-  [[nodiscard]] Machine* home() const { return placement.home(); }
+  [[nodiscard]] bool is_bound() const { return binding.is_bound(); }
+  [[nodiscard]] Machine* home() const { return binding.home(); }
 
   // For a record that is about to be used, or used again.
   void renew(SideArea& side) {
     attach(side);
     clear_attention();
-    preemptions.forget();
+    habits.forget();
+    slice.renew();
     exact_turns.forget();
-    placement.forget_binding();
+    binding.forget_binding();
     cpu_time.store(0, relaxed);
   }
 };

@@ -179,6 +179,10 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
 
   [[nodiscard]] Role role() const { return thread.role(); }
   [[nodiscard]] int32_t tid() const { return thread.tid(); }
+  // A worker whose fiber runs on with no P, for speed.
+  [[nodiscard]] bool is_placed() const { return stay.cause.load(relaxed) != Cause::none; }
+  // Its fiber needs no P, and waits in the kernel.
+  [[nodiscard]] bool runs_one_fiber() const { return is_placed() || role() == Role::home; }
   [[nodiscard]] Fiber* fiber() const { return running.fiber(); }
   // For anyone; out of date at once, unless the M is known to stand still.
   [[nodiscard]] bool is_in_program() const {
@@ -200,6 +204,7 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
   CpuAccount cpu_account;
   CallStatus call;
   Revocation revocation;
+  Stay stay;
   IdleState idle;
   Random random;
   MachineCounters counters;

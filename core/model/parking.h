@@ -34,6 +34,15 @@ class Parking {
     return seen == ParkState::parked;
   }
 
+  // For a signal handler on the fiber's own M, which may be asleep and so no solo player. Only
+  // another notify can undo this one, and that has the same effect.
+  void notify_from_handler() {
+    ParkState seen = ParkState::asleep_in_kernel;
+    while (!state_.compare_exchange_from_outside(
+        seen, seen == ParkState::asleep_in_kernel ? ParkState::awake : ParkState::notified)) {
+    }
+  }
+
   // For the fiber's successor, once its context is saved. False if it was notified meanwhile.
   [[nodiscard]] bool commit(MachineBase& here) { return move_from_awake(here, ParkState::parked); }
 

@@ -62,6 +62,7 @@ struct alignas(64) Processor : Link<Processor> {
 
   FiberCache spare_fibers;                 // the holder's
   std::atomic<Machine*> machine{nullptr};  // the holder; changes under the idle lock
+  std::atomic<bool> is_in_service{false};  // likewise
   LastSteal last_steal;
   Timers timers;
   LastRound seen;
@@ -71,17 +72,16 @@ struct alignas(64) Processor : Link<Processor> {
   [[nodiscard]] bool has_work() const { return run_next.load(relaxed) != nullptr || queued() != 0; }
 };
 
-// Every P that there has been since activation. Only sysmon adds to them, when it lends more.
+// Every P that there has been since activation. Only sysmon adds to them, and not all are in
+// service.
 class Processors {
  public:
   static constexpr size_t kMostLent = 1024;
 
   constexpr Processors() = default;
-  // Each P starts with the `standing` chores.
-  Processors(std::span<Processor> room, size_t count, uint32_t standing = 0)
-      : room_(room), configured_(count), standing_(standing) {
-    while (size() < count) grow();
-  }
+  // There is none yet. Each P starts with the `standing` chores.
+  Processors(std::span<Processor> room, size_t configured, uint32_t standing = 0)
+      : room_(room), configured_(configured), standing_(standing) {}
 
   // Null if there is no room.
   Processor* grow() {

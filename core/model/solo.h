@@ -5,10 +5,11 @@
 // change (mutexes, semaphores, wait buckets, run queues, park states) are changed with plain
 // instructions, each inside a restartable sequence that first tests the mode.
 //
-// Every thread that may change such a word is a player: the holder of a P, a home that runs its
-// fiber, or anyone inside a Player scope. A second player ends the mode, and has the kernel restart
-// any sequence in progress, before it touches anything. The kernel also restarts a sequence that a
-// signal interrupts, so a preempted fiber never resumes in the middle of one.
+// Every thread that may change such a word is a player: the holder of a P, an M that runs one fiber
+// with no P while that is awake, or anyone inside a Player scope. A second player ends the mode,
+// and has the kernel restart any sequence in progress, before it touches anything. The kernel also
+// restarts a sequence that a signal interrupts, so a preempted fiber never resumes in the middle of
+// one.
 #pragma once
 
 #include <atomic>
@@ -40,18 +41,31 @@ void rule_out();
 void join();
 void leave();
 
+// The same, for the calling thread itself.
+inline void take_part() {
+  join();
+  if (kChecked) ++this_anchor().machine_base()->solo_roles;
+}
+inline void stop_taking_part() {
+  if (kChecked) --this_anchor().machine_base()->solo_roles;
+  leave();
+}
+
 class Player {
  public:
-  Player() {
-    join();
-    if (kChecked) ++this_anchor().machine_base()->solo_roles;
-  }
-  ~Player() {
-    if (kChecked) --this_anchor().machine_base()->solo_roles;
-    leave();
-  }
+  Player() { take_part(); }
+  ~Player() { stop_taking_part(); }
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;
+};
+
+// For a player's sleep in the kernel, during which another may have the mode.
+class Absence {
+ public:
+  Absence() { stop_taking_part(); }
+  ~Absence() { take_part(); }
+  Absence(const Absence&) = delete;
+  Absence& operator=(const Absence&) = delete;
 };
 
 // The program's code always runs on a player, as does the child of a fork, which is alone.
@@ -99,6 +113,10 @@ class Atomic {
   T fetch_add(T amount) { return solo::fetch_add(value_, amount); }
   bool compare_exchange_strong(T& expected, T desired) {
     return compare_exchange(value_, expected, desired);
+  }
+  // For one that is no player. A player's operation may undo this one.
+  bool compare_exchange_from_outside(T& expected, T desired) {
+    return std::atomic_ref(value_).compare_exchange_strong(expected, desired);
   }
   // Quicker just after a switch. `machine` is the caller's.
   bool compare_exchange_on(MachineBase& machine, T& expected, T desired) {

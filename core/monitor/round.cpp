@@ -16,7 +16,7 @@
 namespace weft {
 namespace {
 
-constexpr Nanos kSlice = 10 * kMillisecond;
+using tuning::kSlice;
 constexpr Nanos kGlance = 50 * kMicrosecond;  // a call or a run this long is not about to end
 constexpr uint64_t kFewSwitches = 4;  // in a round; accounting for each costs less than a tick
 
@@ -61,12 +61,17 @@ void Rounds::check_runner(Processor& processor, Machine& machine, Nanos time) {
   if (settings.chaos >= 0) {
     allowed = this_machine().random.below(3) * kGlance;
   } else if (urgent) {
-    allowed = fiber->preemptions.any() ? kGlance : kTick;
-  } else if (fiber->preemptions.is_hog() && processors.have_work()) {
+    allowed = fiber->habits.was_preempted() ? kGlance : kTick;
+  } else if (fiber->habits.is_hog() && processors.have_work()) {
     allowed = kTick;
   }
+  if (fiber->slice.is_short()) {
+    allowed = std::min(allowed, fiber->slice.length());
+    const Nanos left = std::max(allowed - ran, tuning::kSpinRound);
+    short_slice_ends_ = std::min(short_slice_ends_, time + left);
+  }
   if (ran < allowed) {
-    look_again_ |= urgent && on_tick_ && fiber->preemptions.any();
+    look_again_ |= urgent && on_tick_ && fiber->habits.was_preempted();
     return;
   }
   made_room_ = true;
@@ -83,6 +88,7 @@ Rounds::Report Rounds::make_round(Nanos time) {
   }
   starved_ = (idle::processor_count() == 0 || idle::worker_wanted()) && any_work_queued();
   look_again_ = made_room_ = false;
+  short_slice_ends_ = kNever;
   Report report;
   const size_t first = this_machine().random.below(processors.size());
   for (size_t i = 0; i < processors.size(); ++i) {
@@ -95,14 +101,15 @@ Rounds::Report Rounds::make_round(Nanos time) {
     if (machine == nullptr) continue;
     const Fiber* fiber = machine->fiber();
     report.long_runner |= time - processor.seen.running_since >= kTick ||
-                          (fiber != nullptr && fiber->preemptions.any());
+                          (fiber != nullptr && fiber->habits.was_preempted());
     const CallStatus::Snapshot status = machine->call.read();
     if (status.in_call() && !status.retaken()) check_call(processor, *machine, status, time);
     check_runner(processor, *machine, time);
   }
   idle::cover();
   report.active = time < active_until_;
-  report.next_round = look_again_ ? time + kGlance : next_tick_;
+  report.fibers_wait = starved_;
+  report.next_round = std::min(look_again_ ? time + kGlance : next_tick_, short_slice_ends_);
   return report;
 }
 

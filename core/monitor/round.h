@@ -10,6 +10,7 @@ class Rounds {
   struct Report {
     bool active = false;       // within a tick, a P has switched often or none was idle
     bool long_runner = false;  // some P is unlikely to switch soon, and so to poll
+    bool fibers_wait = false;  // for a P
     Nanos next_round = kNever;
   };
 
@@ -28,6 +29,7 @@ class Rounds {
   bool on_tick_ = false;
   bool starved_ = false;  // fibers wait, and no P is idle or no M can be had for it
   bool look_again_ = false;
+  Nanos short_slice_ends_ = kNever;
   bool made_room_ = false;  // for a fiber that was woken from outside
 };
 

@@ -16,14 +16,16 @@ void print(Nanos elapsed) {
   const stats::Totals totals = stats::totals();
   Text<4096> line;  // PIPE_BUF, so that it is never split
   line << "SCHED " << elapsed / kMillisecond << "ms: pid=" << fibers.pid()
-       << " procs=" << processors.size() << " idleprocs=" << idle::processor_count()
+       << " procs=" << idle::in_service() << " idleprocs=" << idle::processor_count()
        << " threads=" << machines.count() << " searching=" << idle::demand.searching.load(relaxed)
        << " fibers=" << live_fibers << " switches=" << totals.switches
        << " steals=" << totals.steals << " preemptions=" << totals.preemptions
        << " handoffs=" << totals.handoffs << " hogs=" << global.hogs.size()
        << " runqueue=" << global.ready.size() << " [";
+  std::string_view separator;
   for (const Processor& processor : processors) {
-    if (&processor != processors.data()) line << ' ';
+    if (!processor.is_in_service.load(relaxed)) continue;
+    line << std::exchange(separator, " ");
     if (line.view().size() > 4000) {
       line << "...";
       break;

@@ -7,6 +7,7 @@
 #include "core/poll/netpoll.h"
 #include "core/resources/mappings.h"
 #include "core/sched/idle.h"
+#include "core/sched/places.h"
 #include "core/sched/switch.h"
 #include "core/sched/worker.h"
 #include "core/threads/fence.h"
@@ -35,13 +36,14 @@ bool make_processors(uint32_t procs) {
   const uint32_t standing_chores =
       (settings.chaos >= 0 ? kChaos : 0U) | (settings.trace[0] != '\0' ? kTracing : 0U);
   processors = {{memory, room}, procs, standing_chores};
-  for (Processor& processor : processors) idle::add_processor(processor);
+  idle::keep_in_service(procs);
+  places::prepare(procs, settings.procs == 0);
   return true;
 }
 
 void become_main_fiber(Fiber& main, Machine& first_thread) {
   main.move_to(first_thread);
-  main.placement.replace_home(&first_thread);
+  main.binding.replace_home(&first_thread);
   first_thread.running.set_fiber(&main);
   ++first_thread.counters.fibers_started;
   *anchor_word_in(thread_pointer()) = &main;

@@ -13,22 +13,15 @@
 namespace weft {
 namespace {
 
-// Five slices: any P that can be preempted has switched by then.
+// Any P that can be preempted has switched by then.
 constexpr Nanos kStuck = 50 * kMillisecond;
 
 // Moves its fibers to the global queue, which every running P looks at. Those may never run dry,
 // and so never steal.
 void share_queue_of(Processor& stuck) {
   const solo::Player player;
-  List<Fiber> stranded;
-  if (Fiber* next = take_run_next(stuck)) stranded.push_back(*next);
-  decltype(stuck.queue) stolen;
-  while (stolen.steal_half(stuck.queue) != 0) {
-    while (Fiber* fiber = stolen.pop()) stranded.push_back(*fiber);
-  }
+  List<Fiber> stranded = take_all(stuck);
   submit(stranded);
-  List<Fiber> backlog = stuck.backlog.take(UINT32_MAX);
-  submit(backlog);
 }
 
 // Breaks off one blocked call, so that its M runs the waiting fibers before the call is restarted.
@@ -56,24 +49,11 @@ void make_do_without_a_worker() {
   if (idle::all_idle()) borrow_blocked_machine();
 }
 
-void StuckProcessors::lend(Processor& processor) {
-  ++lent_;
-  idle::add_processor(processor);
-  idle::cover();
-  sysmon::notice_garbage();
-}
-
 void StuckProcessors::watch(Nanos time) {
-  // enqueue_evenly() may have chosen one while it was still busy.
-  for (Processor* next = recalled_.front(); next != nullptr;) {
-    Processor& processor = *std::exchange(next, recalled_.after(*next));
-    if (!processor.has_work()) continue;
-    recalled_.remove(processor);
-    lend(processor);
-  }
-
   for (Processor& processor : processors) {
-    if (processor.has_work() && time - processor.seen.running_since >= kStuck) {
+    // enqueue_evenly() may have chosen one just before it went out of service.
+    const bool is_stuck = time - processor.seen.running_since >= kStuck;
+    if (processor.has_work() && (is_stuck || !processor.is_in_service.load(relaxed))) {
       share_queue_of(processor);
     }
   }
@@ -89,19 +69,13 @@ void StuckProcessors::watch(Nanos time) {
   if (stuck_for_ < kStuck) return;
   stuck_for_ = 0;
   // Twice as many each time, as any number of fibers may come before the one that matters.
-  for (size_t left = std::max<size_t>(lent_, 1); left != 0; --left) {
-    Processor* processor = recalled_.empty() ? processors.grow() : recalled_.pop_front();
-    if (processor != nullptr) lend(*processor);
-  }
+  lent_ = std::clamp<size_t>(2 * lent_, 1, Processors::kMostLent);
+  sysmon::notice_garbage();
 }
 
 bool StuckProcessors::recall() {
-  for (; lent_ != 0; --lent_) {
-    Processor* processor = idle::remove_processor();
-    if (processor == nullptr) return true;
-    recalled_.push_front(*processor);
-  }
-  return false;
+  lent_ -= std::min<size_t>(lent_, idle::processor_count());
+  return lent_ != 0;
 }
 
 }  // namespace weft

@@ -3,8 +3,8 @@
 // weft touches the program's memory, itself and through calls that "never wait". A page fault there
 // may wait for another fiber: the server of a userfaultfd or of a FUSE file system. Such an M can
 // be neither preempted nor robbed of its P, as it may be in the middle of anything. So sysmon
-// shares out its queue, lends more Ps if all are stuck, and recalls idle ones when it next gives
-// memory back.
+// shares out its queue, lends more Ps if all are stuck, and recalls them once one is idle
+// when it gives memory back.
 #pragma once
 
 #include "core/model/processor.h"
@@ -17,13 +17,11 @@ class StuckProcessors {
   // At every round.
   void watch(Nanos time);
 
+  [[nodiscard]] size_t lent() const { return lent_; }
   // False once every P that was lent is back.
   bool recall();
 
  private:
-  void lend(Processor& processor);
-
-  List<Processor> recalled_;
   size_t lent_ = 0;
   uint64_t switches_ = 0;
   Nanos watched_at_ = 0;

@@ -6,12 +6,15 @@
 #include <algorithm>
 
 #include "core/model/above.h"
+#include "core/monitor/placed_fibers.h"
+#include "core/monitor/processor_count.h"
 #include "core/monitor/round.h"
 #include "core/monitor/schedtrace.h"
 #include "core/monitor/stuck_processors.h"
 #include "core/poll/alarm.h"
 #include "core/poll/signal_watch.h"
 #include "core/sched/idle.h"
+#include "core/sched/places.h"
 #include "core/sched/wake.h"
 #include "core/threads/fence.h"
 #include "core/threads/machines.h"
@@ -88,7 +91,7 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
     });
   }
   if (timers.revents != 0) alarm::fire_timers(woken);
-  if (network.revents != 0) idle::poll_now(machine, woken);
+  network.revents != 0 ? idle::poll_now(machine, woken) : places::note_wake_ups(woken);
   submit(woken);
   if (signalled) above::signals_arrived();
 }
@@ -107,21 +110,28 @@ bool open() {
 void run_rounds(Machine& machine) {
   Rounds rounds;
   StuckProcessors stuck;
+  ProcessorCount count;
+  SpinSampler sampler;
   Schedtrace schedtrace;
   Nanos trim_at = kNever;
   for (;;) {
     machines.answer_broadcast(machine);
     mailbox::serve_request();
     const bool short_of_workers = idle::worker_wanted() && !idle::start_worker();
-    if (short_of_workers) make_do_without_a_worker();
+    if (short_of_workers) {
+      recall_placed_fibers();
+      make_do_without_a_worker();
+    }
     const Nanos time = now();
     const Rounds::Report report = rounds.make_round(time);
     stuck.watch(time);
     trim_at = trim_when_due(time, trim_at, stuck);
-    const Nanos next_line = schedtrace.print_when_due(time);
+    const Nanos next_duty =
+        std::min({count.adjust(time, report.fibers_wait, stuck.lent()),
+                  sampler.sample_when_due(time), schedtrace.print_when_due(time)});
     const bool asleep = !report.active && !short_of_workers && fall_asleep(trim_at != kNever);
     const Nanos next_round = asleep ? trim_at : report.next_round;
-    wait_for_events(machine, std::min(next_round, next_line),
+    wait_for_events(machine, std::min(next_round, next_duty),
                     report.long_runner || short_of_workers);
     if (asleep && !mailbox::clear_asleep()) rounds.note_activity(now());
   }

@@ -6,14 +6,19 @@
 namespace weft::stats {
 namespace {
 
-struct Binding {
+struct BindingTally {
   std::atomic<const char*> why{nullptr};
   std::atomic<uint64_t> count{0};
 };
 
+// By Cause.
+constexpr std::array kCauses{"", "computing", "sleeping_in_kernel", "waiting_alone", "chaos"};
+
 struct Tallies {
+  std::array<std::atomic<uint64_t>, kCauses.size()> placements{};
+  std::atomic<uint32_t> placed_peak{0};
   std::array<std::atomic<uint64_t>, kCallNumbers + 1> handoffs{};  // page faults come first
-  std::array<Binding, 64> bindings{};
+  std::array<BindingTally, 64> bindings{};
 };
 constinit Tallies tallies;
 
@@ -25,7 +30,7 @@ void count_handoff(long call_number) {
 }
 
 void count_binding(const char* why) {
-  for (Binding& binding : tallies.bindings) {
+  for (BindingTally& binding : tallies.bindings) {
     const char* known = nullptr;
     if (binding.why.compare_exchange_strong(known, why) || std::string_view(known) == why) {
       ++binding.count;
@@ -34,8 +39,17 @@ void count_binding(const char* why) {
   }
 }
 
+void count_placement(Cause cause, uint32_t placed_now) {
+  ++tallies.placements[static_cast<size_t>(cause)];
+  uint32_t peak = tallies.placed_peak.load(relaxed);
+  while (peak < placed_now && !tallies.placed_peak.compare_exchange_weak(peak, placed_now)) {
+  }
+}
+
 Totals totals() {
   Totals sum{};
+  sum.placed_peak = tallies.placed_peak.load(relaxed);
+  for (const auto& count : tallies.placements) sum.placements += count.load(relaxed);
   sum.kernel_threads_peak = machines.peak();
   for (const Machine& machine : machines) {
     sum.fibers_started += machine.counters.fibers_started.get();
@@ -46,7 +60,8 @@ Totals totals() {
   }
   for (const Processor& processor : processors) sum.switches += processor.switches.get();
   for (const auto& count : tallies.handoffs) sum.handoffs += count.load(relaxed);
-  for (const Binding& binding : tallies.bindings) sum.bound_fibers += binding.count.load(relaxed);
+  for (const BindingTally& binding : tallies.bindings)
+    sum.bound_fibers += binding.count.load(relaxed);
   return sum;
 }
 
@@ -63,6 +78,8 @@ void write_members(TextWriter& out, bool is_active) {
   MEMBER(netpoll_waits);
   MEMBER(traps);
   MEMBER(bound_fibers);
+  MEMBER(placements);
+  MEMBER(placed_peak);
 #undef MEMBER
   std::string_view separator;
   out << ", \"handoff_calls\": {";
@@ -77,9 +94,17 @@ void write_members(TextWriter& out, bool is_active) {
   }
   separator = "";
   out << "}, \"bound_because\": {";
-  for (const Binding& binding : tallies.bindings) {
+  for (const BindingTally& binding : tallies.bindings) {
     if (!is_active || binding.count.load(relaxed) == 0) continue;
     out << separator << Quoted{binding.why.load()} << ": " << binding.count.load(relaxed);
+    separator = ", ";
+  }
+  separator = "";
+  out << "}, \"placed_because\": {";
+  for (size_t cause = 0; is_active && cause < kCauses.size(); ++cause) {
+    const uint64_t count = tallies.placements[cause].load(relaxed);
+    if (count == 0) continue;
+    out << separator << Quoted{kCauses[cause]} << ": " << count;
     separator = ", ";
   }
   out << '}';

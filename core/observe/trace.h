@@ -33,4 +33,8 @@ inline void handed_off(const Processor& processor) {
   if (enabled) record_end(processor, "hand-off");
 }
 
+inline void placed(const Processor& processor) {
+  if (enabled) record_end(processor, "placed");
+}
+
 }  // namespace weft::trace

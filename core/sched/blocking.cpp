@@ -10,6 +10,7 @@
 #include "core/observe/stats.h"
 #include "core/observe/trace.h"
 #include "core/sched/idle.h"
+#include "core/sched/places.h"
 #include "core/sched/switch.h"
 #include "core/threads/fence.h"
 #include "core/threads/kick.h"
@@ -65,7 +66,9 @@ void give_up_processor(long call_number) {
 
 [[gnu::noinline]] void regain_processor() {
   Machine& machine = this_machine();
-  if (machine.role() != Role::worker) return;
+  if (machine.runs_one_fiber()) return;
+  places::add_evidence(this_fiber(), Cause::sleeping_in_kernel);
+  if (places::begin_stay(machine, this_fiber())) return;
   // Where many fibers block again and again, this M may just have taken the core from one that is
   // about to give its P up. Letting it do so is cheaper than queueing and being woken.
   constexpr Nanos kLately = 500 * kMicrosecond;
@@ -77,10 +80,24 @@ void give_up_processor(long call_number) {
   trace::fiber_arrives(machine, this_fiber());
 }
 
+long call_on_own_thread(Machine& machine, const SystemCall& call, uint64_t unblocked) {
+  long result = 0;
+  {
+    const solo::Absence absence;
+    result = make_call(machine, call, unblocked);
+  }
+  if (machine.is_placed()) {
+    places::note_return_from_kernel(machine);
+    if (places::stay_is_over(machine)) this_fiber().attend_to(kReconsider);
+  }
+  return result;
+}
+
 // Two more system calls tell whether this one slept, so a habitual sleeper is only sampled.
 [[gnu::noinline]] long call_warily(const SystemCall& call, Pace pace, uint64_t unblocked) {
   constexpr uint32_t kSampling = 16;
   Machine& machine = this_machine();
+  if (machine.runs_one_fiber()) return call_on_own_thread(machine, call, unblocked);
   if (machine.processor() == nullptr) return make_call(machine, call, unblocked);
   const uint8_t doubts = pace == Pace::unknown ? doubt_about(call.number).load(relaxed) : 0;
   if (pace == Pace::slow || doubts > kSuspicion) give_up_processor(call.number);

@@ -4,6 +4,7 @@
 
 #include "core/model/global_queue.h"
 #include "core/poll/netpoll.h"
+#include "core/sched/places.h"
 #include "core/threads/machines.h"
 
 namespace weft::idle {
@@ -16,11 +17,13 @@ constexpr uint32_t kReserve = 64;  // so many fibers can block in the kernel whi
 struct alignas(64) State {
   SpinLock<Rank::idle> lock;  // guards every write here, and to `demand`
   List<Processor> processors;
+  List<Processor> out_of_service;
   List<Machine> sleepers;  // the latest first, so that spare ones grow old
   std::atomic<uint32_t> pollers{0};
   std::atomic<Machine*> napping{nullptr};
   std::atomic<bool> searcher_wanted{false};  // the next worker to pass by becomes it
-  uint32_t in_service = 0;                   // Ps; only sysmon changes it
+  std::atomic<uint32_t> in_service{0};       // Ps
+  uint32_t wanted_in_service = 0;            // only sysmon changes it
   uint32_t workers = 0;
   uint32_t starting = 0;  // workers that have yet to pass by
 };
@@ -45,12 +48,36 @@ void stop_searching(Machine& machine) {
 void push_processor(Processor& processor) {
   state.lock.assert_held();
   processor.machine.store(nullptr, relaxed);
-  state.processors.push_front(processor);
-  ++demand.processors;
+  const bool stays =
+      state.in_service.load(relaxed) <= state.wanted_in_service || processor.has_work();
+  processor.is_in_service.store(stays, relaxed);
+  (stays ? state.processors : state.out_of_service).push_front(processor);
+  stays ? ++demand.processors : --state.in_service;
+}
+
+// Returns how many Ps too many are in service, all of them busy.
+uint32_t change_service(uint32_t wanted) {
+  const Locked locked(state.lock);
+  state.wanted_in_service = wanted;
+  while (state.in_service < wanted) {
+    Processor* added =
+        state.out_of_service.empty() ? processors.grow() : state.out_of_service.pop_front();
+    if (added == nullptr) return 0;
+    ++state.in_service;
+    added->chores.take(kStandDown);
+    push_processor(*added);
+  }
+  while (state.in_service > wanted && !state.processors.empty() &&
+         !state.processors.front()->has_work()) {
+    --demand.processors;
+    push_processor(*state.processors.pop_front());
+  }
+  return state.in_service - wanted;
 }
 
 void sleep_in_netpoller(Machine& machine, List<Fiber>& woken) {
   netpoll::poll(machine, true, woken);
+  places::note_wake_ups(woken);
   const Locked locked(state.lock);
   --state.pollers;
   search_if_wanted(machine);
@@ -182,23 +209,23 @@ bool someone_polls() { return state.pollers.load(relaxed) != 0; }
 
 void poll_now(Machine& machine, List<Fiber>& woken) {
   const bool took_wake_up = netpoll::poll(machine, false, woken);
+  places::note_wake_ups(woken, machine.processor() != nullptr && !machine.processor()->has_work());
   if (took_wake_up && state.searcher_wanted.load() && someone_polls()) netpoll::wake_poller();
 }
 
+uint32_t in_service() { return state.in_service.load(); }
+
 bool all_idle() { return demand.processors.load() == state.in_service; }
 
-void add_processor(Processor& processor) {
-  const Locked locked(state.lock);
-  ++state.in_service;
-  push_processor(processor);
-}
-
-Processor* remove_processor() {
-  const Locked locked(state.lock);
-  if (state.processors.empty() || state.processors.front()->has_work()) return nullptr;
-  --state.in_service;
-  --demand.processors;
-  return state.processors.pop_front();
+void keep_in_service(size_t count) {
+  if (count == state.wanted_in_service && count == state.in_service.load()) return;
+  uint32_t surplus = change_service(count);
+  for (Processor& processor : processors) {
+    if (surplus == 0 || processor.machine.load() == nullptr) continue;
+    processor.chores.add(kStandDown);
+    --surplus;
+  }
+  if (any_work_queued()) wake_searcher();
 }
 
 bool worker_wanted() {

@@ -68,10 +68,10 @@ void poll_now(Machine& machine, List<Fiber>& woken);
 
 // For sysmon, and for activation.
 
+uint32_t in_service();
 bool all_idle();
-void add_processor(Processor& processor);
-// Takes an idle P that has no work out of service. Null if there is none.
-Processor* remove_processor();
+// Puts Ps into service, or takes them out. A busy one goes at its next switch.
+void keep_in_service(size_t count);
 
 // Workers inherit their starter's kernel state, which must be the process's original one.
 bool worker_wanted();

@@ -110,8 +110,26 @@ Fiber* take_global(Processor& processor) {
   return fiber != nullptr ? fiber : take_hog(processor);
 }
 
+List<Fiber> take_all(Processor& processor) {
+  List<Fiber> all;
+  if (Fiber* next = take_run_next(processor)) all.push_back(*next);
+  decltype(processor.queue) stolen;
+  while (stolen.steal_half(processor.queue) != 0) {
+    while (Fiber* fiber = stolen.pop()) all.push_back(*fiber);
+  }
+  List<Fiber> backlog = processor.backlog.take(UINT32_MAX);
+  while (Fiber* fiber = backlog.pop_front()) all.push_back(*fiber);
+  return all;
+}
+
 Fiber* take_next(Machine& machine) {
   Processor& processor = *machine.processor();
+  if (processor.chores.take(kStandDown) != 0) [[unlikely]] {
+    List<Fiber> all = take_all(processor);
+    global.ready.push(all);
+    idle::global_work_queued();
+    return nullptr;
+  }
   if (processor.chores.any()) do_chores(machine);
   Fiber* fiber = take_overdue(processor);
   if (fiber == nullptr && global.hogs.size() != 0 && now() >= processor.turns.hogs_wait_until)

@@ -82,6 +82,9 @@ inline Fiber* take_quickly(Processor& processor) {
   return take_local(processor);
 }
 
+// For any solo player: takes all of the P's fibers.
+List<Fiber> take_all(Processor& processor);
+
 // In the M's own context: does the P's chores, and looks everywhere but at other Ps.
 Fiber* take_next(Machine& machine);
 

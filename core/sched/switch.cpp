@@ -5,6 +5,7 @@
 #include "core/observe/trace.h"
 #include "core/poll/alarm.h"
 #include "core/sched/idle.h"
+#include "core/sched/places.h"
 #include "core/sched/queues.h"
 #include "core/sched/wake.h"
 #include "core/threads/homes.h"
@@ -35,8 +36,8 @@ FiberCache* spare_fibers(const Machine& machine) {
 
 void requeue_preempted(Machine& machine, Fiber& fiber) {
   Processor* processor = machine.processor();
-  fiber.preemptions.count();
-  if (!fiber.preemptions.is_hog() && processor != nullptr) {
+  fiber.habits.count_preemption();
+  if (!fiber.habits.is_hog() && processor != nullptr) {
     enqueue(*processor, fiber);
     return idle::work_queued();
   }
@@ -100,12 +101,40 @@ void fiber_main(Transfer from) {
   above::fiber_started(fiber);
 }
 
-[[gnu::noinline]] void sleep_at_home(Fiber& fiber, Deadline deadline) {
-  check(this_machine().role() == Role::home, "a fiber parked with no P");
+// False if the deadline came first.
+bool sleep_in_kernel(Fiber& fiber, Deadline deadline) {
   ranks::assert_none_held();
-  if (!fiber.parking.begin_kernel_sleep()) return;
-  sleep_on_word(fiber.parking.word(), static_cast<uint32_t>(ParkState::asleep_in_kernel), deadline);
-  fiber.parking.end_kernel_sleep();
+  if (!fiber.parking.begin_kernel_sleep()) return true;
+  {
+    const solo::Absence absence;
+    sleep_on_word(fiber.parking.word(), static_cast<uint32_t>(ParkState::asleep_in_kernel),
+                  deadline);
+  }
+  return !fiber.parking.end_kernel_sleep() || deadline.remaining() != 0;
+}
+
+// A placed fiber that waits for long goes on waiting among the parked, so that its worker may end.
+[[gnu::noinline]] void park_without_processor(Machine& machine, Fiber& fiber, Deadline deadline) {
+  check(machine.runs_one_fiber(), "a fiber parked with no P");
+  if (!machine.is_placed()) {
+    sleep_in_kernel(fiber, deadline);
+    return;
+  }
+  if (places::stay_is_over(machine)) return return_to_processors();
+  const bool is_long = deadline.remaining() > tuning::kLongestPlacedWait;
+  if (is_long) deadline.at = now(deadline.clock) + tuning::kLongestPlacedWait;
+  if (sleep_in_kernel(fiber, deadline)) {
+    places::note_wait_for_fibers(machine);
+  } else if (is_long) {
+    return return_to_processors();
+  }
+  places::note_return_from_kernel(machine);
+}
+
+[[gnu::noinline]] void yield_without_processor(Machine& machine) {
+  if (!machine.is_placed()) return;
+  places::note_wait_for_fibers(machine);
+  if (places::stay_is_over(machine)) this_fiber().attend_to(kReconsider);
 }
 
 Timers* start_timer(Processor& processor, Fiber& fiber, Deadline deadline) {
@@ -125,7 +154,9 @@ Timers* start_timer(Processor& processor, Fiber& fiber, Deadline deadline) {
 Fiber* create_fiber() { return fibers.allocate(spare_fibers(this_machine())); }
 
 void launch(Fiber& fiber, void* stack_top, uintptr_t thread_pointer) {
-  ++this_machine().counters.fibers_started;
+  Machine& machine = this_machine();
+  ++machine.counters.fibers_started;
+  if (Fiber* creator = machine.fiber()) creator->habits.halve_evidence();
   fiber.saved.start(boost::context::detail::make_fcontext(stack_top, 0, fiber_main),
                     thread_pointer);
   fiber.is_bound() ? homes::deliver(fiber) : make_runnable(fiber);
@@ -142,7 +173,7 @@ void park(WaitReason reason, const void* object, Deadline deadline) {
   Fiber& fiber = this_fiber();
   Machine& machine = *machine_of(fiber);
   fiber.parking.describe(reason, object);
-  fiber.preemptions.forget();
+  fiber.habits.note_wait();
   if (Processor* processor = machine.processor()) [[likely]] {
     Timers* timers = deadline.never() ? nullptr : start_timer(*processor, fiber, deadline);
     switch_out(machine, fiber, Departure::park, take_quickly(*processor));
@@ -151,7 +182,7 @@ void park(WaitReason reason, const void* object, Deadline deadline) {
       fiber.parking.end_wall_clock_wait();
     }
   } else {
-    sleep_at_home(fiber, deadline);
+    park_without_processor(machine, fiber, deadline);
   }
   fiber.parking.describe(WaitReason::none, nullptr);
 }
@@ -159,22 +190,29 @@ void park(WaitReason reason, const void* object, Deadline deadline) {
 bool yield() {
   Machine& machine = this_machine();
   Processor* processor = machine.processor();
-  if (processor == nullptr) return false;
+  if (processor == nullptr) [[unlikely]] {
+    yield_without_processor(machine);
+    return false;
+  }
+  Fiber& fiber = this_fiber();
+  fiber.habits.halve_evidence();
   Fiber* next = nullptr;
   if (global.hogs.size() != 0) {
     let_hogs_in(*processor);  // the caller may be waiting for one of them
   } else if (next = take_quickly(*processor); next == nullptr) {
     if (global.ready.size() == 0 && !processor->chores.any()) return false;
   }
-  switch_out(machine, this_fiber(), Departure::yield, next);
+  switch_out(machine, fiber, Departure::yield, next);
   return true;
 }
 
 void end_turn() {
   Machine& machine = this_machine();
   Fiber& fiber = this_fiber();
-  fiber.preemptions.forget();
+  fiber.habits.note_wait();
+  if (machine.is_placed()) places::note_serving(machine);
   if (machine.processor() == nullptr || !machine.processor()->has_work()) return;
+  places::add_evidence(fiber, Cause::waiting_alone);
   switch_out(machine, fiber, Departure::end_turn, take_quickly(*machine.processor()));
 }
 
@@ -202,6 +240,14 @@ void exit_fiber() {
   __builtin_unreachable();
 }
 
+void return_to_processors() {
+  Machine& machine = this_machine();
+  if (!idle::acquire_processor(machine)) return leave_machine(Departure::submit);
+  charge_cpu_time(machine, &this_fiber());
+  places::end_stay(machine);
+  trace::fiber_arrives(machine, this_fiber());
+}
+
 void leave_machine(Departure why) { switch_out(this_machine(), this_fiber(), why, nullptr); }
 
 void run_fiber(Machine& machine, Fiber& fiber) {
@@ -218,6 +264,7 @@ void take_over(Machine& machine, void* from) {
   if (processor == nullptr || processor->chores.any()) charge_cpu_time(machine, &fiber);
   machine.running.set_fiber(nullptr);
   finish_departure(machine, fiber);
+  if (machine.is_placed()) places::end_stay(machine);
 }
 
 }  // namespace weft

@@ -30,6 +30,9 @@ void end_turn();
 void preempt();
 [[noreturn]] void exit_fiber();
 
+// Ends the stay of a placed fiber. May return on another M.
+void return_to_processors();
+
 // Leaves this M for its own context.
 void leave_machine(Departure why);
 

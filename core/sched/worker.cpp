@@ -1,8 +1,10 @@
 #include "core/sched/worker.h"
 
+#include "core/config/settings.h"
 #include "core/observe/cpu_time.h"
 #include "core/poll/signal_watch.h"
 #include "core/sched/idle.h"
+#include "core/sched/places.h"
 #include "core/sched/queues.h"
 #include "core/sched/steal.h"
 #include "core/sched/switch.h"
@@ -11,6 +13,8 @@
 
 namespace weft {
 namespace {
+
+constexpr uint32_t kOddsOfChaos = 32;  // that it places a fiber, at each turn
 
 // Gives up the M's P if it has one, and returns with a P and a fiber.
 Fiber& wait_for_work(Machine& machine) {
@@ -37,7 +41,11 @@ void run_worker(Machine& machine) {
   for (;;) {
     Fiber* fiber = machine.processor() != nullptr ? take_next(machine) : nullptr;
     if (fiber != nullptr) sysmon::notice_activity();
-    run_fiber(machine, fiber != nullptr ? *fiber : wait_for_work(machine));
+    if (fiber == nullptr) fiber = &wait_for_work(machine);
+    if (settings.chaos >= 0 && machine.random.below(kOddsOfChaos) == 0) {
+      places::add_evidence(*fiber, Cause::chaos);
+    }
+    run_fiber(machine, *fiber);
   }
 }
 

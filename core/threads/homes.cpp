@@ -9,7 +9,7 @@
 namespace weft::homes {
 namespace {
 
-// Guards the spares, and every change of a live fiber's placement. While it is held, a fiber that
+// Guards the spares, and every change of a live fiber's binding. While it is held, a fiber that
 // has a home cannot finish ending, so its record cannot pass to another.
 constinit SpinLock<Rank::homes> lock;
 constinit List<Machine> spares;
@@ -39,7 +39,7 @@ Machine* start_clean_home() {
 
 void end_home(Fiber& fiber) {
   lock.assert_held();
-  if (Machine* home = fiber.placement.replace_home(nullptr)) {
+  if (Machine* home = fiber.binding.replace_home(nullptr)) {
     home->mailbox.set_dismissed(true);
     home->sleeper.wake();
   }
@@ -49,7 +49,7 @@ Machine* give_home(Fiber& fiber) {
   const int32_t id = fiber.record.id(std::memory_order_seq_cst);
   if (id == 0) return nullptr;
   Machine* home = start_clean_home();
-  fiber.placement.replace_home(home);
+  fiber.binding.replace_home(home);
   if (&fiber == current_fiber()) return home;
   // An ending fiber clears its id and then looks for a home. We have done the opposite, and fence
   // for both.
@@ -84,15 +84,15 @@ Bound mark_bound(Fiber& fiber, uint32_t kinds) {
   if (Machine* home = home_with(fiber, kinds); home != nullptr && fiber.is_bound()) return {home};
   const Locked locked(lock);
   Machine* home = ensure_locked(fiber, kinds);
-  return {home, home != nullptr && fiber.placement.bind()};
+  return {home, home != nullptr && fiber.binding.bind()};
 }
 
 bool bind_to_copy(Fiber& fiber, uint32_t kinds) {
   Machine* home = machines.start(Role::home);
   if (home == nullptr) return false;
   home->thread.add_kernel_state(kinds);
-  fiber.placement.replace_home(home);
-  fiber.placement.bind();
+  fiber.binding.replace_home(home);
+  fiber.binding.bind();
   return true;
 }
 

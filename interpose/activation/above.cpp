@@ -30,6 +30,9 @@ void fiber_ended(Fiber& fiber) { announce_exit(fiber); }
 
 bool can_serve_again(uint32_t kinds) { return kernel_state::leaves_home_reusable(kinds); }
 
+// A worker has the process's timer slack.
+bool may_be_placed(Fiber& fiber) { return task_of(fiber).identity.timer_slack() == 0; }
+
 void signals_arrived() { signals::route(); }
 
 bool trim() { return stacks::trim(); }

@@ -17,6 +17,7 @@
 #include "interpose/libc/libc.h"
 #include "interpose/load/load.h"
 #include "interpose/load/obstacles.h"
+#include "interpose/objects/objects.h"
 #include "interpose/patch/patch.h"
 #include "interpose/trap/trap.h"
 #include "shims/memory/shared_memory.h"
@@ -51,6 +52,7 @@ void use_vdso_clock() {
   void* vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
   if (void* function = vdso != nullptr ? dlsym(vdso, "__vdso_clock_gettime") : nullptr) {
     read_clock_quickly = reinterpret_cast<ClockReader>(function);
+    clock_code = patch::vdso_code();
   }
 }
 

@@ -90,6 +90,12 @@ void note_objects() {
   if (!dl_find_object) dlerror();  // the message is not for the program
 }
 
+// Its one loaded segment comes first.
+Range vdso_code() {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(vdso);
+  return {vdso, vdso + reinterpret_cast<const Elf64_Phdr*>(vdso + header->e_phoff)->p_memsz};
+}
+
 std::optional<Segment> find_segment(uintptr_t address) {
   if (const auto segment = libc.segment_at(address)) return segment;
   if (const auto segment = program.segment_at(address)) return segment;

@@ -31,6 +31,9 @@ void note_objects();
 // Whether `address` is in the code of libc.so.6. Runs anywhere.
 bool in_libc(uintptr_t address);
 
+// Only if there is a vdso.
+Range vdso_code();
+
 // Nothing for generated code and for the vdso. Before glibc 2.35, only libc and the program itself
 // are found. The object must stay loaded, as it does while the caller is stopped inside it.
 std::optional<Segment> find_segment(uintptr_t address);

@@ -1,7 +1,9 @@
 #include "shims/dispatch/table.h"
 
 #include "core/sched/binding.h"
+#include "core/sched/placement.h"
 #include "core/sched/switch.h"
+#include "shims/call/user_memory.h"
 #include "shims/io/files.h"
 #include "shims/kernel_state/kinds.h"
 #include "shims/process/exec.h"
@@ -30,6 +32,13 @@ void settle(Call& call, long result) {
   } else {
     call.set_result(result);
   }
+}
+
+Sight sight_at(const Frame& at) {
+  if (clock_code.contains(at.program_counter())) return Sight::clock;
+  PauseProbe probe;
+  return read_user(probe, PauseProbe::around(at)) && probe.finds_pause() ? Sight::spin
+                                                                         : Sight::work;
 }
 
 }  // namespace
@@ -65,9 +74,10 @@ void finish(Call& call) {
   if (task_of(fiber).call.take_put_off()) dispatch(call);
   fiber.take(kFullExit);
   exec::wait_until_over();
-  if (fiber.take(kFaultsInVain)) bind(fiber, kernel_state::kPageFault, "page_fault");
+  if (fiber.take(kFaultsInVain) && !spare_from_samples())
+    bind(fiber, kernel_state::kPageFault, "page_fault");
   obey_binding(fiber);
-  if (fiber.take(kPreempt)) preempt();
+  if (fiber.needs(kPreempt | kReconsider)) reconsider_place(fiber, sight_at(call));
   while (!signals::deliver(fiber, call)) {
     files::stop_watching_epolls();
     signals::show_to_signalfd(fiber);

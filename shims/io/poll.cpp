@@ -31,6 +31,9 @@ struct Mask {
     return set != nullptr ? read_signal_set(copy, set, size) : 0;
   }
 
+  // A call that blocks in the kernel would have to apply the mask too early.
+  [[nodiscard]] bool lets_kernel_wait() const { return set == nullptr && files::prefers_kernel(); }
+
   void apply() {
     if (set != nullptr) signals::mask_during_call(std::exchange(set, nullptr), size);
   }
@@ -95,6 +98,8 @@ class Interests {
   void clear() {
     for (Interest& interest : std::span(first_, count_)) {
       interest.use->waiters.remove(interest.waiter);
+      files::unwatch_if_leaving(interest.use);
+      interest.use.unpin();
       interest.~Interest();
     }
     count_ = 0;
@@ -181,7 +186,10 @@ class SelectSet {
 
 template <class Set>
 long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout, Mask mask) {
-  if (!files::may_intervene() || !set.save()) {
+  // Now and then a placed fiber goes the long way, which takes its files out of the netpoller.
+  constexpr uint32_t kOddsOfLongWay = 256;
+  const bool blocks = mask.lets_kernel_wait() && this_machine().random.below(kOddsOfLongWay) != 0;
+  if (!files::may_intervene() || blocks || !set.save()) {
     mask.apply();
     return timeout.wait_in_kernel(call);
   }
@@ -203,7 +211,7 @@ long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout
   Interests interests;
   const bool has_joined = set.add_to(interests);
   if (const long result = ask(); is_over) return result;
-  if (!has_joined || !interests.watch()) {
+  if (!has_joined || mask.lets_kernel_wait() || !interests.watch()) {
     interests.clear();
     return timeout.wait_in_kernel(call, Pace::slow);
   }
@@ -226,7 +234,8 @@ long poll_set(const SystemCall& call, const Set& set, Timeout timeout, Mask mask
 long wait_for_epoll(const SystemCall& call, const Timeout& timeout, Mask mask) {
   FileUse use(call.args[0]);
   if (use.hidden()) return -EBADF;
-  if (use.route().kind != files::FileKind::event) {
+  if (mask.lets_kernel_wait() || use.route().kind != files::FileKind::event) {
+    files::unwatch_if_leaving(use);
     use.drop();
     mask.apply();
     return timeout.wait_in_kernel(call);

@@ -42,16 +42,16 @@ class Timeout {
     return files::poll_once(call);
   }
 
-  // Lets the kernel wait. A restart would begin milliseconds anew, so a call that is broken off to
-  // lend its M goes on from here.
+  // Lets the kernel wait. A restart would begin milliseconds anew, so a call that weft has broken
+  // off for a reason of its own goes on from here.
   [[nodiscard]] long wait_in_kernel(SystemCall call, Pace pace = Pace::unknown) const {
     for (;;) {
       const long result = call_blocking(call, pace);
       if (!is_restart(result) || form_ != Form::milliseconds || deadline_.never() ||
-          this_fiber().needs(kSignal) || !this_fiber().take(kPreempt)) {
+          this_fiber().needs(~(kPreempt | kReconsider))) {
         return result;
       }
-      preempt();
+      if (this_fiber().take(kPreempt)) preempt();
       call.args[argument_] = (deadline_.remaining() + kMillisecond - 1) / kMillisecond;
     }
   }

@@ -65,6 +65,12 @@ void unwatch_idle_peer(FileUse& use) {
   if (other && &*other == peer) unwatch(other, nullptr);
 }
 
+void unwatch_if_leaving(FileUse& use) {
+  const bool is_unheeded =
+      prefers_kernel() ? use && use->waiters.unheeded() != 0 : this_fiber().habits.is_convincing();
+  if (is_unheeded && use && may_intervene()) unwatch(use, nullptr);
+}
+
 long poll_once(const SystemCall& call) {
   for (;;) {
     const long result = pass_quick(call);
@@ -103,6 +109,7 @@ Wake FileWait::until(Deadline deadline) {
     wake = park_joined(waiter, deadline);
     must_pass_on_ = waiter.must_pass_on;
     has_waited_ = true;
+    unwatch_if_leaving(use_);
   }
   seen_ = count();
   return wake;

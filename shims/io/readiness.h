@@ -20,6 +20,10 @@ bool watch(FileUse& use, uint32_t events);
 // end would cause one.
 void unwatch_idle_peer(FileUse& use);
 
+// A fiber that is placed, or is about to be, waits in the kernel. Each of the file's events would
+// then wake a poller in vain.
+void unwatch_if_leaving(FileUse& use);
+
 // Makes a call of the poll family with a zero timeout. A signal meant for weft does not fail it.
 long poll_once(const SystemCall& call);
 // The poll events that hold for the file now.

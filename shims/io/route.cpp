@@ -35,6 +35,12 @@ Route route_for(OpenFile* file) {
   return {kind, is_watchable(kind), attempts_add_up(*file, kind)};
 }
 
+bool prefers_kernel() { return this_machine().is_placed(); }
+
+bool lets_kernel_wait_for_input(const OpenFile& file) {
+  return prefers_kernel() && file.mode.checked_at() != 0 && file.mode.timeout(kInput) == 0;
+}
+
 bool may_intervene() { return !this_fiber().is_bound() && may_add_calls(); }
 
 bool may_add_calls() { return !restrictions.by_filter.load(relaxed); }

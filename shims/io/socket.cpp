@@ -76,7 +76,9 @@ long shim_accept(Call& call) {
     listener.drop();
     return pass(call);
   }
-  const bool waits = !listener->mode.is_nonblocking() && files::is_listening(*listener);
+  const bool waits = !files::lets_kernel_wait_for_input(*listener) &&
+                     !listener->mode.is_nonblocking() && files::is_listening(*listener);
+  if (!waits) files::unwatch_if_leaving(listener);
   const long fd =
       waits ? accept_when_ready(call, listener) : files::pass_on(listener, call.system_call());
   if (fd < 0) return fd;

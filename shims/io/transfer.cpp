@@ -189,6 +189,11 @@ bool can_attempt(const Request& request, FileKind kind) {
   return (request.flags & (MSG_PEEK | MSG_WAITALL)) != (MSG_PEEK | MSG_WAITALL);
 }
 
+bool blocks_in_kernel(const Request& request, const files::OpenFile& file) {
+  return request.direction == kInput && (request.flags & MSG_WAITALL) == 0 &&
+         files::lets_kernel_wait_for_input(file);
+}
+
 // A fiber that writes to readers in this process would go on until the buffers are full, and by
 // then what it wrote first has left the cache.
 void let_readers_catch_up() {
@@ -215,7 +220,8 @@ long transfer(Call& call, Request request) {
     end_turn();
     use.number();
   }
-  if (route.transfers_by_attempts && can_attempt(request, kind)) {
+  if (route.transfers_by_attempts && can_attempt(request, kind) &&
+      !blocks_in_kernel(request, *use)) {
     const long result = Transfer(call, request, use, kind).run();
     if (request.direction == kOutput && use->peer() != nullptr) {
       use.drop();
@@ -231,6 +237,7 @@ long transfer(Call& call, Request request) {
     return emulation.shim(call, emulation.cookie);
   }
   files::OpenFile* peer = writes ? use->peer() : nullptr;
+  if (route.parks_until_ready) files::unwatch_if_leaving(use);
   use.drop();
   if (kind == FileKind::terminal)
     return signals::call_on_terminal(call.system_call(), Pace::unknown);

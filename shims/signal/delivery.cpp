@@ -122,8 +122,8 @@ void receive(Machine& machine, const SignalInfo& info, SignalSet& mask) {
   area_of(*fiber).caught.put(info);
   state_of(*fiber).places.note_caught();
   fiber->attend_to(kSignal);
-  // At home a fiber is never `parked`, so it needs no queueing.
-  if (machine.role() == Role::home) std::ignore = fiber->parking.notify();
+  // Such a fiber is never `parked`, so it needs no queueing.
+  if (machine.runs_one_fiber()) fiber->parking.notify_from_handler();
 }
 
 void force(Fiber& fiber, const SignalInfo& info, const FaultRegisters& registers) {

@@ -18,7 +18,6 @@ struct Process {
   SignalQueue pending;
   CaughtSignals caught;
   Fiber* last_taker = nullptr;
-  size_t next_processor = 0;
 };
 inline constinit Process process;
 

@@ -11,6 +11,7 @@
 #include "core/poll/signal_watch.h"
 #include "core/sched/wake.h"
 #include "core/threads/fence.h"
+#include "core/threads/machines.h"
 #include "core/threads/sysmon_mailbox.h"
 #include "shims/report/report.h"
 #include "shims/signal/kernel_queue.h"
@@ -47,12 +48,23 @@ bool accepts(Fiber* fiber, SignalSet bit) {
   return state.life.is_open() && (state.mask.acceptable() & bit) != 0;
 }
 
-Fiber* find_taker(SignalSet bit) {
-  for (size_t i = 0; (bit & kForRunning) != 0 && i < processors.size(); ++i) {
-    const Machine* machine = processors[++process.next_processor % processors.size()].machine;
+// One at random of those that hold a P, or that run the program's code with none.
+Fiber* find_running_taker(SignalSet bit) {
+  Fiber* chosen = nullptr;
+  uint32_t candidates = 0;
+  const auto consider = [&](const Machine* machine) {
     Fiber* running = machine != nullptr ? machine->fiber() : nullptr;
-    if (accepts(running, bit)) return running;
+    if (accepts(running, bit) && this_machine().random.below(++candidates) == 0) chosen = running;
+  };
+  for (const Processor& processor : processors) consider(processor.machine.load());
+  for (const Machine& machine : machines) {
+    if (machine.runs_one_fiber() && machine.is_in_program()) consider(&machine);
   }
+  return chosen;
+}
+
+Fiber* find_taker(SignalSet bit) {
+  if (Fiber* running = (bit & kForRunning) != 0 ? find_running_taker(bit) : nullptr) return running;
   if (Fiber* main = fibers.main(); accepts(main, bit)) return main;
   if (!accepts(process.last_taker, bit)) {
     process.last_taker = fibers.find_if([bit](Fiber& fiber) { return accepts(&fiber, bit); });

@@ -4,6 +4,7 @@
 
 #include "core/sched/binding.h"
 #include "core/sched/idle.h"
+#include "core/sched/places.h"
 #include "core/threads/fence.h"
 #include "shims/call/above.h"
 #include "shims/io/files.h"
@@ -22,6 +23,7 @@ void do_without(const filters::Judgement& judgement, bool on_every_thread) {
   if (judgement.forbids(filters::kFencing)) forbid_membarrier();
   if (judgement.forbids(filters::kWatchingSignals)) signals::stop_using_signalfd();
   if (!on_every_thread) return;  // a bound fiber leaves files to the kernel anyway
+  if (judgement.forbids(filters::kScheduling | filters::kEmulating)) places::rule_out();
   if (judgement.forbids(filters::kSpawning)) idle::start_last_workers();
   if (judgement.forbids(filters::kFiles | filters::kScheduling)) files::leave_to_kernel();
   if (judgement.forbids(filters::kScheduling)) above::warn_of_filter();

@@ -35,7 +35,8 @@ long sleep_on(clockid_t clock, bool absolute, const timespec* request, timespec*
   if (const long error = read_time(time, request)) return error;
   // Setting the wall clock does not move a relative sleep.
   const Deadline deadline = absolute ? Deadline{time, clock} : Deadline::after(time);
-  if (deadline.remaining() == 0) yield();  // programs sleep for no time to let others run
+  // Programs sleep for no time to let others run. One that is late for its deadline is catching up.
+  if (!absolute && time == 0) yield();
   if (wait_until([] { return false; }, WaitReason::sleep, nullptr, deadline) == Wake::timed_out) {
     return 0;
   }

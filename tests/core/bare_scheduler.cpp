@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/config/settings.h"
 #include "core/model/above.h"
 #include "core/monitor/start.h"
 #include "core/sched/blocking.h"
@@ -36,6 +37,7 @@ void above::fiber_ended(Fiber&) {
 }
 
 bool above::can_serve_again(uint32_t) { return false; }
+bool above::may_be_placed(Fiber&) { return true; }
 void above::signals_arrived() {}
 bool above::trim() { return false; }
 std::string_view above::name_of(Fiber&) { return ""; }
@@ -62,6 +64,7 @@ void on_kick(int, siginfo_t*, void* context) {
   sigaction(SIGURG, &action, nullptr);
   const sys::SignalsBlocked as_at_activation;
   if (const char* problem = vectors::probe()) fail(problem);
+  settings.procs = scenario.procs;
   if (const char* problem = prepare_scheduler(scenario.procs)) fail(problem);
   scenario.before_start();
   start_scheduler();

@@ -41,5 +41,6 @@ Test(models, hand_off) { check_model("hand_off"); }
 Test(models, kick) { check_model("kick"); }
 Test(models, solo_mode) { check_model("solo"); }
 Test(models, sleep_of_sysmon) { check_model("monitor"); }
+Test(models, placement) { check_model("placement"); }
 
 }  // namespace weft::test

@@ -34,6 +34,7 @@ Stats Stats::read(const std::string& path) {
               .counters = counts_of(object),
               .handoff_calls = counts_of(json_object_get(object, "handoff_calls")),
               .bound_because = counts_of(json_object_get(object, "bound_because")),
+              .placed_because = counts_of(json_object_get(object, "placed_because")),
               .text = text};
   json_decref(object);
   return stats;

@@ -20,6 +20,7 @@ struct Stats {
   Counts counters;
   Counts handoff_calls;
   Counts bound_because;
+  Counts placed_because;
   std::string text;
 };
 

@@ -57,4 +57,19 @@ struct Frame {
 static_assert(sizeof(Frame) == FRAME_SIZE && offsetof(Frame, rdi) == FRAME_RDI &&
               offsetof(Frame, rax) == FRAME_RAX && offsetof(Frame, rip) == FRAME_RIP);
 
+// The code on both sides of the program counter. An interrupt nearly always finds a spin-wait just
+// after its `pause`, as that is by far its slowest instruction.
+class PauseProbe {
+ public:
+  static const PauseProbe* around(const Frame& at) {
+    return reinterpret_cast<const PauseProbe*>(at.program_counter() - sizeof(before_));
+  }
+  [[nodiscard]] bool finds_pause() const { return before_ == kPause || at_ == kPause; }
+
+ private:
+  static constexpr uint16_t kPause = 0x90f3;
+  uint16_t before_ = 0;
+  uint16_t at_ = 0;
+};
+
 }  // namespace weft

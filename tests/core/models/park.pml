@@ -1,4 +1,4 @@
-// The park protocol: parking.h, and finish_departure() and sleep_at_home() in switch.cpp.
+// The park protocol: parking.h, and finish_departure() and sleep_in_kernel() in switch.cpp.
 // A fiber waits for three wakers. It must get there, and be queued only once its context is saved.
 #include "planted.pml"
 
@@ -41,7 +41,7 @@ inline park_on_worker() {
   atomic { queued -> queued = false; saved = false }
 }
 
-inline sleep_at_home() {
+inline sleep_in_kernel() {
   if
   :: atomic { park_state == awake -> park_state = asleep_in_kernel };
      in_futex = (park_state == asleep_in_kernel);
@@ -57,7 +57,7 @@ active proctype fiber() {
   :: else ->
      if
      :: skip; park_on_worker()
-     :: skip; sleep_at_home()
+     :: skip; sleep_in_kernel()
      fi
   od
 }

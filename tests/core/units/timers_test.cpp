@@ -20,6 +20,7 @@ void set_up() {
     return 0;
   };
   processors = {two_processors, two_processors.size()};
+  while (processors.grow() != nullptr) continue;
   for (Fiber& fiber : sleepers) cr_assert(fiber.parking.commit(*this_anchor().machine_base()));
 }
 

@@ -1,0 +1,184 @@
+#include "core/sched/places.h"
+
+#include <sys/resource.h>
+
+#include <utility>
+
+#include "core/config/settings.h"
+#include "core/model/above.h"
+#include "core/observe/stats.h"
+#include "core/threads/machines.h"
+#include "core/threads/sysmon_mailbox.h"
+
+namespace weft::places {
+namespace {
+
+struct alignas(64) State {
+  uint32_t cpus = 0;
+  std::atomic<bool> adapts{false};
+  std::atomic<bool> is_ruled_out{false};
+  std::atomic<bool> wants_samples{false};
+  std::atomic<uint32_t> placed{0};
+  std::atomic<uint32_t> lone_waiters{0};
+  std::atomic<uint32_t> trials{0};
+  // Until these times, no fiber may be placed; and none for waiting alone.
+  std::atomic<Nanos> all_barred_until{0};
+  std::atomic<Nanos> crowd_until{0};
+};
+constinit State state;
+
+unsigned weight_of(Cause cause) {
+  switch (cause) {
+    case Cause::computing: return tuning::kWeightOfSlice;
+    case Cause::sleeping_in_kernel: return tuning::kWeightOfKernelSleep;
+    case Cause::waiting_alone: return tuning::kWeightOfLoneWakeUp;
+    default: return tuning::kMostEvidence;
+  }
+}
+
+// Written at most once a tick, as every poll of a busy server comes here.
+void note_crowd(Nanos length) {
+  const Nanos until = now() + length;
+  if (until > state.crowd_until.load(relaxed) + kTick) state.crowd_until.store(until, relaxed);
+}
+
+bool is_barred(Cause cause) {
+  if (state.is_ruled_out.load() || machines.is_closed()) return true;
+  const Nanos crowd_until = cause == Cause::waiting_alone ? state.crowd_until.load(relaxed) : 0;
+  const Nanos until = std::max(state.all_barred_until.load(), crowd_until);
+  return until != 0 && now() < until;
+}
+
+bool count_in(std::atomic<uint32_t>& count, uint32_t most) {
+  uint32_t seen = count.load();
+  while (seen < most && !count.compare_exchange_weak(seen, seen + 1)) {
+  }
+  return seen < most;
+}
+
+bool take_room(Cause cause) {
+  const uint32_t most =
+      cause == Cause::chaos ? tuning::kMostPlacedByChaos : tuning::most_threads(state.cpus);
+  if (!count_in(state.placed, most)) return false;
+  if (cause != Cause::waiting_alone ||
+      count_in(state.lone_waiters, tuning::most_lone_waiters(state.cpus))) {
+    return true;
+  }
+  --state.placed;
+  note_crowd(kSpareLifetime);  // so many are a crowd, however they wake
+  return false;
+}
+
+// Starts the next review. True if a kernel thread has served the fiber well since the last one.
+bool review(Stay& stay) {
+  rusage usage{};
+  sys::call(SYS_getrusage, RUSAGE_THREAD, &usage);
+  const Nanos cpu_time = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * kSecond +
+                         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * kMicrosecond;
+  const long waits = std::exchange(stay.waits, 0);
+  const long sleeps = usage.ru_nvcsw - std::exchange(stay.sleeps_at_review, usage.ru_nvcsw);
+  const Nanos computed = cpu_time - std::exchange(stay.cpu_time_at_review, cpu_time);
+  return std::max(sleeps - waits, 0L) + computed / tuning::kLongTurn >= waits;
+}
+
+void ask_for_samples() {
+  if (!state.wants_samples.load(relaxed) && !state.wants_samples.exchange(true)) sysmon::wake();
+}
+
+}  // namespace
+
+void prepare(uint32_t cpus, bool adapts) {
+  state.cpus = cpus;
+  state.adapts = adapts;
+}
+
+void rule_out() {
+  state.adapts = false;
+  state.is_ruled_out = true;
+}
+
+void recall_all() { state.all_barred_until = now() + kSpareLifetime; }
+
+bool adapts() { return state.adapts.load(relaxed); }
+
+uint32_t room() { return tuning::most_threads(state.cpus) - state.placed.load(relaxed); }
+
+bool any_placed() { return state.placed.load(relaxed) != 0; }
+
+void add_evidence(Fiber& fiber, Cause cause) {
+  if ((!adapts() && cause != Cause::chaos) || is_barred(cause)) return;
+  fiber.habits.add_evidence(weight_of(cause));
+  if (!fiber.habits.is_convincing()) return;
+  fiber.latest_cause = cause;
+  fiber.attend_to(kReconsider);
+}
+
+void note_wake_ups(const List<Fiber>& woken, bool came_free) {
+  if (!adapts()) return;
+  uint32_t count = 0;
+  for (Fiber* fiber = woken.front(); fiber != nullptr; fiber = woken.after(*fiber)) {
+    if (++count == tuning::kCrowd) return note_crowd(tuning::kCrowdLasts);
+  }
+  if (came_free && count != 0) return note_crowd(tuning::kTrial);
+  for (Fiber* fiber = woken.front(); fiber != nullptr; fiber = woken.after(*fiber)) {
+    add_evidence(*fiber, Cause::waiting_alone);
+  }
+}
+
+bool begin_stay(Machine& machine, Fiber& fiber) {
+  WEFT_ASSERT(machine.role() == Role::worker && !machine.is_placed(),
+              "a fiber is placed that has a kernel thread already");
+  if (!fiber.habits.is_convincing()) return false;
+  fiber.habits.forget_evidence();
+  const Cause cause = fiber.latest_cause;
+  if (is_barred(cause) || !above::may_be_placed(fiber) || !take_room(cause)) return false;
+  stats::count_placement(cause, state.placed.load(relaxed));
+  solo::take_part();
+  Stay& stay = machine.stay;
+  stay.is_over = false;
+  stay.calls = 0;
+  review(stay);
+  stay.is_sampled.store(true, relaxed);
+  stay.cause.store(cause);
+  ask_for_samples();
+  return true;
+}
+
+void end_stay(Machine& machine) {
+  if (machine.stay.cause.exchange(Cause::none) == Cause::waiting_alone) --state.lone_waiters;
+  --state.placed;
+  solo::stop_taking_part();
+}
+
+void note_wait_for_fibers(Machine& machine) {
+  Stay& stay = machine.stay;
+  if (++stay.waits == tuning::kWaitsPerReview && !review(stay)) stay.is_over = true;
+}
+
+void note_return_from_kernel(Machine& machine) {
+  const Cause cause = machine.stay.cause.load(relaxed);
+  if (cause == Cause::computing) ask_for_samples();
+  if (cause != Cause::waiting_alone || state.lone_waiters.load(relaxed) < 2) return;
+  const uint32_t calls = tuning::kCallsBeforeFirstTrial << state.trials.load(relaxed);
+  if (++machine.stay.calls < calls) return;
+  if (calls < tuning::kMostCallsBeforeTrial)
+    state.trials.store(state.trials.load(relaxed) + 1, relaxed);
+  machine.stay.calls = 0;
+  note_crowd(tuning::kTrial);
+}
+
+void note_serving(Machine& machine) { machine.stay.is_over |= is_barred(Cause::waiting_alone); }
+
+bool stay_is_over(Machine& machine) {
+  Stay& stay = machine.stay;
+  const Cause cause = stay.cause.load(relaxed);
+  stay.is_over |= is_barred(cause) || !above::may_be_placed(*machine.fiber()) ||
+                  (settings.chaos >= 0 && machine.random.below(8) == 0);
+  return stay.is_over;
+}
+
+bool wants_samples() { return state.wants_samples.load(); }
+
+void want_samples(bool wanted) { state.wants_samples.store(wanted); }
+
+}  // namespace weft::places

@@ -1,0 +1,187 @@
+// Roles whose threads are better off in one place or the other. tests/preload/placement.cpp reads
+// from the stats where they ran.
+#include <dirent.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <sys/time.h>
+
+#include <mutex>
+
+#include "tests/programs/support/descriptors.h"
+#include "tests/programs/support/processes.h"
+
+namespace {
+
+constexpr int kTurns = 100'000;
+
+int cpu_count() {
+  cpu_set_t cpus;
+  CHECK_EQUAL(sched_getaffinity(0, sizeof cpus, &cpus), 0);
+  return CPU_COUNT(&cpus);
+}
+
+// Until the process has used `ms` of CPU time for each thread.
+void compute_on(int count, double ms) {
+  std::atomic<bool> finished{};
+  const Threads threads(count, [&](int) {
+    while (!finished) continue;
+  });
+  while (now_ms(CLOCK_PROCESS_CPUTIME_ID) < count * ms) usleep(20'000);
+  finished = true;
+  threads.join();
+}
+
+// Only the kernel can wait on this clock.
+void sleep_in_the_kernel(int times) {
+  const timespec nap{0, 200'000};
+  for (int round = 0; round < times; ++round) clock_nanosleep(CLOCK_BOOTTIME, 0, &nap, nullptr);
+}
+
+void take_turns_after(
+    void (*before)(), void (*at_the_end)() = [] {}) {
+  sem_t turns[2];
+  sem_init(&turns[0], 0, 1);
+  sem_init(&turns[1], 0, 0);
+  Threads(2, [&](int side) {
+    before();
+    for (int turn = 0; turn < kTurns / 2; ++turn) {
+      CHECK(sem_wait(&turns[side]) == 0 && sem_post(&turns[1 - side]) == 0);
+    }
+    at_the_end();
+  }).join();
+}
+
+long kernel_threads() { return number_after(text_of("/proc/self/status"), "Threads:", 10); }
+
+// What `taskset --all-tasks --pid` does.
+void give_to_every_thread_of(pid_t pid, const cpu_set_t& cpus) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/task", pid);
+  DIR* tasks = opendir(path);
+  while (const dirent* task = readdir(tasks)) {
+    const auto tid = static_cast<pid_t>(strtol(task->d_name, nullptr, 10));
+    if (tid > 0) sched_setaffinity(tid, sizeof cpus, &cpus);
+  }
+  closedir(tasks);
+}
+
+}  // namespace
+
+ROLE(compute) { compute_on(4 * cpu_count(), 40); }
+
+ROLE(compute_in_a_crowd) { compute_on(100 + 8 * cpu_count(), 15); }
+
+ROLE(sleep_in_the_kernel) {
+  join(start([] { sleep_in_the_kernel(200); }));
+}
+
+ROLE(tick) {
+  join(start([] {
+    for (int round = 0; round < 200; ++round) usleep(200);
+  }));
+}
+
+ROLE(serve_another_process) {
+  constexpr int kRequests = 1000;
+  const Channel channel = make_unix_pair();
+  const pid_t client = in_child([&] {
+    for (int round = 0; round < kRequests; ++round) {
+      usleep(100);
+      put(channel.out, static_cast<char>(round));
+      CHECK_EQUAL(take(channel.out), static_cast<char>(round));
+    }
+  });
+  join(start([&] {
+    for (int round = 0; round < kRequests; ++round) put(channel.in, take(channel.in));
+  }));
+  CHECK_EQUAL(status_of(client), 0);
+}
+
+ROLE(take_turns) {
+  take_turns_after([] {});
+}
+
+ROLE(sleep_in_the_kernel_and_then_take_turns) {
+  take_turns_after([] { sleep_in_the_kernel(20); });
+}
+
+ROLE(sleep_in_the_kernel_and_then_wait_for_good) {
+  const int count = cpu_count() + 12;
+  std::atomic<int> waiting{};
+  const Threads threads(count, [&](int) {
+    sleep_in_the_kernel(20);
+    ++waiting;
+    pause();
+  });
+  while (waiting != count || kernel_threads() > cpu_count() + 4) usleep(20'000);
+  _exit(0);
+}
+
+ROLE(keep_cpu_time_across_moves) {
+  constexpr double kMs = 30;
+  // One thread computes at a time, so the process's time is nearly all its own.
+  take_turns_after(
+      [] {
+        static std::mutex one_at_a_time;
+        const std::lock_guard lock(one_at_a_time);
+        sleep_in_the_kernel(20);
+        const double until = now_ms(CLOCK_PROCESS_CPUTIME_ID) + kMs;
+        while (now_ms(CLOCK_PROCESS_CPUTIME_ID) < until) continue;
+      },
+      [] { CHECK(now_ms(CLOCK_THREAD_CPUTIME_ID) >= kMs / 2); });
+}
+
+// Each thread computes until a sample has reached it.
+ROLE(be_profiled) {
+  static thread_local std::atomic<int> samples;
+  signal(SIGPROF, [](int) { ++samples; });
+  const itimerval often{{0, 1000}, {0, 1000}};
+  CHECK_EQUAL(setitimer(ITIMER_PROF, &often, nullptr), 0);
+  Threads(2 * cpu_count(), [](int) {
+    sleep_in_the_kernel(20);
+    for (samples = 0; samples < 5;) continue;
+  }).join();
+}
+
+// Each change of ids interrupts every kernel thread.
+ROLE(time_out_while_ids_change) {
+  std::atomic<bool> finished{};
+  const pthread_t waiter = start([&] {
+    sleep_in_the_kernel(20);
+    const int result = poll(nullptr, 0, 200);
+    CHECK(result == 0 || errno == EINTR);
+    finished = true;
+  });
+  for (; !finished; usleep(5000)) CHECK_EQUAL(seteuid(geteuid()), 0);
+  join(waiter);
+}
+
+// Prints how many turns there were. Each needs its one thread to be running.
+ROLE(spin_for_turns) {
+  const int count = 4 * cpu_count();
+  const int turns = 250 * count;
+  std::atomic<int> turn{};
+  Threads(count, [&](int index) {
+    for (int mine = index; mine < turns; mine += count, ++turn) {
+      while (turn != mine) __builtin_ia32_pause();
+    }
+  }).join();
+  printf("%d\n", turns);
+}
+
+ROLE(get_more_cpus) {
+  cpu_set_t all;
+  cpu_set_t one{};
+  CHECK_EQUAL(sched_getaffinity(0, sizeof all, &all), 0);
+  if (CPU_COUNT(&all) == 1) skip("needs two CPUs");
+  CPU_SET(sched_getcpu(), &one);
+  CHECK_EQUAL(sched_setaffinity(0, sizeof one, &one), 0);
+  std::atomic<bool> finished{};
+  const Threads threads(8, [&](int) {
+    while (!finished) sched_yield();
+  });
+  CHECK_EQUAL(status_of(in_child([&] { give_to_every_thread_of(getppid(), all); })), 0);
+  usleep(1'000'000);
+  finished = true;
+  threads.join();
+}
