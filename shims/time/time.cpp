@@ -30,6 +30,15 @@ long aim_at_home_clock(SystemCall& call, const char* why) {
   return 0;
 }
 
+// As in Linux, a short sleep lasts for about the timer slack, so a loop that polls with such sleeps
+// leaves the CPU mostly idle. The kernel adds its own for a fiber that has a thread to itself.
+Deadline with_slack(Deadline deadline) {
+  constexpr Nanos kUsualSlack = 50 * kMicrosecond;
+  if (this_machine().runs_one_fiber()) return deadline;
+  const Nanos own = this_task().identity.timer_slack();
+  return {sum(deadline.at, own != 0 ? std::min(own, kUsualSlack) : kUsualSlack), deadline.clock};
+}
+
 long sleep_on(clockid_t clock, bool absolute, const timespec* request, timespec* remaining) {
   Nanos time = 0;
   if (const long error = read_time(time, request)) return error;
@@ -37,7 +46,8 @@ long sleep_on(clockid_t clock, bool absolute, const timespec* request, timespec*
   const Deadline deadline = absolute ? Deadline{time, clock} : Deadline::after(time);
   // Programs sleep for no time to let others run. One that is late for its deadline is catching up.
   if (!absolute && time == 0) yield();
-  if (wait_until([] { return false; }, WaitReason::sleep, nullptr, deadline) == Wake::timed_out) {
+  const Deadline end = absolute || time == 0 ? deadline : with_slack(deadline);
+  if (wait_until([] { return false; }, WaitReason::sleep, nullptr, end) == Wake::timed_out) {
     return 0;
   }
   const Nanos left = deadline.remaining();
