@@ -62,7 +62,7 @@ void requeue_preempted(Machine& machine, Fiber& fiber) {
 // The fiber's context is saved, so others may now be told of it.
 [[gnu::always_inline]] inline void finish_departure(Machine& machine, Fiber& fiber) {
   if (machine.running.departure() == Departure::park) {
-    if (!fiber.parking.commit(machine)) make_runnable(fiber);
+    if (!fiber.parking.commit()) make_runnable(fiber);
   } else if (machine.running.departure() == Departure::yield) {
     enqueue(*machine.processor(), fiber);
     idle::work_queued();
