@@ -15,15 +15,15 @@ constexpr uint32_t kMostPollers = 2;
 constexpr uint32_t kReserve = 64;  // so many fibers can block in the kernel while every P runs
 
 struct alignas(64) State {
-  SpinLock<Rank::idle> lock;  // guards every write here, and to `demand`
+  SpinLock<Rank::idle> lock;                 // guards every write here, and to `demand`
+  std::atomic<bool> searcher_wanted{false};  // the next worker to pass by becomes it
+  std::atomic<uint32_t> pollers{0};
   List<Processor> processors;
   List<Processor> out_of_service;
   List<Machine> sleepers;  // the latest first, so that spare ones grow old
-  std::atomic<uint32_t> pollers{0};
   std::atomic<Machine*> napping{nullptr};
-  std::atomic<bool> searcher_wanted{false};  // the next worker to pass by becomes it
-  std::atomic<uint32_t> in_service{0};       // Ps
-  uint32_t wanted_in_service = 0;            // only sysmon changes it
+  std::atomic<uint32_t> in_service{0};  // Ps
+  uint32_t wanted_in_service = 0;       // only sysmon changes it
   uint32_t workers = 0;
   uint32_t starting = 0;  // workers that have yet to pass by
 };
