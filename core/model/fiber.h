@@ -25,9 +25,11 @@ class SavedContext {
   }
 
   // Before the jump away. Returns what the registers hold.
-  [[gnu::always_inline]] const ThreadRegisters& save_registers() {
+  [[gnu::always_inline]] ThreadRegisters save_registers() {
+    const ThreadRegisters live = ThreadRegisters::read();
     thread_pointer_ = weft::thread_pointer();
-    return registers_ = ThreadRegisters::read();
+    registers_ = live;
+    return live;
   }
   // After it, by the fiber's successor.
   void save_context(void* context) { context_ = context; }

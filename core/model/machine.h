@@ -31,7 +31,7 @@ class Running {
   void set_fiber(Fiber* fiber) { fiber_.store(fiber, release); }
 
   // `registers` is what the fiber leaves in them.
-  void depart(Fiber& fiber, Departure why, const ThreadRegisters& registers) {
+  void depart(Fiber& fiber, Departure why, ThreadRegisters registers) {
     departed_ = &fiber;
     departure_ = why;
     live_registers_ = registers;

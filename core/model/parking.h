@@ -44,11 +44,13 @@ class Parking {
   }
 
   // For the fiber's successor, once its context is saved. False if it was notified meanwhile.
-  [[nodiscard]] bool commit() { return move_from_awake(ParkState::parked); }
+  [[nodiscard]] bool commit(MachineBase& here) { return move_from_awake(here, ParkState::parked); }
 
   // Around a sleep in the kernel for as long as word() holds `asleep_in_kernel`. Each returns false
   // if the fiber has been notified; after the first, it must then not sleep.
-  [[nodiscard]] bool begin_kernel_sleep() { return move_from_awake(ParkState::asleep_in_kernel); }
+  [[nodiscard]] bool begin_kernel_sleep() {
+    return move_from_awake(*this_anchor().machine_base(), ParkState::asleep_in_kernel);
+  }
   bool end_kernel_sleep() {
     return state_.exchange(ParkState::awake) == ParkState::asleep_in_kernel;
   }
@@ -75,9 +77,9 @@ class Parking {
   template <class>
   friend struct Layout;
 
-  bool move_from_awake(ParkState to) {
+  bool move_from_awake(MachineBase& here, ParkState to) {
     ParkState awake = ParkState::awake;
-    if (state_.compare_exchange_strong(awake, to)) [[likely]] {
+    if (state_.compare_exchange_on(here, awake, to)) [[likely]] {
       return true;
     }
     state_.store(ParkState::awake);

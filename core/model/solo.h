@@ -118,6 +118,11 @@ class Atomic {
   bool compare_exchange_from_outside(T& expected, T desired) {
     return std::atomic_ref(value_).compare_exchange_strong(expected, desired);
   }
+  // Quicker just after a switch. `machine` is the caller's.
+  bool compare_exchange_on(MachineBase& machine, T& expected, T desired) {
+    assert_is_player();
+    return sequences::compare_exchange(machine.sequences, on, value_, expected, desired);
+  }
 
  private:
   mutable T value_{};

@@ -23,8 +23,9 @@ FiberCache* spare_fibers(const Machine& machine) {
   machine.cpu_account.note_switch();
   fiber.move_to(machine);
   machine.running.set_fiber(&fiber);
+  void* context = fiber.saved.context();
   set_thread_pointer(fiber.saved.thread_pointer());
-  return fiber.saved.context();
+  return context;
 }
 
 // The same for `next`, or for the M's own context if that is null.
@@ -62,7 +63,7 @@ void requeue_preempted(Machine& machine, Fiber& fiber) {
 // The fiber's context is saved, so others may now be told of it.
 [[gnu::always_inline]] inline void finish_departure(Machine& machine, Fiber& fiber) {
   if (machine.running.departure() == Departure::park) {
-    if (!fiber.parking.commit()) make_runnable(fiber);
+    if (!fiber.parking.commit(machine)) make_runnable(fiber);
   } else if (machine.running.departure() == Departure::yield) {
     enqueue(*machine.processor(), fiber);
     idle::work_queued();
@@ -84,14 +85,26 @@ void requeue_preempted(Machine& machine, Fiber& fiber) {
   fiber.saved.registers().load_over(machine.running.live_registers());
 }
 
+[[gnu::always_inline]] inline void jump_away(Machine& machine, Fiber& fiber, Departure why,
+                                             Fiber* next) {
+  machine.running.depart(fiber, why, fiber.saved.save_registers());
+  arrive(fiber, jump_to(enter(machine, next), &machine));
+}
+
+// Out of line, so that an export needs no room for the vectors on the program's stack.
+[[gnu::noinline]] void jump_away_with_vectors(Machine& machine, Fiber& fiber, Departure why,
+                                              Fiber* next) {
+  SavedVectors vectors(fiber.live_vectors(), fiber.side().vectors);
+  jump_away(machine, fiber, why, next);
+  vectors.restore(fiber.live_vectors(), fiber.side().vectors);
+}
+
 // Switches to `next`, or to the M's own context if that is null.
 [[gnu::always_inline]] inline void switch_out(Machine& machine, Fiber& fiber, Departure why,
                                               Fiber* next) {
   ranks::assert_none_held();
-  SavedVectors vectors(fiber.live_vectors(), fiber.side().vectors);
-  machine.running.depart(fiber, why, fiber.saved.save_registers());
-  arrive(fiber, jump_to(enter(machine, next), &machine));
-  vectors.restore(fiber.live_vectors(), fiber.side().vectors);
+  fiber.live_vectors() == LiveVectors::none ? jump_away(machine, fiber, why, next)
+                                            : jump_away_with_vectors(machine, fiber, why, next);
   if (fiber.exact_turns.take()) begin_exact_turn(this_machine());
 }
 
@@ -168,9 +181,9 @@ void discard_fiber(Fiber& fiber) {
   fibers.free(fiber, spare_fibers(this_machine()));
 }
 
-void park(WaitReason reason, const void* object, Deadline deadline) {
+void park(Fiber& fiber, WaitReason reason, const void* object, Deadline deadline) {
   assert_inside_weft();
-  Fiber& fiber = this_fiber();
+  WEFT_ASSERT(&fiber == current_fiber(), "a fiber parks another");
   Machine& machine = *machine_of(fiber);
   fiber.parking.describe(reason, object);
   fiber.habits.note_wait();

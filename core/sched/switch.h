@@ -19,7 +19,10 @@ void discard_fiber(Fiber& fiber);
 
 // Suspends this fiber until it is notified or the deadline comes. May return early, and on another
 // M. `object` is what it waits for, for dumps.
-void park(WaitReason reason, const void* object = nullptr, Deadline deadline = {});
+void park(Fiber& fiber, WaitReason reason, const void* object, Deadline deadline);
+inline void park(WaitReason reason, const void* object = nullptr, Deadline deadline = {}) {
+  park(this_fiber(), reason, object, deadline);
+}
 
 // Lets other fibers run. False if none was waiting to.
 bool yield();

@@ -7,15 +7,23 @@
 
 namespace weft {
 
-void make_runnable(Fiber& fiber) {
-  if (Processor* processor = this_machine().processor()) [[likely]] {
-    enqueue_next(*processor, fiber);
-    idle::work_queued();
-    return;
-  }
+namespace {
+
+[[gnu::noinline]] void submit_one(Fiber& fiber) {
   List<Fiber> one;
   one.push_back(fiber);
   submit(one);
+}
+
+}  // namespace
+
+void make_runnable(Fiber& fiber) {
+  Processor* processor = this_machine().processor();
+  if (processor == nullptr) [[unlikely]] {
+    return submit_one(fiber);
+  }
+  enqueue_next(*processor, fiber);
+  idle::work_queued();
 }
 
 void make_runnable(List<Fiber>& woken) {

@@ -75,7 +75,7 @@ class VectorWait {
                           {sys::word(kernel_entries_.data()), sys::word(kernel_count_ + 1), 0,
                            deadline.never() ? 0 : sys::word(&until), deadline.clock}};
     std::optional<long> result;
-    const auto sleep = [&] {
+    const auto sleep = [&](Fiber&) {
       if (!parking.begin_kernel_sleep()) return;
       const long answer = call_blocking(call, Pace::slow);
       const bool notified = !parking.end_kernel_sleep();

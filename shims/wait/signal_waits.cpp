@@ -19,7 +19,7 @@ long await(Fiber& fiber, SignalSet set, Deadline deadline, FullSignalInfo& info)
     if (result == 0 && signals::take(fiber, set, info, true)) result = info.signal;
     return result != 0;
   };
-  const auto sleep = [&] {
+  const auto sleep = [&](Fiber&) {
     if (this_machine().role() != Role::home) return park(WaitReason::signal, nullptr, deadline);
     if (const long answer = await_in_kernel(set, deadline, info); !is_restart(answer))
       result = answer;

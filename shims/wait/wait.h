@@ -35,8 +35,8 @@ class Cancellation {
   return fiber.needs(kSignal) && signals::due(fiber);
 }
 
-// Calls `sleep()` until `done()`, which a waker makes true before it notifies the fiber. `sleep`
-// may return early, and must return when the fiber is interrupted or the deadline comes.
+// Calls `sleep(fiber)` until `done()`, which a waker makes true before it notifies the fiber.
+// `sleep` may return early, and must return when the fiber is interrupted or the deadline comes.
 //
 // The wait is `interrupted` only by cancellation, or if the exit has a signal to act on; a shim
 // then returns a restart code, or its partial count. The caller still has to leave whatever list it
@@ -52,7 +52,7 @@ Wake sleep_until(Done done, Sleep sleep, Deadline deadline, Cancellation cancell
     if (deadline.remaining() == 0) return Wake::timed_out;
     if (is_needed) continue;  // the bit that was cleared may have stood for done()
     task_of(fiber).io.note_wait();
-    sleep();
+    sleep(fiber);
   }
 }
 
@@ -61,7 +61,7 @@ template <class Done>
 Wake wait_until(Done done, WaitReason reason, const void* object = nullptr, Deadline deadline = {},
                 Cancellation cancellation = {}) {
   return sleep_until(
-      done, [&] { park(reason, object, deadline); }, deadline, cancellation);
+      done, [&](Fiber& fiber) { park(fiber, reason, object, deadline); }, deadline, cancellation);
 }
 
 }  // namespace weft

@@ -32,9 +32,9 @@ class ThreadRegisters {
  public:
   [[gnu::always_inline]] static ThreadRegisters read() {
     ThreadRegisters now;
+    now.status_ = vectors::x87_exceptions();  // the slowest, so that the others overlap with it
     asm volatile("rdgsbase %0" : "=r"(now.gs_base_));
-    if (vectors::has_protection_keys) now.status_ = uint64_t{vectors::read_pkru()} << 32;
-    now.status_ |= vectors::x87_exceptions();
+    if (vectors::has_protection_keys) now.status_ |= uint64_t{vectors::read_pkru()} << 32;
     return now;
   }
 

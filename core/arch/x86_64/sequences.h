@@ -19,50 +19,30 @@ struct alignas(32) Area {
   std::array<uint64_t, 4> words{};
 };
 
-// The area of the M that last ran a sequence while alone. It is only a guess, which each sequence
-// checks. But a store to it need not wait for the chain of loads from the thread pointer, and the
-// loads after that store need not wait for its address.
-alignas(64) inline constinit Area* latest_area = nullptr;
-
 // `plain` ends with the one instruction that commits. `locked` runs instead if `alone` is clear or
 // the kernel aborts; it lies inside the function, where the unwinder can place it.
 //
-// The kernel guards the sequence only from the store at label 0 on. A fiber that is preempted after
-// its check and before that holds the address of an M that it may leave, so the move table sends it
-// to `locked`.
-// clang-format off
-#define WEFT_SEQUENCE(plain, locked)                                           \
-  ".pushsection .data.rel.ro.weft_sequences, \"aw?\"\n"                        \
-  ".balign 32\n"                                                               \
-  "3: .quad 0, 1f, 2f - 1f, 4f\n"                                              \
-  ".popsection\n"                                                              \
-  WEFT_FIXUP(WEFT_MOVE_TABLE, "8f", "4f")                                      \
-  WEFT_FIXUP(WEFT_MOVE_TABLE, "9f", "4f")                                      \
-  WEFT_FIXUP(WEFT_MOVE_TABLE, "0f", "4f")                                      \
-  "mov %[latest], %%r11\n"                                                     \
-  "mov %%fs:(%[anchor_word]), %%r10\n"                                         \
-  "cmp %%r11, %c[machine](%%r10)\n"                                            \
-  "8: jne 7f\n"                                                                \
-  "9: lea 3b(%%rip), %%r10\n"                                                  \
-  "0: mov %%r10, 8(%%r11)\n"                                                   \
-  "1: cmpb $0, %[alone]\n"                                                     \
-  "je 4f\n"                                                                    \
-  plain "\n"                                                                   \
-  "2: jmp 5f\n"                                                                \
-  "7: cmpb $0, %[alone]\n"                                                     \
-  "je 4f\n"                                                                    \
-  "mov %c[machine](%%r10), %%r10\n"                                            \
-  "mov %%r10, %[latest]\n"                                                     \
-  "jmp 4f\n"                                                                   \
-  ".byte 0x0f, 0xb9, 0x3d\n" /* makes the signature an operand */              \
-  ".long %c[signature]\n"                                                      \
-  "4: " locked "\n"                                                            \
-  "5:\n"
-#define WEFT_SEQUENCE_INPUTS(flag)                                             \
-  [alone] "m"(flag), [latest] "m"(sequences::latest_area),                     \
-  [anchor_word] "r"(anchor_word_offset()), [machine] "i"(ANCHOR_MACHINE),      \
-  [signature] "i"(sequences::kSignature)
-// clang-format on
+// The kernel guards the sequence only from the store at label 0 on. A fiber that is preempted just
+// there holds the address of an M that it may leave, so the move table sends it to `locked`.
+#define WEFT_SEQUENCE_WITH(find_area, plain, locked)                                               \
+  ".pushsection .data.rel.ro.weft_sequences, \"aw?\"\n"                                            \
+  ".balign 32\n"                                                                                   \
+  "3: .quad 0, 1f, 2f - 1f, 4f\n"                                                                  \
+  ".popsection\n" WEFT_FIXUP(WEFT_MOVE_TABLE, "0f",                                                \
+                             "4f") "lea 3b(%%rip), %%r10\n" find_area                              \
+                                   "0: mov %%r10, 8(%%r11)\n"                                      \
+                                   "1: cmpb $0, %[alone]\n"                                        \
+                                   "je 4f\n" plain                                                 \
+                                   "\n2: jmp 5f\n"                                                 \
+                                   ".byte 0x0f, 0xb9, 0x3d\n" /* makes the signature an operand */ \
+                                   ".long %c[signature]\n"                                         \
+                                   "4: " locked "\n5:\n"
+#define WEFT_SEQUENCE(plain, locked)                                                              \
+  WEFT_SEQUENCE_WITH("mov %%fs:(%[anchor_word]), %%r11\n mov %c[machine](%%r11), %%r11\n", plain, \
+                     locked)
+#define WEFT_SEQUENCE_INPUTS(flag)                                                           \
+  [alone] "m"(flag), [anchor_word] "r"(anchor_word_offset()), [machine] "i"(ANCHOR_MACHINE), \
+      [signature] "i"(sequences::kSignature)
 
 template <class T>
 [[gnu::always_inline]] inline bool compare_exchange(const std::atomic<bool>& alone, T& word,
@@ -72,6 +52,20 @@ template <class T>
                : [word] "+m"(word), "+a"(expected), "=@ccz"(equal)
                : [desired] "r"(desired), WEFT_SEQUENCE_INPUTS(alone)
                : "r10", "r11", "memory");
+  return equal;
+}
+
+// For code that cannot change its M meanwhile. It need not wait for a new thread pointer to load.
+template <class T>
+[[gnu::always_inline]] inline bool compare_exchange(Area& area, const std::atomic<bool>& alone,
+                                                    T& word, T& expected, T desired) {
+  bool equal = false;
+  asm volatile(
+      WEFT_SEQUENCE_WITH("mov %[area], %%r11\n", "cmpxchg %[desired], %[word]",
+                         "lock cmpxchg %[desired], %[word]")
+      : [word] "+m"(word), "+a"(expected), "=@ccz"(equal)
+      : [desired] "r"(desired), [area] "r"(&area), [alone] "m"(alone), [signature] "i"(kSignature)
+      : "r10", "r11", "memory");
   return equal;
 }
 

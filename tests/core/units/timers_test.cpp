@@ -21,7 +21,7 @@ void set_up() {
   };
   processors = {two_processors, two_processors.size()};
   while (processors.grow() != nullptr) continue;
-  for (Fiber& fiber : sleepers) cr_assert(fiber.parking.commit());
+  for (Fiber& fiber : sleepers) cr_assert(fiber.parking.commit(*this_anchor().machine_base()));
 }
 
 // As park() does.
