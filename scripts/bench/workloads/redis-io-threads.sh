@@ -4,7 +4,7 @@
 # shellcheck source=scripts/bench/workloads/lib.sh
 . "$(dirname "$0")/lib.sh"
 need redis-server redis-benchmark=redis-tools redis-cli=redis-tools
-port=$(free_port) count=200000
+port=$(free_port) count=40000
 
 ask() { plain redis-cli -h 127.0.0.1 -p "$port" "$@" >answer || fail "redis-cli $1 failed"; }
 
