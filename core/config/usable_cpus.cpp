@@ -1,32 +1,52 @@
 #include "core/config/usable_cpus.h"
 
+#include <fcntl.h>
+
 #include "core/base/cpu_mask.h"
 #include "core/base/lines.h"
+#include "core/resources/own_descriptors.h"
 
 namespace weft {
 namespace {
 
-constinit uint32_t cpus_by_quota = 0;
+constexpr uint32_t kMostCpus = 1024;
 
-// The first two numbers of a file; -1 for "max" and for what is missing.
-std::array<int64_t, 2> read_numbers(std::string_view directory, std::string_view name) {
-  Text<768> path;
-  path << directory << name;
-  std::array<int64_t, 2> numbers{-1, -1};
-  for_each_line(path.c_str(), [&](std::string_view line) {
-    for (int64_t& number : numbers) {
-      std::string_view word = take_until(line, ' ');
-      number = take_number(word);
-    }
-  });
-  return numbers;
-}
+// Set at activation.
+constinit uint32_t cpus_by_other_quotas = 0;
+constinit int64_t period_of_kept_quota = 0;  // version 1 has that in a file of its own
 
-uint32_t quota_of(std::string_view directory, bool unified) {
-  auto [quota, period] = read_numbers(directory, unified ? "/cpu.max" : "/cpu.cfs_quota_us");
-  if (quota > 0 && !unified) period = read_numbers(directory, "/cpu.cfs_period_us")[0];
+// `line` is a quota, perhaps followed by its period.
+uint32_t cpus_in(std::string_view line, int64_t period) {
+  std::string_view word = take_until(line, ' ');
+  const int64_t quota = take_number(word);
+  if (!line.empty()) period = take_number(line);
   if (quota <= 0 || period <= 0) return UINT32_MAX;
   return static_cast<uint32_t>(std::min<int64_t>((quota + period - 1) / period, UINT32_MAX));
+}
+
+struct Quota {
+  std::array<char, 768> path{};
+  bool exists = false;
+  int64_t period = 0;
+  uint32_t cpus = UINT32_MAX;
+};
+
+Quota read_quota(std::string_view directory, bool unified) {
+  Quota quota;
+  if (!unified) {
+    Text<768> path;
+    path << directory << "/cpu.cfs_period_us";
+    for_each_line(path.c_str(), [&](std::string_view line) { quota.period = take_number(line); });
+  }
+  Text<768> path;
+  path << directory << (unified ? "/cpu.max" : "/cpu.cfs_quota_us");
+  std::copy_n(path.view().data(), std::min(path.view().size(), quota.path.size() - 1),
+              quota.path.data());
+  for_each_line(path.c_str(), [&](std::string_view line) {
+    quota.exists = true;
+    quota.cpus = cpus_in(line, quota.period);
+  });
+  return quota;
 }
 
 bool has_cpu_controller(std::string_view controllers) {
@@ -36,10 +56,9 @@ bool has_cpu_controller(std::string_view controllers) {
   return false;
 }
 
-}  // namespace
-
-uint32_t cgroup_cpus(const char* membership, std::string_view root) {
-  uint32_t cpus = UINT32_MAX;
+void keep_tightest_quota(const char* membership, std::string_view root) {
+  Quota tightest;
+  cpus_by_other_quotas = UINT32_MAX;
   for_each_line(membership, [&](std::string_view path) {
     take_until(path, ':');
     const std::string_view controllers = take_until(path, ':');
@@ -49,19 +68,35 @@ uint32_t cgroup_cpus(const char* membership, std::string_view root) {
     for (;;) {
       Text<704> directory;
       directory << root << (unified ? "" : "/cpu") << path;
-      cpus = std::min(cpus, quota_of(directory.view(), unified));
+      const Quota quota = read_quota(directory.view(), unified);
+      cpus_by_other_quotas = std::min(cpus_by_other_quotas, std::max(quota.cpus, tightest.cpus));
+      if (quota.cpus < tightest.cpus || !tightest.exists) tightest = quota;
       if (path.rfind('/') == std::string_view::npos) return;
       path = {path.data(), path.rfind('/')};
     }
   });
-  return cpus;
+  period_of_kept_quota = tightest.period;
+  const long fd = sys::call(SYS_openat, AT_FDCWD, tightest.path.data(), O_RDONLY | O_CLOEXEC);
+  if (!own::adopt(Own::cpu_quota, fd)) cpus_by_other_quotas = tightest.cpus;
 }
 
-uint32_t usable_cpus() {
-  cpus_by_quota = std::min(cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"), 1024U);
+}  // namespace
+
+uint32_t cpus_by_quota() {
+  std::array<char, 64> text{};
+  const long size =
+      sys::call(SYS_pread64, own::Pinned()[Own::cpu_quota], text.data(), text.size(), 0);
+  std::string_view rest(text.data(), std::max(size, 0L));
+  return std::min(cpus_in(take_until(rest, '\n'), period_of_kept_quota), cpus_by_other_quotas);
+}
+
+uint32_t usable_cpus(const char* membership, std::string_view root) {
+  keep_tightest_quota(membership, root);
   return std::max(cpus_usable_now(), 1U);
 }
 
-uint32_t cpus_usable_now() { return std::min(CpuMask::of(0).count(), cpus_by_quota); }
+uint32_t cpus_usable_now() {
+  return std::min({CpuMask::of(0).count(), cpus_by_quota(), kMostCpus});
+}
 
 }  // namespace weft

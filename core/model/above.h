@@ -23,7 +23,7 @@ bool can_serve_again(uint32_t kernel_state);
 bool may_be_placed(Fiber& fiber);
 // Signals may be pending for the process.
 void signals_arrived();
-// Give spare memory back. It is called about once a second, until it returns false.
+// Give spare memory back. It is called after each review period, until it returns false.
 bool trim();
 
 // Plain look-ups, which may run anywhere.

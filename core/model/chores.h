@@ -4,32 +4,29 @@
 #pragma once
 
 #include "core/base/anchor.h"
-#include "core/base/clock.h"
 
 namespace weft {
 
-// How often sysmon looks at the Ps while it is awake.
-inline constexpr Nanos kTick = kMillisecond;
-
 enum Chore : uint32_t {
   // Each of these is done once.
-  kTickPassed = 1 << 0,     // poll the network, and let the queues have a turn before run-next
-  kWokenOutside = 1 << 1,   // the same, as a thread with no P has queued a fiber globally
+  kTickPassed = 1 << 0,     // poll the network, even out the queues, and end the turn
+  kWokenOutside = 1 << 1,   // end the turn, as a thread with no P has queued a fiber globally
   kChargeCpuTime = 1 << 2,  // the running fiber is timing its turn
-
-  kStandDown = 1 << 6,  // there are too many Ps: share out this one's fibers, and let it go
+  kStandDown = 1 << 3,      // there are too many Ps: share out this one's fibers, and let it go
 
   // Each of these holds for every switch.
-  kSysmonAsleep = 1 << 3,  // no tick will come, and going on to another fiber must wake sysmon
-  kTracing = 1 << 4,       // record the switch
-  kChaos = 1 << 5,         // shuffle the queue
+  kSysmonAsleep = 1 << 4,  // no tick will come, and going on to another fiber must wake sysmon
+  kTracing = 1 << 5,       // record the switch
+  kChaos = 1 << 6,         // shuffle the queue
+  kTimeRuns = 1 << 7,      // see RunTimer; this one alone charges no CPU time
 };
 
 // Anyone adds chores, and the P's holder removes them.
 class Chores {
  public:
   [[nodiscard]] uint32_t due() const { return bits_.load(); }
-  [[nodiscard]] bool any() const { return bits_.load(relaxed) != 0; }
+  [[nodiscard]] bool any(uint32_t of = ~0U) const { return (bits_.load(relaxed) & of) != 0; }
+  [[nodiscard]] bool charge_cpu_time() const { return any(~kTimeRuns); }
 
   void add(uint32_t chores) {
     if ((due() & chores) != chores) bits_.fetch_or(chores);

@@ -20,6 +20,9 @@ enum AttentionBit : uint32_t {
   kFullExit = ATTENTION_FULL_EXIT,  // there is more to do or to restore than the quick exit does
   kFaultsInVain = 16,               // preempted in one page fault twice in a row
   kReconsider = 32,                 // it may be due for another place
+  kGiveWay = 64,                    // to the fiber that it has woken
+  kMayUnbind = 128,                 // its kernel state may be the process's again
+  kSeenSpinning = 256,              // a signal has found it in a spin loop's patch
 };
 
 // Anyone sets the bits, and the fiber clears them.

@@ -116,7 +116,9 @@ struct alignas(64) Fiber : Anchor, Entry, Link<Fiber> {
 
   [[no_unique_address]] Binding binding;
   Slice slice;
-  Cause latest_cause = Cause::none;  // of the evidence in `habits`
+  RunLength run_length;
+
+  Case for_placement;
   TableEntry record;
   std::atomic<Nanos> cpu_time{0};  // see core/observe/cpu_time.h
   Timer timer;
@@ -132,6 +134,8 @@ struct alignas(64) Fiber : Anchor, Entry, Link<Fiber> {
     clear_attention();
     habits.forget();
     slice.renew();
+    run_length.forget();
+    for_placement = {};
     exact_turns.forget();
     binding.forget_binding();
     cpu_time.store(0, relaxed);

@@ -19,4 +19,11 @@ inline constinit GlobalQueues global;
 
 inline bool any_work_queued() { return !global.empty() || processors.have_work(); }
 
+// Not counting run-next.
+inline size_t count_queued() {
+  size_t count = global.ready.size() + global.hogs.size();
+  for (const Processor& processor : processors) count += processor.queued();
+  return count;
+}
+
 }  // namespace weft

@@ -20,7 +20,7 @@ enum class Role : uint8_t {
 };
 
 // Why a fiber leaves its M, and so what the next context must do for it.
-enum class Departure : uint8_t { park, yield, end_turn, preempted, submit, go_home, exit };
+enum class Departure : uint8_t { park, yield, give_way, preempted, submit, go_home, exit };
 
 // What the M runs, and what a switch hands from one context to the next. core/sched/switch.cpp
 // writes it, on the M.
@@ -139,6 +139,24 @@ class CpuAccount {
   std::atomic<bool> has_switched_{false};
 };
 
+// Sleepers in the kernel that the M will wake once it has released a lock. For the M itself.
+class OwedWakes {
+ public:
+  void add(uint32_t* word) {
+    if (count_ == words_.size()) pay();
+    words_[count_++] = word;
+  }
+  void pay() {
+    for (uint32_t* word : std::span(words_.data(), std::exchange(count_, 0))) {
+      wake_word_sleepers(word, 1);
+    }
+  }
+
+ private:
+  size_t count_ = 0;
+  std::array<uint32_t*, 127> words_;
+};
+
 // For the M itself.
 class Random {
  public:
@@ -215,6 +233,7 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
   HomeMailbox mailbox;
   Guest<8> guest;
 
+  OwedWakes owed_wakes;
   std::array<epoll_event, 256> polled_events;  // the netpoller's
 };
 

@@ -23,15 +23,21 @@ class Parking {
   // Ends the fiber's current or next park. True if the caller must now make it runnable.
   // Safe under a lock and in a signal handler.
   [[nodiscard]] bool notify() {
+    const ParkState before = notify_quietly();
+    if (before == ParkState::asleep_in_kernel) [[unlikely]] {
+      wake_word_sleepers(word(), 1);
+    }
+    return before == ParkState::parked;
+  }
+
+  // The same, but returns the state before. After `asleep_in_kernel`, the caller must wake word().
+  [[nodiscard]] ParkState notify_quietly() {
     ParkState seen = ParkState::parked;
     while (!state_.compare_exchange_strong(
-        seen, seen == ParkState::awake ? ParkState::notified : ParkState::awake)) {
-      if (seen == ParkState::notified) return false;
+               seen, seen == ParkState::awake ? ParkState::notified : ParkState::awake) &&
+           seen != ParkState::notified) {
     }
-    if (seen == ParkState::asleep_in_kernel) [[unlikely]] {
-      wake_word_sleepers(&state_, 1);
-    }
-    return seen == ParkState::parked;
+    return seen;
   }
 
   // For a signal handler on the fiber's own M, which may be asleep and so no solo player. Only

@@ -10,6 +10,7 @@
 #include "core/model/run_queue.h"
 #include "core/model/shared_queue.h"
 #include "core/model/timers.h"
+#include "core/model/turn.h"
 
 namespace weft {
 
@@ -24,21 +25,20 @@ class Counter {
   std::atomic<uint64_t> value_{0};
 };
 
-// For core/sched/queues.h, on the M that holds the P.
-struct Turns {
-  uint32_t streak = 0;         // picks from run_next in a row
-  uint32_t shared_streak = 0;  // looks at the global queues since the P's own had a turn
-  Nanos hogs_wait_until = 0;   // while lighter fibers are runnable
-};
-
 struct Processor;
 
-// For core/sched/steal.cpp, on any M: the last time that work was split between this P and
-// `partner`.
-struct LastSteal {
-  std::atomic<Nanos> pays_off_at{0};
+// For thieves and core/sched/steal_ledger.cpp, on any M: the last time that work was split between
+// this P and `partner`.
+struct Split {
+  std::atomic<Nanos> since{0};  // 0 once it is judged
   std::atomic<Processor*> partner{nullptr};
+  std::atomic<Nanos> cost{0};  // if this P runs dry first
+  // Its holder then, with that M's counts.
+  std::atomic<const Machine*> holder{nullptr};
+  std::atomic<Nanos> cpu_time{0};
   std::atomic<uint64_t> contentions{0};
+
+  std::atomic<Nanos> alone_since{0};
   std::atomic<uint64_t> switches_when_searched{0};
 };
 
@@ -48,22 +48,28 @@ struct alignas(64) LastRound {
   uint64_t call = 0;
   Nanos running_since = 0;
   Nanos call_since = 0;
+  const Machine* holder = nullptr;  // at the last tick, if its CPU time was read then
   Nanos cpu_time = 0;
+  Nanos lost = 0;  // of the time since `running_since`, what that M has spent off the cores
 };
 
 // The Link is for the list of idle Ps.
 struct alignas(64) Processor : Link<Processor> {
+  static constexpr uint32_t kQueueSlots = 256;
+
   solo::Atomic<Fiber*> run_next{nullptr};  // filled by the holder; emptied by anyone, atomically
   Counter switches;
   Chores chores;
-  Turns turns;
-  RunQueue<Fiber, 256, solo::Atomic> queue;
-  SharedQueue backlog;  // what comes after a full `queue`, and what other Ps send
+  std::atomic<bool> has_yielded{false};  // set by the holder; cleared by sysmon
+  Turn turn;
+  RunQueue<Fiber, kQueueSlots, solo::Atomic> queue;
+  SharedQueue backlog;  // what comes after a full `queue`
 
   FiberCache spare_fibers;                 // the holder's
   std::atomic<Machine*> machine{nullptr};  // the holder; changes under the idle lock
   std::atomic<bool> is_in_service{false};  // likewise
-  LastSteal last_steal;
+  RunTimer run_timer;
+  Split split;
   Timers timers;
   LastRound seen;
 

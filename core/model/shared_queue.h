@@ -17,6 +17,18 @@ class alignas(64) SharedQueue {
     size_.fetch_add(count);
   }
 
+  // The same, before those that are there.
+  void push_first(List<Fiber>& list) {
+    const Locked locked(lock_);
+    uint32_t count = 0;
+    for (; !list.empty(); ++count) {
+      Fiber& last = *list.front()->previous;
+      list.remove(last);
+      fibers_.push_front(last);
+    }
+    size_.fetch_add(count);
+  }
+
   void push(Fiber& fiber) {
     List<Fiber> one;
     one.push_back(fiber);

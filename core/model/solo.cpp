@@ -53,8 +53,10 @@ void rule_out() {
   state.ruled_out.store(true);
 }
 
+bool has_several_players() { return state.players.load(relaxed) > 1; }
+
 void begin_if_alone() {
-  if (on.load(relaxed) || state.players.load(relaxed) > 1) return;
+  if (on.load(relaxed) || has_several_players()) return;
   const Locked locked(state.lock);
   if (state.claimed.exchange(true)) return;
   const bool alone = state.players.load() <= 1;

@@ -34,6 +34,8 @@ void end_in_child(bool may_unregister);
 // those who have seen a single P stay busy for a while.
 void begin_if_alone();
 
+bool has_several_players();
+
 // Ends the mode for good, as a seccomp filter may forbid its system calls.
 void rule_out();
 

@@ -1,64 +1,97 @@
-// The numbers behind placement and time slices. Each names the rows of the patterns benchmark, or
-// the workload, that would suffer from another value.
+// Every number that the scheduler is tuned by. Each names the rows of the benchmarks that would
+// suffer from another value.
 #pragma once
 
 #include "core/base/clock.h"
 
 namespace weft::tuning {
 
+// What the machine takes.
+
+// To bring a fiber or a lock over from another core: mutex-few-2 against mutex 64.
+inline constexpr Nanos kMoveCost = 2 * kMicrosecond;
+// To wake a kernel thread, for its waker and itself. A searcher spins for as long: handoff-5.
+inline constexpr Nanos kWakeUpCost = 12 * kMicrosecond;
+// A run or a call this long outlasts a wake-up on another core: wake+pair, gunicorn, disk 32.
+inline constexpr Nanos kLongRun = 25 * kMicrosecond;
+
+// Turns and slices.
+
+// How often sysmon looks at the Ps while it is awake: compute 2 against echo+chatter.
+inline constexpr Nanos kTick = kMillisecond;
+// What has lasted this long is not about to end. It is Linux's timer slack too, and so sysmon's
+// shortest sleep: disk+tasks, idle-poll-1.
+inline constexpr Nanos kGlance = 50 * kMicrosecond;
 // How long a fiber may keep a P while others wait. Near the kernel's own slice: fair-hogs,
 // collector.
 inline constexpr Nanos kSlice = 3 * kMillisecond;
+// The credits of one turn. A pick costs one: cond 1000 against fair-pairs.
+inline constexpr int32_t kTurn = 64;
+// What a read or write costs, unless it is between fibers: mariadb-select against its p99.
+inline constexpr int32_t kTransferCost = 8;
+// So few switches in a tick can each be timed and charged for: idle-server against sem 2.
+inline constexpr uint32_t kFewSwitches = 4;
+
+// Spin-waits.
 
 // A fiber's slice is halved at most so often, which leaves it one round of sysmon's: spin-ticket.
 inline constexpr uint8_t kMostHalvings = 6;
 // How many halvings one sight of a spin adds. A miss takes one away, so slices stay short while
 // more than a quarter of the time goes into spinning: spin-barrier gains, and spin-tas would lose.
 inline constexpr uint8_t kHalvingsForSpin = 3;
-// A loop that reads the clock may be a spin or a computation. Its fiber gets this many halvings,
-// which cost next to nothing, so that it is soon seen again: spin-barrier.
-inline constexpr uint8_t kHalvingsForClock = 2;
-// Between sysmon's rounds while it preempts spinners. The kernel's timer slack adds 50 us.
-inline constexpr Nanos kSpinRound = 5 * kMicrosecond;
-// How often placed fibers are looked at for a spin. Each look is a signal: fair-hogs.
-inline constexpr Nanos kSampleInterval = 100 * kMillisecond;
 
-// Evidence for a kernel thread. Every wait halves it, so it takes two used-up slices or four sleeps
-// in the kernel with no wait between them, or five lone wake-ups in a row: audio+hogs, disk+hogs.
-inline constexpr uint8_t kMostEvidence = 63;
-inline constexpr uint8_t kConvincing = 62;
-inline constexpr uint8_t kWeightOfSlice = 32;
+// The number of Ps.
+
+// Ps are lent by what they have got in this time, which is a few of the kernel's slices:
+// compute+tasks.
+inline constexpr Nanos kReviewPeriod = 16 * kMillisecond;
+// The kernel shares the cores by thread. With so many Ps for each thread that competes with them,
+// their fibers get four fifths of the cores if they need it: compute+tasks, phases+neighbour.
+inline constexpr uint32_t kProcessorsPerRival = 4;
+// Any P that can be preempted has switched by then.
+inline constexpr Nanos kStuck = 50 * kMillisecond;
+// With two, the one that leaves with work need not wake a successor: idle-timers.
+inline constexpr uint32_t kMostPollers = 2;
+
+// Blocking calls.
+
+// A call that has slept is trusted again after so many quick ones: disk 32 against pread 200.
+inline constexpr uint8_t kQuickCallsToTrust = 3;
+// One in so many waits is checked against the kernel's count of sleeps: disk 32, pool-1.
+inline constexpr uint32_t kWaitsPerReview = 16;
+
+// Placement.
+
+// Evidence for a kernel thread, of which 62 convince. Every wait halves it, so it takes two used-up
+// slices or four sleeps in the kernel with no wait between them, or five lone wake-ups in a row:
+// audio+hogs, disk+hogs.
+inline constexpr uint8_t kWeightOfEvidence = 32;
 inline constexpr uint8_t kWeightOfKernelSleep = 16;
-inline constexpr uint8_t kWeightOfLoneWakeUp = 32;
-
 // A poll that wakes so many fibers has saved the kernel's wake-ups for them: the HTTP server.
 inline constexpr uint32_t kCrowd = 4;
-inline constexpr Nanos kCrowdLasts = 100 * kMillisecond;
-
+// How often weft looks for what changes seldom: a crowd's end, a spin in a placed fiber, other
+// CPUs, and stealing that has begun to pay: fair-hogs, more-cpus, gunicorn.
+inline constexpr Nanos kSampleInterval = 100 * kMillisecond;
 // Placed fibers that seem to wait alone may be waking each other, through a pipe or a socket. So
-// they all come back for a trial, at first after a few calls and then ever less often. The trial
+// they all come back for a slice, at first after so many calls and then ever less often. The trial
 // goes on for as long as the Ps find wake-ups for free: pipe-big, tcp 2.
-inline constexpr uint32_t kCallsBeforeFirstTrial = 256;
-inline constexpr uint32_t kMostCallsBeforeTrial = 16384;
-inline constexpr Nanos kTrial = 4 * kMillisecond;
-
+inline constexpr uint32_t kCallsBeforeTrial = 256;
+// A placed fiber that computes this long for each wait for another loses nothing by it: pool-1.
+inline constexpr Nanos kLongTurn = 500 * kMicrosecond;
 // Limits on the kernel threads that are there for speed.
 constexpr uint32_t most_threads(uint32_t cpus) { return 64 + 8 * cpus; }
 constexpr uint32_t most_lone_waiters(uint32_t cpus) { return 24 + 4 * cpus; }  // idle-timers
-inline constexpr uint32_t kMostPlacedByChaos = 4;
 
-// A placed fiber is reviewed after so many waits for other fibers. It stays if it has slept in the
-// kernel as often for other reasons, or has computed for kLongTurn each time: pool-1, mutex 64.
-inline constexpr uint32_t kWaitsPerReview = 16;
-inline constexpr Nanos kLongTurn = 500 * kMicrosecond;
-// It also gives its kernel thread back after this long in one wait for other fibers.
-inline constexpr Nanos kLongestPlacedWait = kSecond;
+// Files.
 
-// The kernel shares the cores by thread. With so many more Ps for each placed fiber that is
-// running, the fibers that wait for a P get four fifths of them if they need it: compute+tasks.
-inline constexpr uint32_t kProcessorsPerRunner = 4;
-// Ps are added once fibers have waited in so many ticks in a row, and stay for this long.
-inline constexpr uint32_t kTicksBeforeLending = 3;
-inline constexpr Nanos kLendingLasts = 50 * kMillisecond;
+// A reader leaves the epoll set after so many direct wakes in a row: pipe 2.
+inline constexpr uint32_t kDirectWakesToUnwatch = 32;
+// So many events that nobody waits for cost about as much as leaving the epoll set and coming
+// back: hackbench.
+inline constexpr uint32_t kUnheededToUnwatch = 4;
+
+// For how long a kernel thread or a stack that is not needed is kept, at least: spawn 100 against
+// the count of threads in the scale benchmark.
+inline constexpr Nanos kSpareLifetime = kSecond;
 
 }  // namespace weft::tuning

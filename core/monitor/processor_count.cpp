@@ -1,68 +1,77 @@
 #include "core/monitor/processor_count.h"
 
+#include <utility>
+
 #include "core/config/settings.h"
 #include "core/config/usable_cpus.h"
 #include "core/model/global_queue.h"
+
 #include "core/sched/idle.h"
 #include "core/sched/places.h"
-#include "core/threads/machines.h"
 
 namespace weft {
-namespace {
-
-size_t running_placed_fibers() {
-  size_t count = 0;
-  for (const Machine& machine : machines) {
-    count += machine.is_placed() && machine.is_in_program() ? 1 : 0;
-  }
-  return count;
-}
-
-size_t fibers_that_want_a_processor() {
-  size_t count = global.ready.size() + global.hogs.size();
-  for (const Processor& processor : processors) {
-    count += processor.queued() + (processor.machine.load(relaxed) != nullptr ? 1 : 0);
-  }
-  return count;
-}
-
-}  // namespace
 
 // sysmon's affinity is the process's: `taskset --all-tasks` and a cpuset change it, and no fiber
 // does.
-void ProcessorCount::follow_affinity(Nanos time) {
-  if (time < affinity_due_ || settings.chaos >= 0) return;
-  affinity_due_ = time + tuning::kSampleInterval;
+void ProcessorCount::follow_cpus(Nanos time) {
+  if (time < cpus_due_ || settings.chaos >= 0) return;
+  cpus_due_ = time + tuning::kSampleInterval;
   if (const uint32_t cpus = cpus_usable_now()) for_cpus_ = cpus;
 }
 
-void ProcessorCount::lend_for_share(Nanos time, bool fibers_wait) {
-  size_t wanted = 0;
-  if (places::any_placed() && (fibers_wait || for_share_ != 0)) {
-    const size_t unserved = std::max(fibers_that_want_a_processor(), for_cpus_) - for_cpus_;
-    wanted = std::min(unserved, tuning::kProcessorsPerRunner * running_placed_fibers());
-  }
-  ticks_short_of_share_ = fibers_wait && wanted > for_share_ ? ticks_short_of_share_ + 1 : 0;
-  if (wanted >= for_share_) share_needed_at_ = time;
-  if (ticks_short_of_share_ >= tuning::kTicksBeforeLending ||
-      time >= share_needed_at_ + tuning::kLendingLasts) {
-    for_share_ = wanted;
-  }
-  for_share_ = std::min<size_t>(for_share_, places::room());
+void ProcessorCount::add_to_load(const Rounds::Report& report) {
+  const size_t held = idle::in_service() - idle::processor_count();
+  ++load_.ticks;
+  load_.held += held;
+  load_.demand += held + count_queued();
+  load_.service.held_for += report.service.held_for;
+  load_.service.lost += report.service.lost;
 }
 
-Nanos ProcessorCount::adjust(Nanos time, bool fibers_wait, size_t lent_for_stuck) {
-  if (time >= next_tick_) {
-    next_tick_ = time + kTick;
-    if (places::adapts()) {
-      follow_affinity(time);
-      lend_for_share(time, fibers_wait);
-    } else {
-      for_share_ = 0;
-    }
+// If each P's thread gets a share s of a core, then cpus / s threads are running, and those that
+// hold no P are rivals.
+size_t ProcessorCount::wanted_for_share() const {
+  const auto [held_for, lost] = load_.service;
+  if (2 * held_for < tuning::kReviewPeriod) return 0;
+  constexpr size_t kFactor = tuning::kProcessorsPerRival;
+  const size_t for_all = kFactor * for_cpus_ * held_for / (held_for - lost + 1);
+  return for_all - std::min(for_all, kFactor * load_.held / load_.ticks);
+}
+
+// A few fibers do best on kernel threads of their own. For many, Ps are lent at once, and recalled
+// by halves. That helps neither spinners, which give way only to the fibers of their own P, nor
+// fibers for which stealing has not paid lately.
+void ProcessorCount::review(Nanos time) {
+  const size_t for_share = time < spun_at_ + tuning::kSampleInterval ? 0 : wanted_for_share();
+  const size_t demand = load_.ticks != 0 ? (load_.demand + load_.ticks / 2) / load_.ticks : 0;
+  load_ = {};
+  if (for_share > for_cpus_ && demand <= 2 * for_cpus_) places::note_rivals();
+  const bool steals_pay = time >= withheld_at_ + tuning::kSampleInterval;
+  const size_t wanted =
+      std::max(steals_pay ? std::min(for_share, demand) : 0, for_cpus_) - for_cpus_;
+  lent_ = wanted < lent_ ? (lent_ + wanted) / 2
+                         : std::max<size_t>(lent_, std::min<size_t>(wanted, places::room()));
+}
+
+Nanos ProcessorCount::adjust(Nanos time, const Rounds::Report& report, bool all_are_stuck) {
+  if (report.on_tick && places::adapts()) {
+    follow_cpus(time);
+    add_to_load(report);
   }
-  idle::keep_in_service(for_cpus_ + for_share_ + lent_for_stuck);
-  return for_share_ != 0 ? time + tuning::kLendingLasts : kNever;
+  if (report.has_spinners) spun_at_ = time;
+  if (idle::withheld_until() != kNever) withheld_at_ = time;
+  if (time >= review_due_) {
+    review_due_ = time + tuning::kReviewPeriod;
+    review(time);
+  }
+  if (all_are_stuck) {
+    // Twice as many each time, as any number of fibers may come before the one that matters.
+    const size_t beyond = std::max<size_t>(idle::in_service(), for_cpus_) - for_cpus_;
+    lent_ = std::clamp<size_t>(2 * beyond, 1, Processors::kMostLent);
+  }
+  if (time >= idle::withheld_until() || report.slice_is_used_up) idle::stop_withholding();
+  idle::keep_in_service(for_cpus_ + lent_);
+  return std::min(idle::withheld_until(), lent_ != 0 ? review_due_ : kNever);
 }
 
 }  // namespace weft

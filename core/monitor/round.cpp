@@ -10,17 +10,54 @@
 #include "core/observe/cpu_time.h"
 #include "core/sched/blocking.h"
 #include "core/sched/idle.h"
-
+#include "core/sched/places.h"
 #include "core/threads/kick.h"
+#include "core/threads/machines.h"
 
 namespace weft {
-namespace {
 
+using tuning::kGlance;
 using tuning::kSlice;
-constexpr Nanos kGlance = 50 * kMicrosecond;  // a call or a run this long is not about to end
-constexpr uint64_t kFewSwitches = 4;  // in a round; accounting for each costs less than a tick
+using tuning::kTick;
 
-}  // namespace
+void Rounds::begin_tick(Nanos time) {
+  tick_length_ = time - std::exchange(ticked_at_, time);
+  next_tick_ = time + (settings.chaos >= 0 ? kTick / 4 : kTick);
+  processors.give_chores(kTickPassed);
+  if (solo::has_several_players() && idle::in_service() - idle::processor_count() == 1) {
+    for (Machine& machine : machines) count_out_sleeper(machine);
+  }
+  solo::begin_if_alone();
+  measures_ =
+      starved_ || idle::processor_count() == 0 || idle::in_service() > processors.configured();
+  if (!starved_) return;
+  rusage usage{};
+  sys::call(SYS_getrusage, RUSAGE_SELF, &usage);
+  const long blocks = usage.ru_inblock + usage.ru_majflt;
+  reads_disk_ = std::exchange(blocks_read_, blocks) != blocks;
+}
+
+void Rounds::staff_idle_processors(Nanos time) {
+  const auto unstaffed = std::min<size_t>(idle::processor_count(), count_queued());
+  idle::staff(std::min(unstaffed, std::exchange(unstaffed_, unstaffed)));
+  if (unstaffed != 0) note_activity(time);
+}
+
+// Returns for how much of the last tick the P's holder had no core.
+Nanos Rounds::measure_loss(Processor& processor, const Machine* machine) {
+  const Machine* holder = measures_ ? machine : nullptr;
+  const Machine* before = std::exchange(processor.seen.holder, holder);
+  if (holder == nullptr) return 0;
+  const Nanos cpu_time = cpu_time_of(*holder);
+  const Nanos used = cpu_time - std::exchange(processor.seen.cpu_time, cpu_time);
+  if (holder != before) return 0;
+  const Nanos lost = std::clamp<Nanos>(tick_length_ - used, 0, tick_length_);
+  // A client on the same machine takes the core in short bursts, and needs more of it the more it
+  // is served. More Ps would win nothing from it.
+  report_.service.held_for += tick_length_;
+  report_.service.lost += reads_disk_ || lost >= kTick - kGlance ? lost : 0;
+  return lost;
+}
 
 void Rounds::check_call(Processor& processor, Machine& machine, CallStatus::Snapshot status,
                         Nanos time) {
@@ -29,88 +66,75 @@ void Rounds::check_call(Processor& processor, Machine& machine, CallStatus::Snap
   if (std::exchange(seen.call, call) != call) seen.call_since = time;
   if (starved_) suspect_call(machine);
   // While another P is idle, it takes care of the waiting work.
-  if (time - seen.call_since >= (starved_ ? kGlance : kSlice)) {
-    look_again_ |= retake(machine, processor, status);
-  } else {
-    look_again_ |= starved_ && on_tick_;
-  }
-}
-
-// An M that uses no CPU may just be descheduled. It is taken for a page fault only while the
-// process is reading from disk.
-bool Rounds::stalled_on_disk(Processor& processor, const Machine& machine) {
-  rusage usage{};
-  sys::call(SYS_getrusage, RUSAGE_SELF, &usage);
-  const long blocks = usage.ru_inblock + usage.ru_majflt;
-  if (std::exchange(blocks_read_, blocks) == blocks) return false;
-  const Nanos used = cpu_time_of(machine);
-  return used - std::exchange(processor.seen.cpu_time, used) < kTick / 2;
+  const bool looks_again = time - seen.call_since >= (starved_ ? kGlance : kSlice)
+                               ? retake(machine, processor, status)
+                               : starved_ && report_.on_tick;
+  if (looks_again) report_.next_round = std::min(report_.next_round, time + kGlance);
 }
 
 void Rounds::check_runner(Processor& processor, Machine& machine, Nanos time) {
   Fiber* fiber = machine.fiber();
-  if (fiber == nullptr || !starved_) return;
-  const Nanos ran = time - processor.seen.running_since;
-  if (on_tick_ && ran >= kTick && stalled_on_disk(processor, machine) &&
-      revoke(machine, processor)) {
-    return;
-  }
+  // With nobody waiting, a preemption only shows that the fiber computes, which may spare us the
+  // ticks.
+  if (fiber == nullptr || !(starved_ || places::adapts())) return;
+  const Nanos ran = time - processor.seen.running_since - processor.seen.lost;
+  report_.slice_is_used_up |= starved_ && ran >= kSlice;
   if (!settings.preempt) return;
-  const bool urgent = !made_room_ && global.is_urgent.load(relaxed);
-  Nanos allowed = kSlice;
-  if (settings.chaos >= 0) {
-    allowed = this_machine().random.below(3) * kGlance;
-  } else if (urgent) {
-    allowed = fiber->habits.was_preempted() ? kGlance : kTick;
-  } else if (fiber->habits.is_hog() && processors.have_work()) {
-    allowed = kTick;
+  const bool is_urgent = !made_room_ && global.is_urgent.load(relaxed);
+  const bool makes_room_soon = is_urgent && fiber->habits.was_preempted();
+  Nanos allowed = makes_room_soon ? kGlance : is_urgent ? kTick : kSlice;
+  if (settings.chaos >= 0) allowed = this_machine().random.below(3) * kGlance;
+  const bool spins = starved_ && fiber->slice.is_short();
+  if (spins) allowed = std::min(allowed, fiber->slice.length());
+  report_.has_spinners |= spins;
+  if (spins || (makes_room_soon && report_.on_tick)) {
+    report_.next_round =
+        std::min(report_.next_round, time + std::max(allowed - ran, tuning::kMoveCost));
   }
-  if (fiber->slice.is_short()) {
-    allowed = std::min(allowed, fiber->slice.length());
-    const Nanos left = std::max(allowed - ran, tuning::kSpinRound);
-    short_slice_ends_ = std::min(short_slice_ends_, time + left);
-  }
-  if (ran < allowed) {
-    look_again_ |= urgent && on_tick_ && fiber->habits.was_preempted();
-    return;
-  }
-  made_room_ = true;
-  fiber->attend_to(kPreempt);
+  // Fibers that yield in a loop often spin between the yields, but never for a whole slice.
+  const bool is_sampled = starved_ && report_.on_tick && processor.has_yielded.exchange(false);
+  if (ran < allowed && !is_sampled) return;
+  made_room_ |= ran >= allowed;
+  fiber->attend_to(ran >= allowed ? kPreempt : kReconsider);
   kick(machine, *fiber, false);
 }
 
+void Rounds::check_processor(Processor& processor, Nanos time) {
+  auto& seen = processor.seen;
+  Machine* machine = processor.machine.load();
+  const uint64_t switches = processor.switches.get();
+  const uint64_t progress = switches - std::exchange(seen.switches, switches);
+  const Nanos lost = report_.on_tick ? measure_loss(processor, machine) : 0;
+  if (progress != 0 || machine == nullptr) seen.running_since = time;
+  seen.lost = std::min(seen.lost + lost, time - seen.running_since);
+  if (progress > tuning::kFewSwitches || idle::processor_count() == 0) note_activity(time);
+  if (machine == nullptr) return;
+
+  const Fiber* fiber = machine->fiber();
+  const bool runs_long = time - seen.running_since >= kTick;
+  report_.long_runner |= runs_long || (fiber != nullptr && fiber->habits.was_preempted());
+  const CallStatus::Snapshot status = machine->call.read();
+  if (status.in_call() && !status.retaken()) check_call(processor, *machine, status, time);
+  // An M that uses no CPU may just be descheduled. It is taken for a page fault only while the
+  // process is reading from disk.
+  if (reads_disk_ && runs_long && 2 * lost > tick_length_ && revoke(*machine, processor)) return;
+  check_runner(processor, *machine, time);
+}
+
 Rounds::Report Rounds::make_round(Nanos time) {
-  on_tick_ = time >= next_tick_;
-  if (on_tick_) {
-    next_tick_ = time + (settings.chaos >= 0 ? kTick / 4 : kTick);
-    processors.give_chores(kTickPassed);
-    solo::begin_if_alone();
-  }
+  report_ = {.on_tick = time >= next_tick_, .service = {}};
   starved_ = (idle::processor_count() == 0 || idle::worker_wanted()) && any_work_queued();
-  look_again_ = made_room_ = false;
-  short_slice_ends_ = kNever;
-  Report report;
+  reads_disk_ = made_room_ = false;
+  if (report_.on_tick) begin_tick(time);
+  report_.next_round = next_tick_;
   const size_t first = this_machine().random.below(processors.size());
   for (size_t i = 0; i < processors.size(); ++i) {
-    Processor& processor = processors[(first + i) % processors.size()];
-    const uint64_t switches = processor.switches.get();
-    Machine* machine = processor.machine.load();
-    const uint64_t progress = switches - std::exchange(processor.seen.switches, switches);
-    if (progress != 0 || machine == nullptr) processor.seen.running_since = time;
-    if (progress > kFewSwitches || idle::processor_count() == 0) note_activity(time);
-    if (machine == nullptr) continue;
-    const Fiber* fiber = machine->fiber();
-    report.long_runner |= time - processor.seen.running_since >= kTick ||
-                          (fiber != nullptr && fiber->habits.was_preempted());
-    const CallStatus::Snapshot status = machine->call.read();
-    if (status.in_call() && !status.retaken()) check_call(processor, *machine, status, time);
-    check_runner(processor, *machine, time);
+    check_processor(processors[(first + i) % processors.size()], time);
   }
   idle::cover();
-  report.active = time < active_until_;
-  report.fibers_wait = starved_;
-  report.next_round = std::min(look_again_ ? time + kGlance : next_tick_, short_slice_ends_);
-  return report;
+  if (report_.on_tick) staff_idle_processors(time);
+  report_.active = time < active_until_;
+  return report_;
 }
 
 }  // namespace weft

@@ -71,7 +71,7 @@ const char* prepare_scheduler(uint32_t procs) {
   const char* problem = start_threads();
   if (problem != nullptr) {
     machines.turn_away();
-    own::close_all();
+
     *anchor_word_in(thread_pointer()) = &no_fiber_anchor;
   }
   return problem;

@@ -13,14 +13,13 @@
 namespace weft {
 namespace {
 
-// Any P that can be preempted has switched by then.
-constexpr Nanos kStuck = 50 * kMillisecond;
+using tuning::kStuck;
 
 // Moves its fibers to the global queue, which every running P looks at. Those may never run dry,
 // and so never steal.
 void share_queue_of(Processor& stuck) {
   const solo::Player player;
-  List<Fiber> stranded = take_all(stuck);
+  List<Fiber> stranded = take_from(stuck);
   submit(stranded);
 }
 
@@ -40,42 +39,27 @@ void borrow_blocked_machine() {
 
 }  // namespace
 
-// A call that is broken off starts its timeout over, so that is the last resort.
-void make_do_without_a_worker() {
-  if (!any_work_queued()) return;
+bool StuckProcessors::watch(Nanos time, bool is_short_of_workers) {
   for (Processor& processor : processors) {
-    if (processor.has_work() && processor.machine.load() == nullptr) share_queue_of(processor);
+    const bool is_stuck = processor.machine.load() == nullptr
+                              ? is_short_of_workers
+                              : time - processor.seen.running_since >= kStuck;
+    if (is_stuck && processor.has_work()) share_queue_of(processor);
   }
-  if (idle::all_idle()) borrow_blocked_machine();
-}
-
-void StuckProcessors::watch(Nanos time) {
-  for (Processor& processor : processors) {
-    // enqueue_evenly() may have chosen one just before it went out of service.
-    const bool is_stuck = time - processor.seen.running_since >= kStuck;
-    if (processor.has_work() && (is_stuck || !processor.is_in_service.load(relaxed))) {
-      share_queue_of(processor);
-    }
-  }
+  // A call that is broken off starts its timeout over, so that is the last resort.
+  if (is_short_of_workers && any_work_queued() && idle::all_idle()) borrow_blocked_machine();
 
   // A longer gap means that sysmon was stopped too.
-  stuck_for_ += std::min(time - std::exchange(watched_at_, time), kTick);
+  stuck_for_ += std::min(time - std::exchange(watched_at_, time), tuning::kTick);
   uint64_t switches = 0;
   for (const Processor& processor : processors) switches += processor.switches.get();
   if (std::exchange(switches_, switches) != switches || !settings.preempt ||
       idle::processor_count() != 0 || !any_work_queued()) {
     stuck_for_ = 0;
   }
-  if (stuck_for_ < kStuck) return;
+  if (stuck_for_ < kStuck) return false;
   stuck_for_ = 0;
-  // Twice as many each time, as any number of fibers may come before the one that matters.
-  lent_ = std::clamp<size_t>(2 * lent_, 1, Processors::kMostLent);
-  sysmon::notice_garbage();
-}
-
-bool StuckProcessors::recall() {
-  lent_ -= std::min<size_t>(lent_, idle::processor_count());
-  return lent_ != 0;
+  return true;
 }
 
 }  // namespace weft

@@ -22,28 +22,43 @@
 namespace weft::sysmon {
 namespace {
 
-constexpr Nanos kTrimInterval = kSecond;
-
 // A timer that never expires, but is cancelled when the wall clock is set.
 void watch_clock_steps(int fd) {
   const itimerspec far_off{.it_interval = {}, .it_value = to_timespec(kNever)};
   sys::call(SYS_timerfd_settime, fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &far_off, 0);
 }
 
-// Returns when to trim next.
-Nanos trim_when_due(Nanos time, Nanos trim_at, StuckProcessors& stuck) {
-  if (time >= trim_at) {
-    const solo::Player player;
-    trim_at = kNever;
-    mailbox::clear_garbage();
-    fibers.trim();
-    machines.trim();
-    if (above::trim()) notice_garbage();
-    if (stuck.recall()) notice_garbage();
+// Gives memory back. Stacks go soon, as they may hold any amount.
+class Trimmer {
+ public:
+  // Returns when it next needs a round.
+  Nanos trim_when_due(Nanos time) {
+    if (time >= stacks_due_) {
+      const solo::Player player;
+      mailbox::clear_garbage();
+      stacks_due_ = kNever;
+      if (above::trim()) notice_garbage();
+    }
+    if (time >= records_due_) {
+      const solo::Player player;
+      records_due_ = kNever;
+      fibers.trim();
+      machines.trim();
+    }
+    const bool has_garbage = mailbox::has_garbage();
+    if (has_garbage) stacks_due_ = std::min(stacks_due_, time + tuning::kReviewPeriod);
+    if (has_garbage || fibers.worth_trimming()) {
+      records_due_ = std::min(records_due_, time + tuning::kSpareLifetime);
+    }
+    return std::min(stacks_due_, records_due_);
   }
-  const bool is_needed = mailbox::has_garbage() || fibers.worth_trimming();
-  return trim_at == kNever && is_needed ? time + kTrimInterval : trim_at;
-}
+
+  [[nodiscard]] bool knows_of_garbage() const { return stacks_due_ != kNever; }
+
+ private:
+  Nanos stacks_due_ = kNever;
+  Nanos records_due_ = kNever;
+};
 
 // sysmon's half of the protocol in sysmon_mailbox.h.
 bool fall_asleep(bool will_trim) {
@@ -63,19 +78,20 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
   const bool watch_alarm = idle::worker_wanted() ||
                            (!idle::someone_polls() && idle::demand.searching.load(relaxed) == 0);
   const signal_watch::Duty duty = signal_watch::duty_of_sysmon();
-  if (duty.looks_after_a_tick) until = std::min(until, now() + kTick);
-  std::array<pollfd, 5> set{};
-  auto& [wake_up, signals, clock_steps, timers, network] = set;
+  if (duty.looks_after_a_tick) until = std::min(until, now() + tuning::kTick);
+  std::array<pollfd, 6> set{};
+  auto& [wake_up, own_alarm, signals, clock_steps, timers, network] = set;
   {
     const own::Pinned fds;
     wake_up = {fds[Own::wake_sysmon], POLLIN, 0};
+    own_alarm = {fds[Own::sysmon_alarm], POLLIN, 0};
     signals = {duty.waits_for_signalfd ? fds[Own::signals] : -1, POLLIN, 0};
     clock_steps = {fds[Own::clock_steps], POLLIN, 0};
     timers = {watch_alarm ? fds[Own::alarm] : -1, POLLIN, 0};
     network = {watch_alarm && watch_network ? fds[Own::epoll] : -1, POLLIN, 0};
     timespec timeout = to_timespec(Deadline{until}.remaining());
     sys::call(SYS_ppoll, set.data(), set.size(), until == kNever ? nullptr : &timeout, nullptr, 0);
-    for (const pollfd& each : {wake_up, clock_steps, timers}) {
+    for (const pollfd& each : {wake_up, own_alarm, clock_steps, timers}) {
       if (each.revents != 0) own::drain(each.fd);
     }
     if (clock_steps.revents != 0) watch_clock_steps(clock_steps.fd);
@@ -100,6 +116,7 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
 
 bool open() {
   if (!own::open_eventfd(Own::wake_sysmon) ||
+      !own::open_timerfd(Own::sysmon_alarm, CLOCK_MONOTONIC) ||
       !own::open_timerfd(Own::clock_steps, CLOCK_REALTIME)) {
     return false;
   }
@@ -113,23 +130,21 @@ void run_rounds(Machine& machine) {
   ProcessorCount count;
   SpinSampler sampler;
   Schedtrace schedtrace;
-  Nanos trim_at = kNever;
+  Trimmer trimmer;
   for (;;) {
     machines.answer_broadcast(machine);
     mailbox::serve_request();
     const bool short_of_workers = idle::worker_wanted() && !idle::start_worker();
-    if (short_of_workers) {
-      recall_placed_fibers();
-      make_do_without_a_worker();
-    }
+    if (short_of_workers) recall_placed_fibers();
     const Nanos time = now();
     const Rounds::Report report = rounds.make_round(time);
-    stuck.watch(time);
-    trim_at = trim_when_due(time, trim_at, stuck);
+    const bool all_are_stuck = stuck.watch(time, short_of_workers);
+    const Nanos trim_at = trimmer.trim_when_due(time);
     const Nanos next_duty =
-        std::min({count.adjust(time, report.fibers_wait, stuck.lent()),
-                  sampler.sample_when_due(time), schedtrace.print_when_due(time)});
-    const bool asleep = !report.active && !short_of_workers && fall_asleep(trim_at != kNever);
+        std::min({count.adjust(time, report, all_are_stuck), sampler.sample_when_due(time),
+                  schedtrace.print_when_due(time)});
+    const bool asleep =
+        !report.active && !short_of_workers && fall_asleep(trimmer.knows_of_garbage());
     const Nanos next_round = asleep ? trim_at : report.next_round;
     wait_for_events(machine, std::min(next_round, next_duty),
                     report.long_runner || short_of_workers);

@@ -19,9 +19,10 @@ Nanos cpu_time_of(const Machine& machine) {
   return to_nanos(time);
 }
 
-void charge_cpu_time(Machine& machine, Fiber* fiber) {
+Nanos charge_cpu_time(Machine& machine, Fiber* fiber) {
   const Nanos time = take_uncharged(machine);
   if (fiber != nullptr) fiber->cpu_time += time;
+  return time;
 }
 
 void begin_exact_turn(Machine& machine) {
@@ -35,7 +36,7 @@ Nanos cpu_time_of(Fiber& fiber) {
   if (machine == nullptr) return fiber.cpu_time.load();
   // After a switch, up to a tick of the uncharged time is other fibers'.
   const bool shared = machine->cpu_account.take_switch() && !fiber.is_bound();
-  const Nanos time = std::max<Nanos>(take_uncharged(*machine) - (shared ? kTick : 0), 0);
+  const Nanos time = std::max<Nanos>(take_uncharged(*machine) - (shared ? tuning::kTick : 0), 0);
   if (&fiber == current_fiber()) {
     fiber.exact_turns.renew();
     charge_at_next_switch(*machine);
@@ -45,7 +46,7 @@ Nanos cpu_time_of(Fiber& fiber) {
 
 bool has_barely_run() {
   const Processor* processor = this_machine().processor();
-  return processor != nullptr && !processor->chores.any() &&
+  return processor != nullptr && !processor->chores.charge_cpu_time() &&
          this_fiber().cpu_time.load(relaxed) == 0;
 }
 

@@ -10,7 +10,8 @@
 namespace weft {
 
 // Charges what this M has used since the last time to `fiber`, or to nobody.
-void charge_cpu_time(Machine& machine, Fiber* fiber);
+// Returns how much that was.
+Nanos charge_cpu_time(Machine& machine, Fiber* fiber);
 
 // A fiber that reads its own clock has its next turns charged exactly. One of them begins.
 [[gnu::cold]] void begin_exact_turn(Machine& machine);

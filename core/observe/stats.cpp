@@ -12,7 +12,8 @@ struct BindingTally {
 };
 
 // By Cause.
-constexpr std::array kCauses{"", "computing", "sleeping_in_kernel", "waiting_alone", "chaos"};
+constexpr std::array kCauses{"",           "computing", "sleeping_in_kernel", "waiting_alone",
+                             "has_rivals", "chaos"};
 
 struct Tallies {
   std::array<std::atomic<uint64_t>, kCauses.size()> placements{};

@@ -38,13 +38,11 @@ void set(Nanos due) {
 Nanos time() { return state.due.load(relaxed); }
 
 void fire_timers(List<Fiber>& woken) {
-  // Timers this close together share a wake-up; the kernel's own slack is 50 us.
-  constexpr Nanos kSlack = 25 * kMicrosecond;
   clear();
   const Nanos time = now();
   Nanos next = kNever;
   for (Processor& processor : processors) next = std::min(next, processor.timers.fire(time, woken));
-  set(std::max(next, time + kSlack));
+  set(std::max(next, time + tuning::kLongRun));  // timers so close together share a wake-up
 }
 
 }  // namespace weft::alarm

@@ -9,8 +9,6 @@
 namespace weft::netpoll {
 namespace {
 
-alignas(64) constinit std::atomic<uint32_t> polls{0};
-
 // Neither the eventfd nor the alarm is read here: each write and each expiry is an edge of its own.
 constinit Watcher wake_up;
 constinit Watcher timers;
@@ -46,7 +44,7 @@ void unwatch(int fd) {
 bool poll(Machine& machine, bool block, List<Fiber>& woken) {
   ranks::assert_none_held();
   if (block) own::wait_for_vacate();
-  polls.store(polls.load(relaxed) + 1, relaxed);
+
   auto& events = machine.polled_events;
   const long count = sys::call(SYS_epoll_wait, own::Pinned()[Own::epoll], events.data(),
                                events.size(), block ? -1 : 0);
@@ -63,7 +61,5 @@ bool poll(Machine& machine, bool block, List<Fiber>& woken) {
   }
   return took_wake_up;
 }
-
-uint32_t poll_count() { return polls.load(relaxed); }
 
 }  // namespace weft::netpoll

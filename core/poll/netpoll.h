@@ -23,8 +23,6 @@ void unwatch(int fd);
 // Collects the fibers that events and due timers wake. True if it has taken a wake_poller(), which
 // was meant for another M unless this poll blocks.
 bool poll(Machine& machine, bool block, List<Fiber>& woken);
-// Counts polls, so that an M can tell whether another is already looking.
-uint32_t poll_count();
 
 // Ends one blocking poll, now or later.
 inline void wake_poller() { own::post(Own::wake_poller); }

@@ -29,7 +29,7 @@ Outcome sleep_in_poll() {
   auto& [wake_up, signals] = set;
   wake_up = {fds[Own::wake_first_thread], POLLIN, 0};
   signals = {duty.waits_for_signalfd ? fds[Own::signals] : -1, POLLIN, 0};
-  timespec tick = to_timespec(kTick);
+  timespec tick = to_timespec(tuning::kTick);
   if (sys::call(SYS_ppoll, set.data(), set.size(), duty.looks_after_a_tick ? &tick : nullptr,
                 nullptr, 0) == -EINVAL) {
     return Outcome::refused;

@@ -20,8 +20,10 @@ enum class Own : uint8_t {
 
   epoll,
   alarm,
+  sysmon_alarm,
   signals,
   clock_steps,
+  cpu_quota,
   trace,
   count,
 };

@@ -8,7 +8,7 @@
 
 namespace weft {
 
-// Binds a fiber for the rest of its life, and returns its home. Null if the kernel refuses a
+// Binds a fiber, and returns its home. Null if the kernel refuses a
 // thread, or the fiber has ended. The calling fiber returns at home; another moves before it next
 // runs the program's code. `why` is for the stats.
 Machine* bind(Fiber& fiber, uint32_t kinds, const char* why);

@@ -19,13 +19,10 @@ namespace weft {
 namespace {
 
 // By call number. One that sysmon finds holding a P that others want is suspected, and is watched
-// the next time. If it really sleeps, it hands off at once until it has been quick three times.
+// the next time. If it really sleeps, it hands off at once until it has been quick again.
 constexpr uint8_t kSuspicion = 1;
-constexpr uint8_t kDistrust = kSuspicion + 3;
-constexpr Nanos kQuickCall = 25 * kMicrosecond;
+constexpr uint8_t kDistrust = kSuspicion + tuning::kQuickCallsToTrust;
 constinit std::array<std::atomic<uint8_t>, stats::kCallNumbers> distrust{};
-
-alignas(64) constinit std::atomic<Nanos> regained_at{0};  // when a P last was; only a hint
 
 std::atomic<uint8_t>& doubt_about(long call_number) {
   return distrust[static_cast<size_t>(call_number) % distrust.size()];
@@ -45,7 +42,9 @@ long times_slept() {
   const long result = call_unless_signalled(&call, &this_fiber());
   const bool keeps_processor = machine.call.end_call();
   if (unblocked != 0) sys::set_signal_mask(SIG_BLOCK, unblocked);
-  if (!keeps_processor) machine.let_go_of_processor();
+  if (!keeps_processor) [[unlikely]] {
+    if (machine.let_go_of_processor() == nullptr) solo::join();  // see count_out_sleeper()
+  }
   // EINTR for a reason of weft's own must not show; the exit knows whether there was another.
   const bool ours = machine.call.take_signal();
   return result == -EINTR && ours ? kRestartIfNoHandler : result;
@@ -69,23 +68,14 @@ void give_up_processor(long call_number) {
   if (machine.runs_one_fiber()) return;
   places::add_evidence(this_fiber(), Cause::sleeping_in_kernel);
   if (places::begin_stay(machine, this_fiber())) return;
-  // Where many fibers block again and again, this M may just have taken the core from one that is
-  // about to give its P up. Letting it do so is cheaper than queueing and being woken.
-  constexpr Nanos kLately = 500 * kMicrosecond;
-  if (idle::processor_count() == 0 && now() - regained_at.load(relaxed) < kLately) {
-    sys::call(SYS_sched_yield);
-  }
+
   if (!idle::acquire_processor(machine)) return leave_machine(Departure::submit);
-  regained_at.store(now(), relaxed);
+
   trace::fiber_arrives(machine, this_fiber());
 }
 
 long call_on_own_thread(Machine& machine, const SystemCall& call, uint64_t unblocked) {
-  long result = 0;
-  {
-    const solo::Absence absence;
-    result = make_call(machine, call, unblocked);
-  }
+  const long result = make_call(machine, call, unblocked);
   if (machine.is_placed()) {
     places::note_return_from_kernel(machine);
     if (places::stay_is_over(machine)) this_fiber().attend_to(kReconsider);
@@ -95,18 +85,18 @@ long call_on_own_thread(Machine& machine, const SystemCall& call, uint64_t unblo
 
 // Two more system calls tell whether this one slept, so a habitual sleeper is only sampled.
 [[gnu::noinline]] long call_warily(const SystemCall& call, Pace pace, uint64_t unblocked) {
-  constexpr uint32_t kSampling = 16;
   Machine& machine = this_machine();
   if (machine.runs_one_fiber()) return call_on_own_thread(machine, call, unblocked);
   if (machine.processor() == nullptr) return make_call(machine, call, unblocked);
   const uint8_t doubts = pace == Pace::unknown ? doubt_about(call.number).load(relaxed) : 0;
   if (pace == Pace::slow || doubts > kSuspicion) give_up_processor(call.number);
-  const bool counts = doubts != 0 && (doubts < kDistrust || machine.random.below(kSampling) == 0);
+  const bool counts =
+      doubts != 0 && (doubts < kDistrust || machine.random.below(tuning::kWaitsPerReview) == 0);
   const long sleeps = counts ? times_slept() : 0;
   const Nanos started = now();
   const long result = make_call(machine, call, unblocked);
   if (doubts != 0) {
-    const bool slept = now() - started >= kQuickCall && (!counts || times_slept() != sleeps);
+    const bool slept = now() - started >= tuning::kLongRun && (!counts || times_slept() != sleeps);
     doubt_about(call.number).store(slept ? kDistrust : doubts - 1, relaxed);
   }
   if (machine.processor() == nullptr) regain_processor();
@@ -143,6 +133,15 @@ bool retake(Machine& machine, Processor& processor, CallStatus::Snapshot status)
   if (processor.machine.load() != &machine || !machine.call.retake(status)) return false;
   hand_off(processor, machine.call.number());
   return true;
+}
+
+void count_out_sleeper(Machine& machine) {
+  const CallStatus::Snapshot status = machine.call.read();
+  // As in retake(), the CAS vouches for the test before it.
+  if (status.in_call() && !status.retaken() && machine.runs_one_fiber() &&
+      machine.call.retake(status)) {
+    solo::leave();
+  }
 }
 
 bool revoke(Machine& machine, Processor& processor) {

@@ -33,6 +33,10 @@ void suspect_call(const Machine& machine);
 // For sysmon: takes the P from an M that is still in the call that `status` was read in.
 bool retake(Machine& machine, Processor& processor, CallStatus::Snapshot status);
 
+// For sysmon: if the M runs one fiber with no P and is in a call, it is no solo player until that
+// returns. So quick calls pay nothing for leaving the mode to others.
+void count_out_sleeper(Machine& machine);
+
 // For sysmon: takes the P from an M that is asleep in a page fault in the program's code.
 bool revoke(Machine& machine, Processor& processor);
 

@@ -5,14 +5,11 @@
 #include "core/model/global_queue.h"
 #include "core/poll/netpoll.h"
 #include "core/sched/places.h"
+#include "core/sched/steal_ledger.h"
 #include "core/threads/machines.h"
 
 namespace weft::idle {
 namespace {
-
-// With two, the one that leaves with work need not wake a successor.
-constexpr uint32_t kMostPollers = 2;
-constexpr uint32_t kReserve = 64;  // so many fibers can block in the kernel while every P runs
 
 struct alignas(64) State {
   SpinLock<Rank::idle> lock;                 // guards every write here, and to `demand`
@@ -20,10 +17,11 @@ struct alignas(64) State {
   std::atomic<uint32_t> pollers{0};
   List<Processor> processors;
   List<Processor> out_of_service;
-  List<Machine> sleepers;  // the latest first, so that spare ones grow old
-  std::atomic<Machine*> napping{nullptr};
+  List<Machine> sleepers;               // the latest first, so that spare ones grow old
   std::atomic<uint32_t> in_service{0};  // Ps
-  uint32_t wanted_in_service = 0;       // only sysmon changes it
+  std::atomic<uint32_t> wanted_in_service{0};
+  std::atomic<Nanos> withheld_until{0};  // until then, `wanted_in_service` is not sysmon's to raise
+
   uint32_t workers = 0;
   uint32_t starting = 0;  // workers that have yet to pass by
 };
@@ -38,11 +36,25 @@ bool search_if_wanted(Machine& machine) {
   return true;
 }
 
+void start_searching(Machine& machine) {
+  state.lock.assert_held();
+  machine.idle.set_searching(true);
+  ++demand.searching;
+}
+
 void stop_searching(Machine& machine) {
   state.lock.assert_held();
-  if (has_napped(machine)) state.napping.store(nullptr, relaxed);
+
   if (machine.idle.is_searching()) --demand.searching;
   machine.idle.set_searching(false);
+}
+
+// Makes it a searcher. The caller wakes it once the lock is released.
+Machine* take_sleeper() {
+  state.lock.assert_held();
+  Machine* sleeper = state.sleepers.pop_front();
+  if (sleeper != nullptr) start_searching(*sleeper);
+  return sleeper;
 }
 
 void push_processor(Processor& processor) {
@@ -57,7 +69,8 @@ void push_processor(Processor& processor) {
 
 // Returns how many Ps too many are in service, all of them busy.
 uint32_t change_service(uint32_t wanted) {
-  const Locked locked(state.lock);
+  state.lock.assert_held();
+  if (state.withheld_until != 0) wanted = std::min<uint32_t>(wanted, state.wanted_in_service);
   state.wanted_in_service = wanted;
   while (state.in_service < wanted) {
     Processor* added =
@@ -75,6 +88,8 @@ uint32_t change_service(uint32_t wanted) {
   return state.in_service - wanted;
 }
 
+uint32_t workers_to_keep() { return std::max<uint32_t>(state.in_service, processors.configured()); }
+
 void sleep_in_netpoller(Machine& machine, List<Fiber>& woken) {
   netpoll::poll(machine, true, woken);
   places::note_wake_ups(woken);
@@ -86,14 +101,14 @@ void sleep_in_netpoller(Machine& machine, List<Fiber>& woken) {
 // Whoever takes the M off the list of sleepers has made it the searcher.
 void sleep_until_needed(Machine& machine, bool spare) {
   const auto retires = [&machine] {
-    if (state.workers <= state.in_service || machine.thread.kernel_state() != 0 ||
+    if (state.workers <= workers_to_keep() || machine.thread.kernel_state() != 0 ||
         machines.is_closed()) {
       return false;
     }
     --state.workers;
     return true;
   };
-  const Nanos deadline = spare ? now() + kSpareLifetime : kNever;
+  const Nanos deadline = spare ? now() + tuning::kSpareLifetime : kNever;
   if (!wait_as_spare(machine, state.sleepers, state.lock, deadline, retires)) {
     machines.retire(machine);
   }
@@ -106,17 +121,19 @@ void wake_searcher() {
   {
     const Locked locked(state.lock);
     if (processor_count() == 0 || demand.searching.load(relaxed) != 0) return;
-    ++demand.searching;
-    sleeper = state.sleepers.pop_front();
-    sleeper != nullptr ? sleeper->idle.set_searching(true) : state.searcher_wanted.store(true);
+    sleeper = take_sleeper();
+    if (sleeper == nullptr) {
+      ++demand.searching;
+      state.searcher_wanted.store(true);
+    }
   }
   if (sleeper != nullptr) return sleeper->sleeper.wake();
   state.pollers.load() != 0 ? netpoll::wake_poller() : sysmon::wake();
 }
 
-void global_work_queued() {
-  work_queued();
-  if (Machine* napping = state.napping.load()) napping->sleeper.wake();
+void wake_thief() {
+  steal_ledger::note_wake_up();
+  wake_searcher();
 }
 
 void cover() {
@@ -153,13 +170,13 @@ void run_dry(Machine& machine) {
     const Locked locked(state.lock);
     push_processor(*processor);
     // More searchers than half the busy Ps would only get in each other's way.
-    machine.idle.set_searching(2 * demand.searching.load(relaxed) <=
-                               state.in_service - processor_count());
-    if (machine.idle.is_searching()) ++demand.searching;
+    if (2 * demand.searching.load(relaxed) <= state.in_service - processor_count()) {
+      start_searching(machine);
+    }
   } else if (machine.idle.take_first_look()) {
     const Locked locked(state.lock);
     --state.starting;
-    search_if_wanted(machine);
+    if (!search_if_wanted(machine)) start_searching(machine);
   }
 }
 
@@ -170,9 +187,8 @@ void rest(Machine& machine, List<Fiber>& woken) {
     const Locked locked(state.lock);
     if (search_if_wanted(machine)) return;
     stop_searching(machine);
-    polls = state.pollers.load(relaxed) < std::min(kMostPollers, processor_count()) &&
-            state.napping.load(relaxed) == nullptr;
-    spare = state.workers > state.in_service;
+    polls = state.pollers.load(relaxed) < std::min(tuning::kMostPollers, processor_count());
+    spare = state.workers > workers_to_keep();
     if (polls) {
       ++state.pollers;
     } else {
@@ -180,6 +196,9 @@ void rest(Machine& machine, List<Fiber>& woken) {
     }
   }
   cover();  // the last look; it may wake this very M
+  if (all_idle() && !any_work_queued() && sysmon::call_off_alarm() && !all_idle()) {
+    sysmon::notice_activity();
+  }
   polls ? sleep_in_netpoller(machine, woken) : sleep_until_needed(machine, spare);
 }
 
@@ -191,19 +210,27 @@ void found_work(Machine& machine) {
   cover();
 }
 
-bool nap(Machine& machine, Nanos until) {
-  if (!has_napped(machine)) {
+void withhold_processors(Nanos length) {
+  {
     const Locked locked(state.lock);
-    if (state.napping.load(relaxed) != nullptr) return false;
-    state.napping.store(&machine);  // before the look below; pairs with global_work_queued()
+
+    state.withheld_until = now() + length;
+    change_service(std::max(state.in_service - processor_count(), 1U));
   }
-  if (someone_polls()) netpoll::wake_poller();
   solo::begin_if_alone();
-  if (global.empty()) machine.sleeper.sleep(until);
-  return true;
+  sysmon::wake();
 }
 
-bool has_napped(const Machine& machine) { return state.napping.load(relaxed) == &machine; }
+Nanos withheld_until() {
+  const Nanos until = state.withheld_until.load(relaxed);
+  return until != 0 ? until : kNever;
+}
+
+void stop_withholding() {
+  if (state.withheld_until.load(relaxed) == 0) return;
+  const Locked locked(state.lock);
+  state.withheld_until = 0;
+}
 
 bool someone_polls() { return state.pollers.load(relaxed) != 0; }
 
@@ -218,14 +245,35 @@ uint32_t in_service() { return state.in_service.load(); }
 bool all_idle() { return demand.processors.load() == state.in_service; }
 
 void keep_in_service(size_t count) {
-  if (count == state.wanted_in_service && count == state.in_service.load()) return;
+  const uint32_t wanted = state.wanted_in_service;
+  const bool is_settled = count == wanted || (count > wanted && state.withheld_until != 0);
+  if (is_settled && wanted == state.in_service) return;
+  state.lock.lock();
   uint32_t surplus = change_service(count);
+  state.lock.unlock();
   for (Processor& processor : processors) {
     if (surplus == 0 || processor.machine.load() == nullptr) continue;
     processor.chores.add(kStandDown);
     --surplus;
   }
   if (any_work_queued()) wake_searcher();
+}
+
+void staff(size_t searchers) {
+  if (searchers <= demand.searching.load(relaxed)) return;
+  state.lock.lock();
+  const size_t coming = demand.searching.load(relaxed) + state.starting;
+  state.lock.unlock();
+  for (size_t count = coming; count < searchers; ++count) {
+    state.lock.lock();
+    Machine* sleeper = take_sleeper();
+    state.lock.unlock();
+    if (sleeper != nullptr) {
+      sleeper->sleeper.wake();
+    } else if (!start_worker()) {
+      return;
+    }
+  }
 }
 
 bool worker_wanted() {
@@ -248,6 +296,7 @@ bool start_worker() {
 
 void start_last_workers() {
   const auto start_and_close = [](void*) {
+    constexpr uint32_t kReserve = 64;  // so many fibers can block in the kernel while every P runs
     for (size_t left = processors.size() + kReserve; left != 0 && start_worker();) --left;
     machines.close();
   };

@@ -28,17 +28,24 @@ inline uint32_t processor_count() { return demand.processors.load(relaxed); }
 
 // Makes one more M search, unless one does.
 [[gnu::cold]] void wake_searcher();
+[[gnu::cold]] void wake_thief();
 
 // Waking an M costs microseconds, so one searcher at a time is woken, and it wakes the next.
-inline void work_queued() {
-  if (processor_count() == 0) return;
+inline bool lacks_searcher() {
+  if (processor_count() == 0) return false;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (sysmon::is_asleep()) std::atomic_thread_fence(std::memory_order_seq_cst);
-  if (demand.searching.load(relaxed) == 0) [[unlikely]] {
-    wake_searcher();
+  return demand.searching.load(relaxed) == 0;
+}
+// On the caller's own P.
+inline void work_queued() {
+  if (lacks_searcher()) [[unlikely]] {
+    wake_thief();
   }
 }
-void global_work_queued();
+inline void global_work_queued() {
+  if (lacks_searcher()) wake_searcher();
+}
 
 // Wakes a searcher if idle Ps have work to find, or nobody polls for them.
 void cover();
@@ -57,10 +64,9 @@ void rest(Machine& machine, List<Fiber>& woken);
 // The worker has a P and a fiber again.
 void found_work(Machine& machine);
 
-// A searcher's short sleep. It stays the searcher, and keeps others out of the netpoller, so that
-// busy Ps pay for no wake-ups. False if another M is napping already.
-bool nap(Machine& machine, Nanos until);
-bool has_napped(const Machine& machine);
+// Takes the idle Ps out of service for a while, so that the busy ones pay for no wake-ups. One P
+// always stays. sysmon then watches as if all were busy, and brings them back.
+void withhold_processors(Nanos length);
 
 bool someone_polls();
 // A poll that does not block.
@@ -70,8 +76,15 @@ void poll_now(Machine& machine, List<Fiber>& woken);
 
 uint32_t in_service();
 bool all_idle();
+// kNever if no P is withheld.
+Nanos withheld_until();
+void stop_withholding();
 // Puts Ps into service, or takes them out. A busy one goes at its next switch.
 void keep_in_service(size_t count);
+
+// Makes so many workers search at once. On a busy machine, each that waits to be woken by the one
+// before would wait for a core too.
+void staff(size_t searchers);
 
 // Workers inherit their starter's kernel state, which must be the process's original one.
 bool worker_wanted();

@@ -1,5 +1,6 @@
 #include "core/sched/placement.h"
 
+#include "core/observe/cpu_time.h"
 #include "core/observe/trace.h"
 #include "core/sched/idle.h"
 #include "core/sched/places.h"
@@ -26,8 +27,11 @@ void reconsider_place(Fiber& fiber, Sight sight) {
   const bool was_placed = machine.is_placed();
   if (is_preempted && !was_placed) {
     fiber.slice.adapt(sight);
-    fiber.slice.is_short() ? fiber.habits.forget_evidence()
-                           : places::add_evidence(fiber, Cause::computing);
+    if (fiber.slice.is_short()) {
+      fiber.habits.forget_evidence();
+    } else if (charge_cpu_time(machine, &fiber) >= tuning::kTick) {  // or the kernel took the core
+      places::add_evidence(fiber, Cause::computing);
+    }
   }
   fiber.take(kReconsider);
   if (machine.role() != Role::worker || (!was_placed && place(machine, fiber))) return;

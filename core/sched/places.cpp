@@ -13,6 +13,8 @@
 namespace weft::places {
 namespace {
 
+constexpr uint32_t kMostPlacedByChaos = 4;
+
 struct alignas(64) State {
   uint32_t cpus = 0;
   std::atomic<bool> adapts{false};
@@ -24,29 +26,35 @@ struct alignas(64) State {
   // Until these times, no fiber may be placed; and none for waiting alone.
   std::atomic<Nanos> all_barred_until{0};
   std::atomic<Nanos> crowd_until{0};
+  std::atomic<Nanos> rivals_until{0};
 };
 constinit State state;
 
 unsigned weight_of(Cause cause) {
   switch (cause) {
-    case Cause::computing: return tuning::kWeightOfSlice;
     case Cause::sleeping_in_kernel: return tuning::kWeightOfKernelSleep;
-    case Cause::waiting_alone: return tuning::kWeightOfLoneWakeUp;
-    default: return tuning::kMostEvidence;
+    case Cause::chaos: return Habits::kMostEvidence;
+    default: return tuning::kWeightOfEvidence;
   }
 }
 
 // Written at most once a tick, as every poll of a busy server comes here.
 void note_crowd(Nanos length) {
   const Nanos until = now() + length;
-  if (until > state.crowd_until.load(relaxed) + kTick) state.crowd_until.store(until, relaxed);
+  if (until > state.crowd_until.load(relaxed) + tuning::kTick)
+    state.crowd_until.store(until, relaxed);
+}
+
+// A bar that has run out is cleared, so that the next look needs no clock.
+bool is_in_force(std::atomic<Nanos>& bar) {
+  Nanos until = bar.load();
+  return until != 0 && (now() < until || !bar.compare_exchange_strong(until, 0));
 }
 
 bool is_barred(Cause cause) {
-  if (state.is_ruled_out.load() || machines.is_closed()) return true;
-  const Nanos crowd_until = cause == Cause::waiting_alone ? state.crowd_until.load(relaxed) : 0;
-  const Nanos until = std::max(state.all_barred_until.load(), crowd_until);
-  return until != 0 && now() < until;
+  return state.is_ruled_out.load() || machines.is_closed() || is_in_force(state.all_barred_until) ||
+         ((cause == Cause::waiting_alone || cause == Cause::has_rivals) &&
+          is_in_force(state.crowd_until));
 }
 
 bool count_in(std::atomic<uint32_t>& count, uint32_t most) {
@@ -58,14 +66,14 @@ bool count_in(std::atomic<uint32_t>& count, uint32_t most) {
 
 bool take_room(Cause cause) {
   const uint32_t most =
-      cause == Cause::chaos ? tuning::kMostPlacedByChaos : tuning::most_threads(state.cpus);
+      cause == Cause::chaos ? kMostPlacedByChaos : tuning::most_threads(state.cpus);
   if (!count_in(state.placed, most)) return false;
   if (cause != Cause::waiting_alone ||
       count_in(state.lone_waiters, tuning::most_lone_waiters(state.cpus))) {
     return true;
   }
   --state.placed;
-  note_crowd(kSpareLifetime);  // so many are a crowd, however they wake
+  note_crowd(tuning::kSpareLifetime);  // so many are a crowd, however they wake
   return false;
 }
 
@@ -78,7 +86,11 @@ bool review(Stay& stay) {
   const long waits = std::exchange(stay.waits, 0);
   const long sleeps = usage.ru_nvcsw - std::exchange(stay.sleeps_at_review, usage.ru_nvcsw);
   const Nanos computed = cpu_time - std::exchange(stay.cpu_time_at_review, cpu_time);
-  return std::max(sleeps - waits, 0L) + computed / tuning::kLongTurn >= waits;
+  const bool has_rivals = stay.cause.load(relaxed) == Cause::has_rivals;
+  const Nanos worth_a_wait = has_rivals ? tuning::kWakeUpCost : tuning::kLongTurn;
+  // Only the Ps can tell whether the rivals are still there.
+  stay.is_over |= has_rivals && now() >= stay.began + tuning::kSpareLifetime;
+  return std::max(sleeps - waits, 0L) + computed / worth_a_wait >= waits;
 }
 
 void ask_for_samples() {
@@ -97,7 +109,7 @@ void rule_out() {
   state.is_ruled_out = true;
 }
 
-void recall_all() { state.all_barred_until = now() + kSpareLifetime; }
+void recall_all() { state.all_barred_until = now() + tuning::kSpareLifetime; }
 
 bool adapts() { return state.adapts.load(relaxed); }
 
@@ -109,7 +121,7 @@ void add_evidence(Fiber& fiber, Cause cause) {
   if ((!adapts() && cause != Cause::chaos) || is_barred(cause)) return;
   fiber.habits.add_evidence(weight_of(cause));
   if (!fiber.habits.is_convincing()) return;
-  fiber.latest_cause = cause;
+  fiber.for_placement.set_cause(cause);
   fiber.attend_to(kReconsider);
 }
 
@@ -117,26 +129,40 @@ void note_wake_ups(const List<Fiber>& woken, bool came_free) {
   if (!adapts()) return;
   uint32_t count = 0;
   for (Fiber* fiber = woken.front(); fiber != nullptr; fiber = woken.after(*fiber)) {
-    if (++count == tuning::kCrowd) return note_crowd(tuning::kCrowdLasts);
+    if (++count == tuning::kCrowd) return note_crowd(tuning::kSampleInterval);
   }
-  if (came_free && count != 0) return note_crowd(tuning::kTrial);
+  if (came_free && count != 0) return note_crowd(tuning::kSlice);
   for (Fiber* fiber = woken.front(); fiber != nullptr; fiber = woken.after(*fiber)) {
     add_evidence(*fiber, Cause::waiting_alone);
   }
 }
+
+void note_run(Fiber& fiber, Nanos length, bool has_waited) {
+  if (has_waited && length >= tuning::kLongTurn) {
+    add_evidence(fiber, Cause::computing);
+  } else if (length >= tuning::kWakeUpCost && is_in_force(state.rivals_until)) {
+    add_evidence(fiber, Cause::has_rivals);
+  }
+}
+
+void note_rivals() { state.rivals_until = now() + 2 * tuning::kReviewPeriod; }
 
 bool begin_stay(Machine& machine, Fiber& fiber) {
   WEFT_ASSERT(machine.role() == Role::worker && !machine.is_placed(),
               "a fiber is placed that has a kernel thread already");
   if (!fiber.habits.is_convincing()) return false;
   fiber.habits.forget_evidence();
-  const Cause cause = fiber.latest_cause;
+  const Cause cause = fiber.for_placement.cause();
+  if (cause != Cause::chaos && machine.random.below(fiber.for_placement.odds_against()) != 0) {
+    return false;
+  }
   if (is_barred(cause) || !above::may_be_placed(fiber) || !take_room(cause)) return false;
   stats::count_placement(cause, state.placed.load(relaxed));
   solo::take_part();
   Stay& stay = machine.stay;
   stay.is_over = false;
   stay.calls = 0;
+  stay.began = now();
   review(stay);
   stay.is_sampled.store(true, relaxed);
   stay.cause.store(cause);
@@ -152,19 +178,21 @@ void end_stay(Machine& machine) {
 
 void note_wait_for_fibers(Machine& machine) {
   Stay& stay = machine.stay;
-  if (++stay.waits == tuning::kWaitsPerReview && !review(stay)) stay.is_over = true;
+  if (++stay.waits != tuning::kWaitsPerReview) return;
+  const bool has_paid = review(stay);
+  machine.fiber()->for_placement.note_stay(has_paid);
+  stay.is_over |= !has_paid;
 }
 
 void note_return_from_kernel(Machine& machine) {
   const Cause cause = machine.stay.cause.load(relaxed);
-  if (cause == Cause::computing) ask_for_samples();
+  if (cause == Cause::computing || cause == Cause::has_rivals) ask_for_samples();
   if (cause != Cause::waiting_alone || state.lone_waiters.load(relaxed) < 2) return;
-  const uint32_t calls = tuning::kCallsBeforeFirstTrial << state.trials.load(relaxed);
-  if (++machine.stay.calls < calls) return;
-  if (calls < tuning::kMostCallsBeforeTrial)
-    state.trials.store(state.trials.load(relaxed) + 1, relaxed);
+  const uint32_t trials = state.trials.load(relaxed);
+  if (++machine.stay.calls < tuning::kCallsBeforeTrial << trials) return;
+  state.trials.store(std::min<uint32_t>(trials + 1, tuning::kMostHalvings), relaxed);
   machine.stay.calls = 0;
-  note_crowd(tuning::kTrial);
+  note_crowd(tuning::kSlice);
 }
 
 void note_serving(Machine& machine) { machine.stay.is_over |= is_barred(Cause::waiting_alone); }

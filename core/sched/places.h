@@ -35,6 +35,12 @@ void add_evidence(Fiber& fiber, Cause cause);
 // found them as it ran dry, so that none was late and no M had to be woken.
 void note_wake_ups(const List<Fiber>& woken, bool came_free = false);
 
+// For a P's holder, which has timed a run that ended in a wait, or else in a yield.
+void note_run(Fiber& fiber, Nanos length, bool has_waited);
+// For sysmon: other threads take the cores from the Ps, which have only a few fibers to run. The
+// kernel shares by thread, and that is then worth more than cheap switches.
+void note_rivals();
+
 // Places the fiber on this worker, if the evidence is convincing and there is room. The caller must
 // then hand off the P, if it has one.
 bool begin_stay(Machine& machine, Fiber& fiber);

@@ -1,10 +1,11 @@
 // Who runs next on a P. Every function is for the M that holds the P, unless it says otherwise.
 //
-// In order of precedence:
-//   1. the global queue and the hogs, when it is their turn    take_next()
-//   2. run-next, which holds the fiber that was woken last      take_local()
-//   3. the P's queue, and then its backlog
-//   4. what a poll of the network wakes, and then a hog         take_next()
+// The one rule of fairness: a P works in *turns*. A turn has a budget of credits, which each pick
+// and each read or write spends, and a tick of sysmon's ends it early.
+//   - Within a turn, the fiber that was woken last runs next, as its waker usually parks and its
+//     data is in the cache.
+//   - When the turn ends, that fiber goes to the back, the shared queues get one pick, and the next
+//     turn begins with the head of the P's queue.
 // A worker that finds nothing here goes on to steal.h.
 #pragma once
 
@@ -12,9 +13,6 @@
 #include "core/model/machine.h"
 
 namespace weft {
-
-// Fibers that wake each other through run_next let the queue have a turn this often.
-inline constexpr uint32_t kLongestStreak = 64;
 
 // Overflow stays with the P, and in order. Rejected: Go's spill to the global queue, which makes
 // old fibers wait a second time, and moves them to an idle core whether or not that pays.
@@ -25,13 +23,8 @@ inline void enqueue(Processor& processor, Fiber& fiber) {
   }
 }
 
-// For fibers that the network keeps busy. Their Ps never run dry, and so never steal; a long queue
-// sends them to a shorter one instead, so that all wait about as long.
-void enqueue_evenly(Machine& machine, Fiber& fiber);
-
-// Moves at most `most` fibers from a backlog into the P's empty queue, and returns their number.
-[[gnu::noinline]] uint32_t refill(Processor& processor, SharedQueue& backlog,
-                                  uint32_t most = UINT32_MAX);
+// Moves some fibers from a backlog into the P's empty queue, and returns their number.
+[[gnu::noinline]] uint32_t refill(Processor& processor, SharedQueue& backlog);
 
 inline void enqueue(Processor& processor, List<Fiber>& list) {
   while (Fiber* fiber = list.pop_front()) enqueue(processor, *fiber);
@@ -53,16 +46,9 @@ inline Fiber* take_run_next(Processor& processor) {
                                                      : nullptr;
 }
 
-// The next pick passes over run-next.
-inline void let_queue_go_first(Processor& processor) { processor.turns.streak = kLongestStreak; }
-
-[[gnu::always_inline]] inline Fiber* take_local(Processor& processor) {
+// Passes over run-next.
+[[gnu::always_inline]] inline Fiber* take_oldest(Processor& processor) {
   assert_holds(processor);
-  processor.turns.shared_streak = 0;
-  if (++processor.turns.streak < kLongestStreak) {
-    if (Fiber* fiber = take_run_next(processor)) return fiber;
-  }
-  processor.turns.streak = 0;
   Fiber* fiber = processor.queue.pop();
   while (fiber == nullptr && processor.backlog.size() != 0) [[unlikely]] {
       refill(processor, processor.backlog);
@@ -74,25 +60,27 @@ inline void let_queue_go_first(Processor& processor) { processor.turns.streak = 
   return fiber;
 }
 
+[[gnu::always_inline]] inline Fiber* take_local(Processor& processor) {
+  assert_holds(processor);
+  if (processor.turn.pay_for_pick()) [[likely]] {
+    if (Fiber* fiber = take_run_next(processor)) return fiber;
+  }
+  return take_oldest(processor);
+}
+
 // For a direct switch from one fiber to the next. Null when take_next() has to decide.
 inline Fiber* take_quickly(Processor& processor) {
-  constexpr uint64_t kGlobalTurn = 64;
-  if (processor.chores.any()) return nullptr;
-  if (processor.switches.get() % kGlobalTurn == 0 && global.ready.size() != 0) return nullptr;
+  if (processor.chores.any() || (processor.turn.is_over() && !global.empty())) return nullptr;
   return take_local(processor);
 }
 
-// For any solo player: takes all of the P's fibers.
-List<Fiber> take_all(Processor& processor);
+// For any solo player: takes the older of the P's fibers, or all of them.
+List<Fiber> take_from(Processor& processor, uint32_t most = UINT32_MAX);
 
-// In the M's own context: does the P's chores, and looks everywhere but at other Ps.
+// In the M's own context: does the P's chores, and looks everywhere but for a steal.
 Fiber* take_next(Machine& machine);
 
-// Takes from the global queues, unless they have kept the P's own fibers waiting.
-Fiber* take_global(Processor& processor);
-
-// A preempted fiber has just left: lighter ones go first for a while.
-void hold_hogs_back(Processor& processor);
-inline void let_hogs_in(Processor& processor) { processor.turns.hogs_wait_until = 0; }
+// From the global queues, whether or not it is their turn.
+Fiber* take_shared(Processor& processor);
 
 }  // namespace weft

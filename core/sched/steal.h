@@ -1,4 +1,4 @@
-// How an M with no work finds some: the stealing policy.
+// How an M with no work finds some. steal_ledger.h judges whether that pays.
 #pragma once
 
 #include "core/model/machine.h"
@@ -11,8 +11,5 @@ Fiber* search(Machine& machine);
 // Takes an idle P for fibers that the M's poll has woken, and returns the first. If there is no
 // P, they go to the global queue.
 Fiber* start_on(Machine& machine, List<Fiber>& woken);
-
-// The P has run dry. Judges the last steal that it took part in.
-void judge_last_steal(Processor& processor);
 
 }  // namespace weft

@@ -43,14 +43,14 @@ void requeue_preempted(Machine& machine, Fiber& fiber) {
     return idle::work_queued();
   }
   global.hogs.push(fiber);
-  if (processor != nullptr) hold_hogs_back(*processor);
+  if (processor != nullptr) processor->turn.hold_hogs_back();
   idle::global_work_queued();
 }
 
 [[gnu::noinline]] void finish_rare_departure(Machine& machine, Fiber& fiber) {
   switch (machine.running.departure()) {
     case Departure::preempted: return requeue_preempted(machine, fiber);
-    case Departure::end_turn: enqueue_evenly(machine, fiber); return idle::work_queued();
+    case Departure::give_way: enqueue_next(*machine.processor(), fiber); return idle::work_queued();
     case Departure::go_home: return homes::deliver(fiber);
     case Departure::exit:
       above::fiber_ended(fiber);
@@ -134,8 +134,8 @@ bool sleep_in_kernel(Fiber& fiber, Deadline deadline) {
     return;
   }
   if (places::stay_is_over(machine)) return return_to_processors();
-  const bool is_long = deadline.remaining() > tuning::kLongestPlacedWait;
-  if (is_long) deadline.at = now(deadline.clock) + tuning::kLongestPlacedWait;
+  const bool is_long = deadline.remaining() > tuning::kSpareLifetime;
+  if (is_long) deadline.at = now(deadline.clock) + tuning::kSpareLifetime;
   if (sleep_in_kernel(fiber, deadline)) {
     places::note_wait_for_fibers(machine);
   } else if (is_long) {
@@ -148,6 +148,15 @@ bool sleep_in_kernel(Fiber& fiber, Deadline deadline) {
   if (!machine.is_placed()) return;
   places::note_wait_for_fibers(machine);
   if (places::stay_is_over(machine)) this_fiber().attend_to(kReconsider);
+}
+
+void stop_run_timer(Processor& processor, Fiber& fiber, Departure why) {
+  const Nanos length = processor.run_timer.stop(processor.switches.get(), processor.chores);
+  if (length == 0) return;
+  fiber.run_length.set(length);
+  if (why == Departure::park || why == Departure::yield) {
+    places::note_run(fiber, length, why == Departure::park);
+  }
 }
 
 Timers* start_timer(Processor& processor, Fiber& fiber, Deadline deadline) {
@@ -200,7 +209,7 @@ void park(Fiber& fiber, WaitReason reason, const void* object, Deadline deadline
   fiber.parking.describe(WaitReason::none, nullptr);
 }
 
-bool yield() {
+[[gnu::always_inline]] static inline bool let_others_run(bool by_call) {
   Machine& machine = this_machine();
   Processor* processor = machine.processor();
   if (processor == nullptr) [[unlikely]] {
@@ -209,9 +218,11 @@ bool yield() {
   }
   Fiber& fiber = this_fiber();
   fiber.habits.halve_evidence();
+  if (by_call) processor->has_yielded.store(true, relaxed);
   Fiber* next = nullptr;
   if (global.hogs.size() != 0) {
-    let_hogs_in(*processor);  // the caller may be waiting for one of them
+    processor->turn.let_hogs_in();  // the caller may be waiting for one of them
+    processor->turn.end();
   } else if (next = take_quickly(*processor); next == nullptr) {
     if (global.ready.size() == 0 && !processor->chores.any()) return false;
   }
@@ -219,14 +230,39 @@ bool yield() {
   return true;
 }
 
-void end_turn() {
+bool yield() { return let_others_run(true); }
+
+void yield_in_spin() { let_others_run(false); }
+
+void give_way() {
   Machine& machine = this_machine();
+  Processor* processor = machine.processor();
+  if (processor == nullptr || processor->turn.is_over()) return;
+  Fiber* woken = take_run_next(*processor);
+  if (woken == nullptr) return;
+  processor->turn.pay_for_pick();
+  stop_run_timer(*processor, this_fiber(), Departure::give_way);
+  processor->run_timer.start(processor->switches.get() + 1);
+  switch_out(machine, this_fiber(), Departure::give_way, woken);
+}
+
+void pay_for_read(Partner partner) {
+  Processor* processor = this_machine().processor();
+  if (processor != nullptr) processor->turn.pay_for_transfer(partner == Partner::fiber);
+}
+
+void pay_for_write(Partner partner) {
+  const bool is_local = partner == Partner::fiber;
+  Machine& machine = this_machine();
+  Processor* processor = machine.processor();
+  if (machine.is_placed() && !is_local) places::note_serving(machine);
+  if (processor == nullptr || processor->turn.pay_for_transfer(is_local)) return;
   Fiber& fiber = this_fiber();
   fiber.habits.note_wait();
-  if (machine.is_placed()) places::note_serving(machine);
-  if (machine.processor() == nullptr || !machine.processor()->has_work()) return;
-  places::add_evidence(fiber, Cause::waiting_alone);
-  switch_out(machine, fiber, Departure::end_turn, take_quickly(*machine.processor()));
+  if (!processor->has_work() && global.ready.size() == 0) return;
+  // It would wait alone, if its client did not answer at once.
+  if (partner == Partner::same_client) places::add_evidence(fiber, Cause::waiting_alone);
+  switch_out(machine, fiber, Departure::yield, take_quickly(*processor));
 }
 
 void preempt() {
@@ -246,7 +282,7 @@ void exit_fiber() {
   if (Processor* processor = machine.processor()) {
     // Run-next may hold a fiber that is joining many in turn. If it ran after each of them has
     // ended, it would park again each time. So the fibers in the queue go first.
-    let_queue_go_first(*processor);
+    processor->turn.end();
     next = take_quickly(*processor);
   }
   jump_to(enter(machine, next), &machine);
@@ -266,6 +302,9 @@ void leave_machine(Departure why) { switch_out(this_machine(), this_fiber(), why
 void run_fiber(Machine& machine, Fiber& fiber) {
   machine.running.forget_departed();
   trace::fiber_arrives(machine, fiber);
+  if (Processor* processor = machine.processor(); processor && processor->chores.any(kTimeRuns)) {
+    processor->run_timer.start(processor->switches.get() + 1);
+  }
   take_over(machine, jump_to(enter(machine, fiber), &machine).fctx);
 }
 
@@ -273,8 +312,11 @@ void take_over(Machine& machine, void* from) {
   Fiber& fiber = *machine.running.departed();
   fiber.saved.save_context(from);
   trace::fiber_departed(machine);
-  const Processor* processor = machine.processor();
-  if (processor == nullptr || processor->chores.any()) charge_cpu_time(machine, &fiber);
+  Processor* processor = machine.processor();
+  if (processor != nullptr && processor->chores.any(kTimeRuns)) {
+    stop_run_timer(*processor, fiber, machine.running.departure());
+  }
+  if (processor == nullptr || processor->chores.charge_cpu_time()) charge_cpu_time(machine, &fiber);
   machine.running.set_fiber(nullptr);
   finish_departure(machine, fiber);
   if (machine.is_placed()) places::end_stay(machine);

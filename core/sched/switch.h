@@ -26,9 +26,16 @@ inline void park(WaitReason reason, const void* object = nullptr, Deadline deadl
 
 // Lets other fibers run. False if none was waiting to.
 bool yield();
-// As yield(), for a fiber that might as well have waited: it lets no hog in, and does not become
-// one.
-void end_turn();
+// The same, for a spin loop that is known as one.
+void yield_in_spin();
+// Lets the fiber that it has just woken run first.
+void give_way();
+// Whom a read or write is with.
+enum class Partner : uint8_t { fiber, same_client, other_client };
+// Each is part of the P's turn. So a fiber that never has to wait still lets others run: after a
+// write, as its partner then has something to do.
+void pay_for_read(Partner partner);
+void pay_for_write(Partner partner);
 // As yield(), for a fiber that has used up its slice.
 void preempt();
 [[noreturn]] void exit_fiber();

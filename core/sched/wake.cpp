@@ -15,12 +15,25 @@ namespace {
   submit(one);
 }
 
+// As in Linux, a fiber that runs briefly need not wait for a waker that runs on for long. Only a P
+// that times its runs can have such a waker.
+[[gnu::noinline]] void offer_way_to(const Fiber& woken) {
+  Fiber* waker = current_fiber();
+  if (waker != nullptr && idle::processor_count() == 0 &&
+      waker->run_length.dwarfs(woken.run_length)) {
+    waker->attend_to(kGiveWay);
+  }
+}
+
 }  // namespace
 
 void make_runnable(Fiber& fiber) {
   Processor* processor = this_machine().processor();
   if (processor == nullptr) [[unlikely]] {
     return submit_one(fiber);
+  }
+  if (processor->chores.any(kTimeRuns)) [[unlikely]] {
+    offer_way_to(fiber);
   }
   enqueue_next(*processor, fiber);
   idle::work_queued();
@@ -34,6 +47,10 @@ void make_runnable(List<Fiber>& woken) {
   enqueue(*processor, woken);
   idle::work_queued();
 }
+
+void Wakes::owe(Fiber& fiber) { this_machine().owed_wakes.add(fiber.parking.word()); }
+
+void Wakes::pay() { this_machine().owed_wakes.pay(); }
 
 void submit(List<Fiber>& woken) {
   if (woken.empty()) return;

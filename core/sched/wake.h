@@ -1,7 +1,7 @@
 // Making a fiber run: the waker's half of the protocol in core/model/parking.h.
 #pragma once
 
-#include "core/model/fiber.h"
+#include "core/model/machine.h"
 
 namespace weft {
 
@@ -16,6 +16,35 @@ void submit(List<Fiber>& woken);
 inline void wake(Fiber& fiber) {
   if (fiber.parking.notify()) make_runnable(fiber);
 }
+
+// For a waker that holds a lock which the woken will soon want. A kernel thread often takes its
+// waker's core at once, so it too is woken only after the lock is released.
+class Wakes {
+ public:
+  void add(Fiber& fiber) {
+    const ParkState before = fiber.parking.notify_quietly();
+    if (before == ParkState::parked) [[likely]] {
+      parked_.push_back(fiber);
+    } else if (before == ParkState::asleep_in_kernel) {
+      owe(fiber);
+      has_sleepers_ = true;
+    }
+  }
+
+  void deliver() {
+    if (!parked_.empty()) make_runnable(parked_);
+    if (has_sleepers_) [[unlikely]] {
+      pay();
+    }
+  }
+
+ private:
+  [[gnu::noinline]] static void owe(Fiber& fiber);
+  [[gnu::noinline]] static void pay();
+
+  List<Fiber> parked_;
+  bool has_sleepers_ = false;
+};
 
 // Sets the attention bits, and makes the fiber notice soon, whatever it is doing.
 void interrupt(Fiber& fiber, uint32_t bits);

@@ -1,12 +1,13 @@
 #include "core/sched/worker.h"
 
 #include "core/config/settings.h"
-#include "core/observe/cpu_time.h"
+
 #include "core/poll/signal_watch.h"
 #include "core/sched/idle.h"
 #include "core/sched/places.h"
 #include "core/sched/queues.h"
 #include "core/sched/steal.h"
+#include "core/sched/steal_ledger.h"
 #include "core/sched/switch.h"
 #include "core/threads/homes.h"
 #include "core/threads/machines.h"
@@ -18,11 +19,11 @@ constexpr uint32_t kOddsOfChaos = 32;  // that it places a fiber, at each turn
 
 // Gives up the M's P if it has one, and returns with a P and a fiber.
 Fiber& wait_for_work(Machine& machine) {
-  if (Processor* processor = machine.processor()) judge_last_steal(*processor);
+  if (Processor* processor = machine.processor()) steal_ledger::judge_split(*processor);
   idle::run_dry(machine);
   for (;;) {
     Fiber* fiber = machine.idle.is_searching() ? search(machine) : nullptr;
-    if (idle::has_napped(machine)) charge_cpu_time(machine, nullptr);
+
     if (fiber == nullptr) {
       List<Fiber> woken;
       idle::rest(machine, woken);

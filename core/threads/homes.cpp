@@ -87,6 +87,16 @@ Bound mark_bound(Fiber& fiber, uint32_t kinds) {
   return {home, home != nullptr && fiber.binding.bind()};
 }
 
+bool mark_unbound(Fiber& fiber, uint32_t restored, uint32_t harmless) {
+  WEFT_ASSERT(fiber.home() == &this_machine(), "a fiber is unbound away from home");
+  const Locked locked(lock);
+  KernelThread& thread = fiber.home()->thread;
+  thread.remove_kernel_state(restored);
+  if ((thread.kernel_state() & ~harmless) != 0) return false;
+  fiber.binding.forget_binding();
+  return true;
+}
+
 bool bind_to_copy(Fiber& fiber, uint32_t kinds) {
   Machine* home = machines.start(Role::home);
   if (home == nullptr) return false;
@@ -119,7 +129,7 @@ bool serves_again(Machine& home) {
     }
     spares.push_front(home);
   }
-  return wait_as_spare(home, spares, lock, now() + kSpareLifetime, [] { return true; });
+  return wait_as_spare(home, spares, lock, now() + tuning::kSpareLifetime, [] { return true; });
 }
 
 }  // namespace weft::homes

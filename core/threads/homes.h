@@ -20,6 +20,10 @@ struct Bound {
 };
 Bound mark_bound(Fiber& fiber, uint32_t kinds);
 
+// For the fiber itself, at home, whose state of the `restored` kinds is the process's again. Ends
+// its binding unless it has kinds beside the `harmless` ones, and says whether it has.
+bool mark_unbound(Fiber& fiber, uint32_t restored, uint32_t harmless);
+
 // For a fiber that is not yet launched: binds it to a copy of the calling kernel thread.
 bool bind_to_copy(Fiber& fiber, uint32_t kinds);
 

@@ -7,9 +7,6 @@
 
 namespace weft {
 
-// How long an M that is not needed waits before it ends.
-inline constexpr Nanos kSpareLifetime = 2 * kSecond;
-
 class MachineList {
  public:
   // Those of pthread_create, as some seccomp filters allow no others.

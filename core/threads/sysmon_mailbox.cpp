@@ -1,5 +1,7 @@
 #include "core/threads/sysmon_mailbox.h"
 
+#include <sys/timerfd.h>
+
 namespace weft::sysmon {
 namespace {
 
@@ -10,23 +12,47 @@ struct Request {
   std::atomic<bool> done{false};
 };
 
-alignas(64) constinit std::atomic<bool> asleep{false};
+enum class Rest : uint8_t { awake, asleep, alarmed };
+
+alignas(64) constinit std::atomic<Rest> rest{Rest::awake};
+// Keeps a change between `asleep` and `alarmed` together with the call that makes it true.
+alignas(64) constinit SpinLock<Rank::alarm> alarm_lock;
+constinit std::atomic<int32_t> notices{0};  // since the alarm was set; only a hint
 alignas(64) constinit std::atomic<bool> garbage{false};
 constinit std::atomic<Request*> pending{nullptr};
 constinit Machine* thread = nullptr;  // set at activation
+
+bool change_alarm(Rest from, Rest to) {
+  if (rest.load() != from) return false;
+  const Locked locked(alarm_lock);
+  if (!rest.compare_exchange_strong(from, to)) return false;
+  notices.store(0, relaxed);
+  const itimerspec setting{.it_interval = {},
+                           .it_value = to_timespec(to == Rest::alarmed ? tuning::kTick : 0)};
+  sys::call(SYS_timerfd_settime, own::Pinned()[Own::sysmon_alarm], 0, &setting, nullptr);
+  return true;
+}
+
+void wake_if_asleep() {
+  if (is_asleep() && rest.exchange(Rest::awake) != Rest::awake) wake();
+}
 
 }  // namespace
 
 int32_t tid() { return thread->tid(); }
 
-bool is_asleep() { return asleep.load(); }
+bool is_asleep() { return rest.load() != Rest::awake; }
 
+// Switches are slow while sysmon sleeps, so a whole turn of them is worth its wake-up.
 void notice_activity() {
-  if (asleep.load() && asleep.exchange(false)) wake();
+  if (!is_asleep() || change_alarm(Rest::asleep, Rest::alarmed)) return;
+  if (++notices >= tuning::kTurn) wake_if_asleep();
 }
 
+bool call_off_alarm() { return change_alarm(Rest::alarmed, Rest::asleep); }
+
 void notice_garbage() {
-  if (!garbage.load(relaxed) && !garbage.exchange(true)) notice_activity();
+  if (!garbage.load(relaxed) && !garbage.exchange(true)) wake_if_asleep();
 }
 
 void run(void (*function)(void*), void* argument) {
@@ -53,8 +79,8 @@ void serve_request() {
   from.sleeper.wake();
 }
 
-void set_asleep() { asleep.store(true); }
-bool clear_asleep() { return asleep.exchange(false); }
+void set_asleep() { rest.store(Rest::asleep); }
+bool clear_asleep() { return rest.exchange(Rest::awake) == Rest::asleep; }
 
 bool has_garbage() { return garbage.load(); }
 void clear_garbage() { garbage.store(false); }

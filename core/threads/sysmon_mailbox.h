@@ -3,6 +3,8 @@
 // sysmon never sleeps through work. Each side writes, and then reads what the other wrote:
 //   an M:    take the last idle P, or note garbage    read `asleep`
 //   sysmon:  set `asleep`                             count the idle Ps, and look for garbage
+// It has nothing to do within the first tick, so the M only sets an alarm for it. If the Ps are
+// idle again before that, a worker calls the alarm off, and then counts the idle Ps in its stead.
 #pragma once
 
 #include "core/model/machine.h"
@@ -17,8 +19,10 @@ inline void wake() { own::post(Own::wake_sysmon); }
 
 // It has stopped its ticks.
 bool is_asleep();
-// Ends such a sleep.
+// Ends such a sleep within a tick.
 void notice_activity();
+// Undoes that. If this returns true, the caller must notice any activity again.
+bool call_off_alarm();
 // There is memory to give back in a while.
 void notice_garbage();
 
@@ -32,7 +36,7 @@ void set_thread(Machine& machine);
 void serve_request();
 
 void set_asleep();
-// False if notice_activity() has ended the sleep.
+// False if there has been activity.
 bool clear_asleep();
 
 bool has_garbage();

@@ -10,6 +10,7 @@
 #include "core/config/settings.h"
 #include "core/config/usable_cpus.h"
 #include "core/monitor/start.h"
+#include "core/resources/own_descriptors.h"
 #include "interpose/activation/reset.h"
 #include "interpose/arch/x86_64/gate.h"
 #include "interpose/arch/x86_64/glibc.h"
@@ -93,7 +94,9 @@ const char* prepare(SignalSet& mask) {
   if (!trap_system_calls(false)) return "the kernel has no Syscall User Dispatch (Linux 5.11)";
   if (!reset_all_state() || !wait_table::prepare()) return "out of memory";
   if (const char* problem = vectors::probe()) return problem;
-  if (const char* problem = patch::prepare({weft_libc_gate, weft_inline_gate})) return problem;
+  if (const char* problem = patch::prepare({weft_libc_gate, weft_inline_gate, weft_spin_gate})) {
+    return problem;
+  }
   if (!shared_memory::scan()) return "/proc/self/maps cannot be read";
   if (!CondFlags::learn_layout()) return "glibc's condition variables have an unknown layout";
   if (!divert_wakers()) return "glibc's functions cannot be diverted";
@@ -105,6 +108,7 @@ const char* prepare(SignalSet& mask) {
   sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all);
   const char* problem = prepare_scheduler(choose_procs());
   if (problem != nullptr) {
+    own::close_all();
     change_rseq(area, 0);
     sys::set_signal_mask(SIG_SETMASK, mask);
   }

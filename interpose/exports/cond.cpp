@@ -117,13 +117,13 @@ int wait_until_time(Fiber& fiber, pthread_cond_t* cond, pthread_mutex_t* mutex, 
 [[gnu::noinline]] int wake_in_bucket(const pthread_cond_t* cond, int limit) {
   int count = 0;
   inside_weft([&count, cond, limit ]() __attribute__((always_inline)) {
-    List<Fiber> woken;
+    Wakes woken;
     {
       const LockedBucket bucket(bucket_of(key_of(cond)));
       count = bucket->wake(key_of(cond), limit, wait_table::kAnyBit, woken);
       if (count < limit) bucket->count_miss();
     }
-    if (!woken.empty()) make_runnable(woken);
+    woken.deliver();
   });
   return chaos_may_switch(count);
 }

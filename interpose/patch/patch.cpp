@@ -26,8 +26,9 @@ bool patch_site(uintptr_t site) {
 
   // A call into libc may clobber every vector register, so only the function's own are live.
   const bool only_sse = in_libc(site) && !plan->beyond_sse;
+  const auto gate = only_sse ? gates.from_libc : gates.from_elsewhere;
   const uintptr_t stub =
-      stub_for(*segment, *plan, sys::word(only_sse ? gates.from_libc : gates.from_elsewhere));
+      stub_for(*segment, *plan, sys::word(plan->spin != Spin::none ? gates.from_spin : gate));
   if (stub == 0) return false;
 
   const Range overwritten = plan->overwritten;
@@ -61,11 +62,16 @@ void redirect_site(uintptr_t site) {
   // Counting starts afresh unless the site itself is the obstacle. One that traps on after its
   // patch has another way in, or belongs to a library that was loaded again.
   if (!lock.try_lock()) return counts::forget_traps(site);
-  if (prepared && !forbidden && patch_site(site)) counts::forget_traps(site);
+  // A `pause` that stays in place will be seen again, but needs no second patch.
+  if (prepared && !forbidden && patch_site(site) && peek<uint16_t>(site) != kPause) {
+    counts::forget_traps(site);
+  }
   lock.unlock();
 }
 
 uintptr_t program_address(uintptr_t address) { return address_outside_stubs(address); }
+
+bool leave_spin_stub(Frame& at) { return unwind_spin_stub(at); }
 
 void* divert(void* entry, void* replacement) {
   const auto address = reinterpret_cast<uintptr_t>(entry);

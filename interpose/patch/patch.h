@@ -5,6 +5,8 @@
 // address after it. The `syscall` itself stays, so a branch to any instruction still works, and a
 // restarted call simply traps.
 //
+// A hot `pause` is a site too. One instruction beside it gets a stub that lets other fibers run.
+//
 //   counts     when a site is worth patching     and in interpose/arch/x86_64/rewrite/:
 //                                                  decoder   what an instruction does
 //   and in interpose/objects/:                     survey    where branches arrive
@@ -19,19 +21,22 @@
 
 #include <cstdint>
 
+#include "core/arch/x86_64/frame.h"
+
 namespace weft::patch {
 
 // Where stubs lead. The first need not keep the vector registers that a call into libc may clobber.
 struct Gates {
   void (*from_libc)();
   void (*from_elsewhere)();
+  void (*from_spin)();
 };
 
 // Loads the decoder and checks that code may be changed. Runs as ordinary program code, while the
 // process has one thread; again in a forked child. Returns null, or why patching is impossible.
 const char* prepare(Gates gates);
 
-// Counts a trap at the `syscall` instruction at `site`. True when the site is worth patching now.
+// Counts a trap at a `syscall`, or a spin at a `pause`. True when the site is worth patching now.
 // Runs inside weft, on any number of kernel threads at once.
 bool count_trap(uintptr_t site);
 
@@ -42,6 +47,10 @@ void redirect_site(uintptr_t site);
 // For an address inside a stub, the address in the program that has the same meaning; any other
 // address is returned as it is. Runs in signal handlers.
 uintptr_t program_address(uintptr_t address);
+
+// If the code is a spin loop's stub, returns true, and calls off its way to the gate.
+// Runs in signal handlers, before program_address().
+bool leave_spin_stub(Frame& at);
 
 // Bracket a fork, so that the child inherits no half-written site. pause() waits for a patch in
 // progress; resume() runs in both the parent and the child. They do not nest.

@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include "core/model/global_queue.h"
 #include "core/threads/machines.h"
 #include "interpose/arch/x86_64/interrupted.h"
 #include "interpose/libc/libc.h"
@@ -71,6 +72,7 @@ uintptr_t divert_to_slow_exit(Fiber& fiber, Frame& at, uintptr_t thread_pointer)
     return fiber.has_foreign_block() ? fiber.saved.thread_pointer() : thread_pointer;
   }
   if (!bypass_gate(at)) {
+    if (patch::leave_spin_stub(at) || is_in_spin_gate(at)) fiber.attend_to(kSeenSpinning);
     at.set_program_counter(landing_after_move(patch::program_address(at.program_counter())));
   }
   fiber.side().frame = at;
@@ -108,7 +110,7 @@ bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Conte
     if (signal == SIGTRAP || !bypass_gate(at))
       signals::force(*in_program, details, context.fault());
   } else if (!only_a_kick) {
-    signals::receive(machine, details, context.mask);
+    signals::receive(machine, details, context.mask, in_program != nullptr);
   }
 
   if (in_program == nullptr) {
@@ -119,17 +121,24 @@ bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Conte
   return in_program->needs(~0U);
 }
 
-// The unwinder and gdb know the return from a handler by its bytes, so that one is never patched.
 // A foreign block would not get through the gate, and the decoder needs one of glibc's.
-void patch_if_hot(Fiber& fiber, const Call& call) {
-  ++this_machine().counters.traps;
-  if (call.number() == SYS_rt_sigreturn || fiber.has_foreign_block() ||
-      !patch::count_trap(call.call_site())) {
-    return;
-  }
+void patch_if_hot(Fiber& fiber, uintptr_t site) {
+  if (fiber.has_foreign_block() || !patch::count_trap(site)) return;
   vectors::set_aside(fiber.side().vectors);
-  patch::redirect_site(call.call_site());
+  patch::redirect_site(site);
   vectors::take_back(fiber.side().vectors);
+}
+
+// The unwinder and gdb know the return from a handler by its bytes, so that one is never patched.
+void note_trap(Fiber& fiber, const Call& call) {
+  ++this_machine().counters.traps;
+  if (call.number() != SYS_rt_sigreturn) patch_if_hot(fiber, call.call_site());
+}
+
+// A spin is worth a patch if it keeps other fibers waiting.
+void note_spin(Fiber& fiber, const Frame& at) {
+  if (clock_code.contains(at.program_counter()) || !any_work_queued()) return;
+  if (const uintptr_t pause = find_pause(at)) patch_if_hot(fiber, pause);
 }
 
 void serve_request(const Call& call) {
@@ -189,8 +198,10 @@ extern "C" [[gnu::used]] void weft_finish(weft::Call* call) {
   using namespace weft;  // NOLINT(google-build-using-namespace)
   regain_revoked_processor();
   if (this_task().call.has_trapped()) {
-    patch_if_hot(this_fiber(), *call);
+    note_trap(this_fiber(), *call);
     serve_request(*call);
+  } else if (this_fiber().needs(kPreempt | kReconsider)) {
+    note_spin(this_fiber(), *call);
   }
   finish(*call);
 }

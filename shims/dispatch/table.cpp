@@ -8,12 +8,16 @@
 #include "shims/kernel_state/kinds.h"
 #include "shims/process/exec.h"
 #include "shims/signal/delivery.h"
+#include "shims/signal/kernel_queue.h"
+#include "shims/thread/scheduling.h"
 
 namespace weft {
 namespace {
 
 [[gnu::flatten]] long pass_unknown(Call& call) {
-  return call.number() == kNoCall ? -ENOSYS : pass(call);
+  if (call.number() != kNoCall && call.number() != kSpinCall) return pass(call);
+  if (call.number() == kSpinCall) yield_in_spin();
+  return -ENOSYS;
 }
 
 constexpr auto kShims = [] {
@@ -34,14 +38,17 @@ void settle(Call& call, long result) {
   }
 }
 
-Sight sight_at(const Frame& at) {
+Sight sight_at(Fiber& fiber, const Frame& at) {
   if (clock_code.contains(at.program_counter())) return Sight::clock;
-  PauseProbe probe;
-  return read_user(probe, PauseProbe::around(at)) && probe.finds_pause() ? Sight::spin
-                                                                         : Sight::work;
+  return fiber.needs(kSeenSpinning) || find_pause(at) != 0 ? Sight::spin : Sight::work;
 }
 
 }  // namespace
+
+uintptr_t find_pause(const Frame& at) {
+  PauseProbe probe;
+  return read_user(probe, PauseProbe::around(at)) ? probe.find_pause(at) : 0;
+}
 
 void dispatch(Call& call) {
   assert_inside_weft();
@@ -77,7 +84,13 @@ void finish(Call& call) {
   if (fiber.take(kFaultsInVain) && !spare_from_samples())
     bind(fiber, kernel_state::kPageFault, "page_fault");
   obey_binding(fiber);
-  if (fiber.needs(kPreempt | kReconsider)) reconsider_place(fiber, sight_at(call));
+  if (fiber.take(kMayUnbind) && end_binding_if_restored(fiber)) {
+    signals::sync_home_mask(fiber);
+    leave_home();
+  }
+  if (fiber.needs(kPreempt | kReconsider)) reconsider_place(fiber, sight_at(fiber, call));
+  fiber.take(kSeenSpinning);
+  if (fiber.take(kGiveWay)) give_way();
   while (!signals::deliver(fiber, call)) {
     files::stop_watching_epolls();
     signals::show_to_signalfd(fiber);

@@ -142,7 +142,9 @@ class Hints {
   void set_pipe_inode(uint64_t inode) { pipe_inode_ = inode; }
 
   // How often the peer has woken a reader, which then need not be in epoll: see readiness.h.
-  [[nodiscard]] bool is_woken_directly() const { return direct_wakes_.load(relaxed) >= kEnough; }
+  [[nodiscard]] bool is_woken_directly() const {
+    return direct_wakes_.load(relaxed) >= tuning::kDirectWakesToUnwatch;
+  }
   void count_direct_wake() {
     if (!is_woken_directly()) direct_wakes_.store(direct_wakes_.load(relaxed) + 1, relaxed);
   }
@@ -165,9 +167,6 @@ class Hints {
   }
 
  private:
-  // Pays for leaving the epoll set and coming back, should the first nap run out.
-  static constexpr uint32_t kEnough = 32;
-
   std::atomic<OpenFile*> peer_{nullptr};
   std::atomic<uint64_t> pipe_inode_{0};
   std::atomic<long> last_write_{0};

@@ -11,9 +11,7 @@ namespace weft::files {
 namespace {
 
 // How long a waiter that epoll does not know of parks, at least, before it looks again.
-constexpr Nanos kNap = kMillisecond;
-// So many events that nobody waits for cost about as much as leaving the epoll set and coming back.
-constexpr uint32_t kUnheededToUnwatch = 4;
+constexpr Nanos kNap = tuning::kTick;
 
 // Naps end together, or each would cost an alarm.
 Nanos end_of_nap() { return (now() / kNap + 2) * kNap; }
@@ -59,13 +57,16 @@ bool watch(FileUse& use, uint32_t events) {
 
 void unwatch_idle_peer(FileUse& use) {
   const OpenFile* peer = use->peer();
-  if (peer == nullptr || peer->waiters.unheeded() < kUnheededToUnwatch) return;
+  if (peer == nullptr || peer->waiters.unheeded() < tuning::kUnheededToUnwatch) return;
   use.unpin();  // a look-up may wait for a closer, who may be waiting for this pin
   FileUse other(peer->number());
   if (other && &*other == peer) unwatch(other, nullptr);
 }
 
 void unwatch_if_leaving(FileUse& use) {
+  if (use && prefers_kernel() && use->hints.is_woken_directly() && use->waiters.is_empty()) {
+    use->hints.forget_direct_wakes();
+  }
   const bool is_unheeded =
       prefers_kernel() ? use && use->waiters.unheeded() != 0 : this_fiber().habits.is_convincing();
   if (is_unheeded && use && may_intervene()) unwatch(use, nullptr);
@@ -125,7 +126,9 @@ Nanos FileWait::learn_mode() {
     const Nanos time = now();
     if (started_ == 0) started_ = time;
     if (!is_exact && checked_at < started_) ask_again = checked_at + kCacheLife;
-    if (checked_at == 0 || ask_again <= time) {
+    // Where waits are rare, asking now is cheaper than the timer for asking later.
+    const bool is_old = ask_again != kNever && time - checked_at >= kCacheLife / 4;
+    if (checked_at == 0 || is_old) {
       use_.number();
       refresh(file);
       ask_again = kNever;

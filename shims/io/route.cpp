@@ -37,8 +37,8 @@ Route route_for(OpenFile* file) {
 
 bool prefers_kernel() { return this_machine().is_placed(); }
 
-bool lets_kernel_wait_for_input(const OpenFile& file) {
-  return prefers_kernel() && file.mode.checked_at() != 0 && file.mode.timeout(kInput) == 0;
+bool has_no_timeout(const OpenFile& file) {
+  return file.mode.checked_at() != 0 && file.mode.timeout(kInput) == 0;
 }
 
 bool may_intervene() { return !this_fiber().is_bound() && may_add_calls(); }

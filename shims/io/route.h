@@ -19,9 +19,8 @@ Route route_for(OpenFile* file);
 
 // True for a fiber with a kernel thread of its own, whose call is quickest if it simply blocks.
 bool prefers_kernel();
-// Also, the file is known to have no timeout, which a kick would start over. Neither a write nor
-// MSG_WAITALL is left to the kernel, as a kick would cut it short.
-bool lets_kernel_wait_for_input(const OpenFile& file);
+// The file is known to have no timeout for input, which a kick would start over.
+bool has_no_timeout(const OpenFile& file);
 
 // False if weft must add no system call of its own to this fiber's, and not wait in its place.
 bool may_intervene();

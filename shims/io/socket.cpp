@@ -76,7 +76,7 @@ long shim_accept(Call& call) {
     listener.drop();
     return pass(call);
   }
-  const bool waits = !files::lets_kernel_wait_for_input(*listener) &&
+  const bool waits = !(files::prefers_kernel() && files::has_no_timeout(*listener)) &&
                      !listener->mode.is_nonblocking() && files::is_listening(*listener);
   if (!waits) files::unwatch_if_leaving(listener);
   const long fd =

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
+#include <climits>
 #include <utility>
 
 #include "core/sched/switch.h"
@@ -189,24 +190,20 @@ bool can_attempt(const Request& request, FileKind kind) {
   return (request.flags & (MSG_PEEK | MSG_WAITALL)) != (MSG_PEEK | MSG_WAITALL);
 }
 
-bool blocks_in_kernel(const Request& request, const files::OpenFile& file) {
-  return request.direction == kInput && (request.flags & MSG_WAITALL) == 0 &&
-         files::lets_kernel_wait_for_input(file);
+// A kick cuts short neither a plain read nor a write that a pipe takes whole.
+bool blocks_in_kernel(const Request& request, const files::OpenFile& file, FileKind kind) {
+  if (!files::prefers_kernel()) return false;
+  if (request.direction == kOutput)
+    return kind == FileKind::pipe && request.buffers.left() <= PIPE_BUF;
+  return (request.flags & MSG_WAITALL) == 0 && (!is_socket(kind) || files::has_no_timeout(file));
 }
 
-// A fiber that writes to readers in this process would go on until the buffers are full, and by
-// then what it wrote first has left the cache.
-void let_readers_catch_up() {
-  constexpr uint8_t kWritesPerTurn = 32;
-  if (this_task().io.count_local_write() % kWritesPerTurn == 0) yield();
-}
-
-// A client that answers at once keeps its fiber from ever waiting, while other clients' fibers do.
-// So a turn ends after a few exchanges, before the next read. Ending it after one is fairer still,
-// but cost MariaDB a quarter of its speed.
-bool ends_turn(Direction direction) {
-  constexpr uint8_t kExchangesPerTurn = 4;
-  return this_task().io.count_transfer(direction == kOutput) == 2 * kExchangesPerTurn;
+// May end the fiber's turn, so no file may be in use.
+void pay_for(const Call& call, Direction direction, bool is_local) {
+  const Partner partner = is_local ? Partner::fiber : Partner::other_client;
+  if (direction == kInput) return pay_for_read(partner);
+  const bool is_same = !is_local && this_task().io.writes_again_to(call.arg<int>(0));
+  pay_for_write(is_same ? Partner::same_client : partner);
 }
 
 long transfer(Call& call, Request request) {
@@ -214,19 +211,13 @@ long transfer(Call& call, Request request) {
   if (use.hidden()) return -EBADF;
   const files::Route route = use.route();
   const FileKind kind = route.kind;
-  if (is_socket(kind) && ends_turn(request.direction)) {
-    use.unpin();
-    this_task().io.note_wait();
-    end_turn();
-    use.number();
-  }
+
   if (route.transfers_by_attempts && can_attempt(request, kind) &&
-      !blocks_in_kernel(request, *use)) {
+      !blocks_in_kernel(request, *use, kind)) {
     const long result = Transfer(call, request, use, kind).run();
-    if (request.direction == kOutput && use->peer() != nullptr) {
-      use.drop();
-      let_readers_catch_up();
-    }
+    const bool is_local = use->peer() != nullptr;
+    use.drop();
+    if (result > 0) pay_for(call, request.direction, is_local);
     return result;
   }
 
@@ -243,7 +234,12 @@ long transfer(Call& call, Request request) {
     return signals::call_on_terminal(call.system_call(), Pace::unknown);
   const bool never_waits = is_socket(kind) && (request.flags & MSG_DONTWAIT) != 0;
   const long result = never_waits ? pass_quick(call.system_call()) : pass(call);
-  if (peer != nullptr && result > 0) peer->wake_directly();
+  // A reader that is not used to direct wakes is in the epoll set, or in the kernel.
+  if (peer != nullptr && result > 0 &&
+      (!files::prefers_kernel() || peer->hints.is_woken_directly())) {
+    peer->wake_directly();
+  }
+  if (writes && is_socket(kind) && result > 0) pay_for(call, kOutput, peer != nullptr);
   return result;
 }
 

@@ -55,6 +55,10 @@ class Waiters {
     return true;
   }
 
+  [[nodiscard]] bool is_empty() {
+    return if_alone(nullptr, [] {});
+  }
+
   // Events since the file last had a waiter. Only a hint.
   [[nodiscard]] uint32_t unheeded() const { return unheeded_.load(relaxed); }
   void forget_unheeded() { unheeded_.store(0, relaxed); }

@@ -58,8 +58,10 @@ Kind changed_by(const SystemCall& call) {
   }
 }
 
-void bind_after(Fiber& fiber, const SystemCall& call) {
-  bind(fiber, changed_by(call), name_of_call(call.number));
+void settle_binding(Fiber& fiber, const SystemCall& call, bool differs) {
+  const Kind kind = changed_by(call);
+  if (fiber.is_bound() && (kind & kRestorable) != 0) fiber.attend_to(kMayUnbind);
+  if (differs) bind(fiber, kind, name_of_call(call.number));
 }
 
 }  // namespace
@@ -69,7 +71,7 @@ long change_this_thread(const SystemCall& call) {
   if (homes::ensure(this_fiber()) == nullptr) return -ENOMEM;
   const HomeVisit visit;
   const long result = call_blocking(call);
-  if (!sys::failed(result)) kernel_state::bind_after(this_fiber(), call);
+  if (!sys::failed(result)) kernel_state::settle_binding(this_fiber(), call, true);
   return result;
 }
 
@@ -82,8 +84,8 @@ long change_named_thread(SystemCall call, size_t tid_index, bool (*matters)(int3
   const int32_t home_tid = home->tid();
   call.args[tid_index] = home_tid;
   const long result = pass_quick(call);
-  if (!sys::failed(result) && (matters == nullptr || matters(home_tid))) {
-    kernel_state::bind_after(*fiber, call);
+  if (!sys::failed(result)) {
+    kernel_state::settle_binding(*fiber, call, matters == nullptr || matters(home_tid));
   }
   return result;
 }

@@ -39,6 +39,11 @@ enum Kind : uint32_t {
 
 inline constexpr uint32_t kInherited = kIoUring - 1;
 
+// A binding ends once its state of these kinds is the process's again, and it has no other kind
+// but those that need no binding.
+inline constexpr uint32_t kRestorable = kAffinity | kScheduling | kMemoryPolicy;
+inline constexpr uint32_t kNeedNoBinding = kRealTid | kChildren;
+
 // Kinds that every M has come to have alike, for good.
 inline constinit std::atomic<uint32_t> process_wide{0};
 

@@ -15,8 +15,9 @@ namespace weft::signals {
 namespace {
 
 // Whether a caught signal is for the fiber that it has interrupted, or else for the process.
-bool is_aimed_at(Fiber& fiber, const SignalInfo& info) {
+bool is_aimed_at(Fiber& fiber, const SignalInfo& info, bool was_running) {
   const SignalSet bit = bit_of(info.signal);
+  if (was_running && (kSamples & bit & ~state_of(fiber).mask.blocked()) != 0) return true;
   // A system call raises its signal as the process's own kill() would, which never gets this far.
   if (info.code == SI_USER) return (kRaisedByCalls & bit) != 0 && info.pid == fibers.pid();
   return info.code == SI_TKILL || (state_of(fiber).places.directed() & bit) != 0;
@@ -106,13 +107,13 @@ void take_over(Fiber& main, SignalSet mask, void (*handler)(int, siginfo_t*, voi
   main.attend_to(kSignal);
 }
 
-void receive(Machine& machine, const SignalInfo& info, SignalSet& mask) {
+void receive(Machine& machine, const SignalInfo& info, SignalSet& mask, bool was_running) {
   const SignalSet bit = bit_of(info.signal);
   Fiber* fiber = machine.fiber();
   if ((kCaught & bit) == 0) {
     mask |= bit;  // until its slot is free again
     unblocked_on(machine).fetch_and(~bit);
-  } else if (fiber != nullptr && !is_aimed_at(*fiber, info)) {
+  } else if (fiber != nullptr && !is_aimed_at(*fiber, info, was_running)) {
     fiber = nullptr;
   }
   if (fiber == nullptr) {

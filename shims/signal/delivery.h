@@ -14,7 +14,7 @@ void take_over(Fiber& main, SignalSet mask, void (*handler)(int, siginfo_t*, voi
 // These three are for that handler.
 
 // A signal has arrived on this M. `mask` is the kernel mask to resume with.
-void receive(Machine& machine, const SignalInfo& info, SignalSet& mask);
+void receive(Machine& machine, const SignalInfo& info, SignalSet& mask, bool was_running);
 // The fiber has caused this signal, so it cannot block or ignore it.
 void force(Fiber& fiber, const SignalInfo& info, const FaultRegisters& registers = {});
 // weft itself has caused it. The fault will repeat, and dump core.

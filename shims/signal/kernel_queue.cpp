@@ -51,10 +51,10 @@ SignalSet owed_to_signalfd(Fiber& fiber) {
 
 void sync_home_mask(Fiber& fiber) {
   Machine& machine = this_machine();
-  if (machine.role() != Role::home || !fiber.is_bound()) return;
+  if (machine.role() != Role::home) return;
   const SignalState& state = state_of(fiber);
   const SignalSet directed = machine.tid() == fibers.pid() ? ~0UL : state.places.directed();
-  const SignalSet wanted = directed & ~state.mask.blocked() & ~kCaught;
+  const SignalSet wanted = fiber.is_bound() ? directed & ~state.mask.blocked() & ~kCaught : 0;
   const SignalSet open = unblocked_on(machine).load();
   if (const SignalSet closing = open & ~wanted) {
     sys::set_signal_mask(SIG_BLOCK, closing);

@@ -22,7 +22,7 @@ namespace weft::signals {
 namespace {
 
 // The kernel sends these to the thread that is using the CPU.
-constexpr SignalSet kForRunning = bit_of(SIGPROF) | bit_of(SIGVTALRM) | bit_of(SIGXCPU);
+constexpr SignalSet kForRunning = kSamples | bit_of(SIGXCPU);
 
 // The signal has been queued for this fiber, or for the process if that is null. See signalfd.h.
 void tell_signalfd_readers(Fiber* fiber, int signal) {

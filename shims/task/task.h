@@ -102,17 +102,14 @@ class IoState {
   [[nodiscard]] bool has_own_files() const { return has_own_files_; }
   void set_own_files(bool own) { has_own_files_ = own; }
 
-  // Returns how many there have been, modulo 256.
-  uint8_t count_local_write() { return ++local_writes_; }
-
-  // Returns how often the direction has changed since the fiber last waited; 0 if not this time.
-  uint8_t count_transfer(bool writes) { return writes != (turns_ % 2 != 0) ? ++turns_ : 0; }
-  void note_wait() { turns_ = 0; }
+  // True if its last write was to this descriptor too. Only a hint.
+  bool writes_again_to(int fd) {
+    return std::exchange(written_to_, fd) == static_cast<uint16_t>(fd);
+  }
 
  private:
   bool has_own_files_ = false;
-  uint8_t local_writes_ = 0;
-  uint8_t turns_ = 0;
+  uint16_t written_to_ = 0;
 };
 
 // shims/futex/: the locks that must be released when the fiber ends.

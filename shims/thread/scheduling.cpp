@@ -1,4 +1,6 @@
 // Affinity, policy and priorities: the thread state that programs most often set to what it is.
+#include "shims/thread/scheduling.h"
+
 #include <sched.h>
 #include <sys/resource.h>
 
@@ -6,8 +8,11 @@
 #include <array>
 
 #include "core/base/cpu_mask.h"
+#include "core/sched/binding.h"
+#include "core/threads/homes.h"
 #include "core/threads/sysmon_mailbox.h"
 #include "shims/kernel_state/change.h"
+#include "shims/kernel_state/kinds.h"
 #include "shims/task/threads.h"
 #include "shims/thread/identity.h"
 
@@ -41,6 +46,29 @@ struct Scheduling {
 
 bool differs_from_workers(int32_t tid) { return Scheduling(tid) != Scheduling(sysmon::tid()); }
 
+// Only a thread itself can read its own.
+struct MemoryPolicy {
+  long error = 0;
+  int mode = 0;
+  std::array<uint64_t, 16> nodes{};
+
+  static void read(void* into) {
+    auto& policy = *static_cast<MemoryPolicy*>(into);
+    policy.error = sys::call(SYS_get_mempolicy, &policy.mode, policy.nodes.data(),
+                             8 * sizeof policy.nodes, nullptr, 0);
+  }
+
+  bool operator==(const MemoryPolicy&) const = default;
+};
+
+bool has_memory_policy_of_workers() {
+  MemoryPolicy own;
+  MemoryPolicy theirs;
+  MemoryPolicy::read(&own);
+  sysmon::run(MemoryPolicy::read, &theirs);
+  return own.error == 0 && own == theirs;
+}
+
 // `is_so` says whether a thread has what the call asks for.
 template <class IsSo>
 long change_scheduling(const Call& call, size_t tid_index, IsSo is_so) {
@@ -56,6 +84,22 @@ bool has_priority(const Scheduling& thread, const sched_param* given) {
 }
 
 }  // namespace
+
+// Another thread may be changing this one's scheduling. It does so and then looks at the binding,
+// so we end the binding and then look at the scheduling again.
+bool end_binding_if_restored(Fiber& fiber) {
+  using namespace kernel_state;  // NOLINT(google-build-using-namespace)
+  if (!fiber.is_bound() || (of(fiber) & ~(kRestorable | kNeedNoBinding)) != 0) return false;
+  go_home();
+  const int32_t tid = this_machine().tid();
+  const bool had_policy = (of(fiber) & kMemoryPolicy) != 0;
+  if (differs_from_workers(tid) || (had_policy && !has_memory_policy_of_workers()) ||
+      !homes::mark_unbound(fiber, kRestorable, kNeedNoBinding)) {
+    return false;
+  }
+  return !differs_from_workers(tid) ||
+         homes::mark_bound(fiber, kAffinity | kScheduling).home == nullptr;
+}
 
 long shim_sched_setaffinity(Call& call) {
   return change_scheduling(call, 0, [&](const Scheduling& thread) {

@@ -33,7 +33,7 @@ long aim_at_home_clock(SystemCall& call, const char* why) {
 // As in Linux, a short sleep lasts for about the timer slack, so a loop that polls with such sleeps
 // leaves the CPU mostly idle. The kernel adds its own for a fiber that has a thread to itself.
 Deadline with_slack(Deadline deadline) {
-  constexpr Nanos kUsualSlack = 50 * kMicrosecond;
+  constexpr Nanos kUsualSlack = tuning::kGlance;
   if (this_machine().runs_one_fiber()) return deadline;
   const Nanos own = this_task().identity.timer_slack();
   return {sum(deadline.at, own != 0 ? std::min(own, kUsualSlack) : kUsualSlack), deadline.clock};

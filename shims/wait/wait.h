@@ -51,7 +51,7 @@ Wake sleep_until(Done done, Sleep sleep, Deadline deadline, Cancellation cancell
     if (is_needed && attend_while_waiting(fiber)) return Wake::interrupted;
     if (deadline.remaining() == 0) return Wake::timed_out;
     if (is_needed) continue;  // the bit that was cleared may have stood for done()
-    task_of(fiber).io.note_wait();
+
     sleep(fiber);
   }
 }

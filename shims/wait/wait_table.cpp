@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "core/resources/mappings.h"
-#include "core/sched/wake.h"
 
 namespace weft::wait_table {
 namespace {
 
-long requeue_locked(Key from, Key to, const Requeue& request, List<Fiber>& woken) {
+long requeue_locked(Key from, Key to, const Requeue& request, Wakes& woken) {
   if (request.word != nullptr) {
     if (const long error = compare(request.word, request.expected)) return error;
   }
@@ -49,22 +48,22 @@ bool leave(Waiter& waiter) {
 }
 
 int wake(Key key, int limit, uint32_t bitset) {
-  List<Fiber> woken;
+  Wakes woken;
   const int count = LockedBucket(bucket_of(key))->wake(key, limit, bitset, woken);
-  if (!woken.empty()) make_runnable(woken);
+  woken.deliver();
   return count;
 }
 
 long requeue(Key from, Key to, const Requeue& request) {
   Bucket* first = std::min(&bucket_of(from), &bucket_of(to));
   Bucket* second = std::max(&bucket_of(from), &bucket_of(to));
-  List<Fiber> woken;
+  Wakes woken;
   first->lock();
   if (second != first) second->lock_beside(*first);
   const long result = requeue_locked(from, to, request, woken);
   if (second != first) second->unlock_beside();
   first->unlock();
-  if (!woken.empty()) make_runnable(woken);
+  woken.deliver();
   return result;
 }
 

@@ -11,6 +11,7 @@
 #include <climits>
 
 #include "core/base/hash.h"
+#include "core/sched/wake.h"
 #include "shims/call/user_memory.h"
 #include "shims/wait/wait.h"
 
@@ -90,11 +91,11 @@ class Bucket {
     return count;
   }
 
-  int wake(Key key, int limit, uint32_t bitset, List<Fiber>& woken) {
+  int wake(Key key, int limit, uint32_t bitset, Wakes& woken) {
     return take(key, limit, bitset, [&woken](Waiter& waiter) {
       Fiber& fiber = *waiter.fiber;
       waiter.woken.store(true, release);
-      notify(fiber, woken);
+      woken.add(fiber);
     });
   }
 

@@ -43,7 +43,9 @@ uintptr_t label(const std::string& name, void* library) {
 
 const char* sites_library() { return WEFT_BUILD_DIRECTORY "/tests/patcher/sites.so"; }
 
-const char* try_to_prepare_patcher() { return patch::prepare({fake_libc_gate, fake_inline_gate}); }
+const char* try_to_prepare_patcher() {
+  return patch::prepare({fake_libc_gate, fake_inline_gate, nullptr});
+}
 
 void prepare_patcher() {
   const char* reason = try_to_prepare_patcher();

@@ -10,6 +10,7 @@
 namespace weft {
 
 inline constexpr long kSyscallLength = 2;
+inline constexpr uint16_t kPause = 0x90f3;
 // What a function may use below the stack pointer.
 inline constexpr long kRedZone = 128;
 // What a call puts on the stack.
@@ -64,10 +65,13 @@ class PauseProbe {
   static const PauseProbe* around(const Frame& at) {
     return reinterpret_cast<const PauseProbe*>(at.program_counter() - sizeof(before_));
   }
-  [[nodiscard]] bool finds_pause() const { return before_ == kPause || at_ == kPause; }
+  // The address of the `pause`, or 0.
+  [[nodiscard]] uintptr_t find_pause(const Frame& at) const {
+    if (before_ == kPause) return at.program_counter() - sizeof(before_);
+    return at_ == kPause ? at.program_counter() : 0;
+  }
 
  private:
-  static constexpr uint16_t kPause = 0x90f3;
   uint16_t before_ = 0;
   uint16_t at_ = 0;
 };

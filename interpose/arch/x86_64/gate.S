@@ -228,6 +228,47 @@ FUNCTION weft_attend_from_export
 
 
 
+// A spin loop's stub comes here with the red zone skipped and the address to go on from pushed.
+// Every 32nd time it lets other fibers run. No register and no flag changes.
+//
+// The count is a bit that moves up through a word below the stack pointer. That word may hold
+// anything at first, and is zero after 32 shifts at most.
+FUNCTION weft_spin_gate
+        .cfi_startproc
+        .cfi_signal_frame
+        .cfi_def_cfa_offset 136
+        .cfi_offset %rip, -136
+        push    %rcx
+        .cfi_adjust_cfa_offset 8
+        .cfi_rel_offset %rcx, 0
+        mov     -120(%rsp), %ecx
+        lea     (%rcx, %rcx), %ecx
+        mov     %ecx, -120(%rsp)
+        jrcxz   1f
+0:      .cfi_remember_state
+        pop     %rcx
+        .cfi_adjust_cfa_offset -8
+        .cfi_same_value %rcx
+        ret     $128
+        .cfi_restore_state
+1:      movl    $1, -120(%rsp)
+        push    %rax
+        .cfi_adjust_cfa_offset 8
+        push    %r11
+        .cfi_adjust_cfa_offset 8
+        mov     $-2, %rax               // kSpinCall
+        lea     2f(%rip), %r11
+        jmp     weft_inline_gate
+        xchg    %ax, %ax                // where a stub's `syscall` would be
+2:      pop     %r11
+        .cfi_adjust_cfa_offset -8
+        pop     %rax
+        .cfi_adjust_cfa_offset -8
+        jmp     0b
+LABEL weft_spin_gate_end
+        .cfi_endproc
+        .size   weft_spin_gate, . - weft_spin_gate
+
 // The return from weft's own signal handler. Debuggers know these very bytes as a signal frame.
         nop
 FUNCTION __restore_rt

@@ -6,6 +6,7 @@
 extern "C" {
 void weft_libc_gate();
 void weft_inline_gate();
+void weft_spin_gate();
 void weft_slow_exit();
 void weft_signal_return();
 // Passes through the exit on behalf of an exported function, which is outside weft.

@@ -4,7 +4,7 @@
 #include "shims/arch/x86_64/abi.h"
 
 extern "C" const char weft_libc_gate_entered[], weft_inline_gate_entered[], weft_exit_begin[],
-    weft_exit_end[];
+    weft_exit_end[], weft_spin_gate_end[];
 
 namespace weft {
 namespace {
@@ -46,6 +46,8 @@ bool bypass_gate(Frame& at) {
 }
 
 bool is_in_exit(const Frame& at) { return is_between(at, weft_exit_begin, weft_exit_end); }
+
+bool is_in_spin_gate(const Frame& at) { return is_between(at, weft_spin_gate, weft_spin_gate_end); }
 
 void send_to_slow_exit(Frame& at, const Frame& frame) {
   constexpr long kFlagsUnfitForWeft = 0x40500;  // alignment check, direction and trap

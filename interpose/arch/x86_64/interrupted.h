@@ -14,6 +14,8 @@ bool bypass_gate(Frame& at);
 // Whether it is the exit, which counts as the program's code while it is still loading registers.
 bool is_in_exit(const Frame& at);
 
+bool is_in_spin_gate(const Frame& at);
+
 // Makes the handler return into the slow exit. The program's registers must be in `frame`.
 void send_to_slow_exit(Frame& at, const Frame& frame);
 

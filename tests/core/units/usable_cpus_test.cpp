@@ -1,6 +1,8 @@
 // The default number of Ps, from affinity and from cgroup files in a scratch folder.
 #include "core/config/usable_cpus.h"
 
+#include "core/resources/own_descriptors.h"
+
 #include <criterion/criterion.h>
 #include <sched.h>
 
@@ -23,7 +25,10 @@ uint32_t cpus_of(const std::string& membership, std::map<std::string, std::strin
     std::filesystem::create_directories(path.parent_path());
     std::ofstream(path) << text << '\n';
   }
-  return cgroup_cpus((root / "membership").c_str(), root.path());
+  usable_cpus((root / "membership").c_str(), root.path());
+  const uint32_t cpus = cpus_by_quota();
+  own::close_all();
+  return cpus;
 }
 
 }  // namespace
@@ -53,10 +58,24 @@ Test(usable_cpus, version_1_needs_the_cpu_controller) {
 }
 
 Test(usable_cpus, missing_and_odd_files_set_no_quota) {
-  cr_expect(cgroup_cpus("", "") == kNoQuota);
+  usable_cpus("", "");
+  cr_expect(cpus_by_quota() == kNoQuota);
   for (const char* text : {"", "max 100000", "100", "100 0", "0 100", "words"}) {
     cr_expect(cpus_of("0::/a", {{"a/cpu.max", text}}) == kNoQuota, "%s", text);
   }
+}
+
+Test(usable_cpus, quota_is_followed_up_to_that_of_an_ancestor) {
+  const ScratchFolder root;
+  std::filesystem::create_directories(root / "service");
+  std::ofstream(root / "membership") << "0::/service\n";
+  std::ofstream(root / "cpu.max") << "600000 100000\n";
+  std::ofstream(root / "service/cpu.max") << "100000 100000\n";
+  cr_expect(usable_cpus((root / "membership").c_str(), root.path()) == 1);
+  std::ofstream(root / "service/cpu.max") << "400000 100000\n";
+  cr_expect(cpus_by_quota() == 4);
+  std::ofstream(root / "service/cpu.max") << "max 100000\n";
+  cr_expect(cpus_by_quota() == 6);
 }
 
 Test(usable_cpus, affinity_is_a_limit) {

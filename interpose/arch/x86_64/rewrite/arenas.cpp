@@ -106,7 +106,7 @@ const Slot* vacant_slot(const Segment& segment) {
   return nullptr;
 }
 
-bool fill_slot(const Code& code, uintptr_t origin, uintptr_t site, uintptr_t hop) {
+bool fill_slot(const Code& code, uintptr_t origin, uintptr_t site, uintptr_t hop, SpinExit spin) {
   Arena& arena = *arena_at(code.range().begin);
   const size_t index = arena.filled.load(relaxed);
   Slot& slot = arena.slots.load(relaxed)[index];
@@ -114,7 +114,7 @@ bool fill_slot(const Code& code, uintptr_t origin, uintptr_t site, uintptr_t hop
   if (!code.reaches()) return false;
   const Writable writable(arena.range(), code.range());
   if (!writable) return false;
-  slot = {.code = {}, .origin = origin, .site = site, .hop = hop};
+  slot = {.code = {}, .origin = origin, .site = site, .hop = hop, .spin = spin};
   write_idle(code);
   arena.filled.store(index + 1, release);
   return true;

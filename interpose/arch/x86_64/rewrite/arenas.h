@@ -7,11 +7,18 @@
 
 namespace weft::patch {
 
+// Of a spin loop's stub: where its way to the gate begins, and where the program goes on after it.
+struct SpinExit {
+  uintptr_t begin = 0;
+  uintptr_t resumes_at = 0;
+};
+
 struct alignas(64) Slot {
   std::array<uint8_t, Code::kCapacity> code;
   uintptr_t origin;  // the first instruction of the program that the code repeats
   uintptr_t site;    // the `syscall` that it ends in; 0 in the slots of a diverted function
   uintptr_t hop;     // the padding that jumps here, or 0
+  SpinExit spin;
 
   uintptr_t address() const { return reinterpret_cast<uintptr_t>(this); }
 };
@@ -32,6 +39,6 @@ const Slot* vacant_slot(const Segment& segment);
 
 // Fills the slot that vacant_slot() returned, and that `code` was assembled for.
 [[nodiscard]] bool fill_slot(const Code& code, uintptr_t origin, uintptr_t site = 0,
-                             uintptr_t hop = 0);
+                             uintptr_t hop = 0, SpinExit spin = {});
 
 }  // namespace weft::patch

@@ -90,18 +90,62 @@ std::optional<Plan> plan_in(const Survey& survey, Range block, uintptr_t site) {
       if (!can_replace_live(candidate.begin)) continue;
       const Range hop = by_hop ? find_hop(survey, candidate.begin) : Range{};
       if (by_hop && hop.empty()) continue;
-      return Plan{site, candidate, hop, survey.function_goes_beyond_sse()};
+      return Plan{site, candidate, hop, Spin::none, survey.function_goes_beyond_sse()};
     }
   }
   return std::nullopt;
 }
 
+// Any instruction will do that no path reaches without passing the `pause` too.
+std::optional<Plan> plan_beside_pause(const Survey& survey, uintptr_t pause) {
+  Range block{pause, pause + sizeof kPause};
+  const auto may_join = [&](uintptr_t address) {
+    return movable(survey[address].kind) && survey.function().contains(address) &&
+           block.size() < kLongestRun;
+  };
+  while (!survey[block.end].target && may_join(block.end)) block.end += survey[block.end].length;
+  while (!survey[block.begin].target && may_join(instruction_before(survey, block.begin).begin)) {
+    block.begin = instruction_before(survey, block.begin).begin;
+  }
+  if (survey.has_target_in({block.begin + 1, block.end})) return std::nullopt;
+  std::optional<Plan> plan = plan_in(survey, block, 0);
+  if (!plan) return plan;
+  plan->site = plan->overwritten.end;
+  plan->spin = Spin::always;
+  return plan;
+}
+
+// A compiler often enters the loop just after the `pause`, at its test.
+std::optional<Plan> plan_in_test(const Survey& survey, uintptr_t pause) {
+  constexpr size_t kLongestTest = 32;  // what a stub has room for
+  Range test{pause + sizeof kPause, pause + sizeof kPause};
+  while (movable(survey[test.end].kind) && test.size() < kLongestTest) {
+    test.end += survey[test.end].length;
+  }
+  if (test.size() > kLongestTest || survey[test.end].kind != InstructionKind::conditional ||
+      decode(test.end, survey.function().end).target > pause) {
+    return std::nullopt;
+  }
+  std::optional<Plan> plan = plan_in(survey, test, test.end);
+  if (!plan || survey.has_target_in({plan->overwritten.begin + 1, plan->overwritten.end})) {
+    return std::nullopt;
+  }
+  plan->spin = Spin::if_branch;
+  return plan;
+}
+
+std::optional<Plan> plan_spin(const Survey& survey, uintptr_t pause) {
+  if (survey[pause].length != sizeof kPause || !movable(survey[pause].kind)) return std::nullopt;
+  const std::optional<Plan> plan = plan_beside_pause(survey, pause);
+  return plan ? plan : plan_in_test(survey, pause);
+}
+
 }  // namespace
 
 std::optional<Plan> plan_site(const Segment& segment, uintptr_t site) {
-  if (!segment.code.contains({site, site + kSyscallLength}) || peek<uint16_t>(site) != kSyscall) {
-    return std::nullopt;
-  }
+  if (!segment.code.contains({site, site + kSyscallLength})) return std::nullopt;
+  if (peek<uint16_t>(site) == kPause) return plan_spin(Survey(segment, site), site);
+  if (peek<uint16_t>(site) != kSyscall) return std::nullopt;
   // The function of the byte before: glibc's clone ends its unwind information at the `syscall`.
   const Survey survey(segment, site - 1);
   if (survey.function().empty()) return std::nullopt;

@@ -12,15 +12,23 @@ namespace weft::patch {
 // The most bytes of the program that a stub repeats.
 inline constexpr size_t kLongestRun = 48;
 
+// How a stub knows that a spin loop has gone round, once it has come to the plan's `site`.
+enum class Spin : uint8_t {
+  none,       // the site is a `syscall`
+  always,     // no path leads there without passing the `pause`
+  if_branch,  // the site is the loop's branch, which it takes
+};
+
 struct Plan {
   uintptr_t site = 0;
-  Range overwritten;        // one instruction, from which all run straight on to the site
-  Range hop;                // dead padding for the `jmp rel32`; empty if `overwritten` can hold it
+  Range overwritten;  // one instruction, from which all run straight on to the site
+  Range hop;          // dead padding for the `jmp rel32`; empty if `overwritten` can hold it
+  Spin spin = Spin::none;
   bool beyond_sse = false;  // the function uses x87, MMX, AVX or later registers
 };
 
-// Nothing if there is no safe way, or if `site` is not the start of a `syscall`. For a site that is
-// patched already, the plan is for an instruction nearer to it.
+// Nothing if there is no safe way, or if `site` is not the start of a `syscall` or a `pause`. For a
+// `syscall` that is patched already, the plan is for an instruction nearer to it.
 std::optional<Plan> plan_site(const Segment& segment, uintptr_t site);
 
 }  // namespace weft::patch

@@ -34,13 +34,34 @@ uintptr_t origin_of_hop(uintptr_t address) {
   return 0;
 }
 
-Code assemble(const Slot& slot, const Plan& plan, uintptr_t gate) {
+SpinExit add_spin_exit(Code& code, const Plan& plan, uintptr_t gate) {
+  constexpr size_t kLongestBranch = 8;
+  uintptr_t resumes_at = plan.site;
+  if (plan.spin == Spin::if_branch) {
+    const Instruction branch = decode(plan.site, plan.site + kLongestBranch);
+    const uint8_t opposite = 0x80 | (branch.condition ^ 1);
+    code.add({0x0f, opposite}).add_offset_to(branch.end());
+    resumes_at = branch.target;
+  }
+  const SpinExit exit{code.range().end, resumes_at};
+  code.add({0x48, 0x8d, 0x64, 0x24, 0x80});  // lea -128(%rsp), %rsp
+  code.add({0xff, 0x35, 6, 0, 0, 0});        // push the first word below
+  code.add({0xff, 0x25, 8, 0, 0, 0});        // jmp to the second
+  code.add_value(resumes_at).add_value(gate);
+  return exit;
+}
+
+Code assemble(const Slot& slot, const Plan& plan, uintptr_t gate, SpinExit& spin) {
   Code code(slot.address());
   for (uintptr_t address = plan.overwritten.begin; address < plan.site;) {
     const Instruction instruction = decode(address, plan.site);
     check(movable(instruction.kind), "patch: the code changed while it was being patched");
     code.add_copy(instruction);
     address = instruction.end();
+  }
+  if (plan.spin != Spin::none) {
+    spin = add_spin_exit(code, plan, gate);
+    return code;
   }
   code.add({0x4c, 0x8d, 0x1d}).add_offset_to(plan.site + kSyscallLength);  // lea rel32(%rip), %r11
   code.add({0x48, 0xb9}).add_value(gate);                                  // movabs $gate, %rcx
@@ -52,7 +73,8 @@ Code assemble(const Slot& slot, const Plan& plan, uintptr_t gate) {
 const Slot* reuse_stub(const Plan& plan, uintptr_t gate) {
   for (const Slot* slot = next_slot(nullptr); slot; slot = next_slot(slot)) {
     if (slot->origin != plan.overwritten.begin || slot->site != plan.site) continue;
-    const Code code = assemble(*slot, plan, gate);
+    SpinExit spin;
+    const Code code = assemble(*slot, plan, gate, spin);
     if (slot->hop == plan.hop.begin && code.reaches() &&
         std::equal(code.bytes().begin(), code.bytes().end(), slot->code.begin())) {
       return slot;
@@ -64,8 +86,9 @@ const Slot* reuse_stub(const Plan& plan, uintptr_t gate) {
 const Slot* make_stub(const Segment& segment, const Plan& plan, uintptr_t gate) {
   const Slot* slot = vacant_slot(segment);
   if (!slot) return nullptr;
-  const Code code = assemble(*slot, plan, gate);
-  return fill_slot(code, plan.overwritten.begin, plan.site, plan.hop.begin) ? slot : nullptr;
+  SpinExit spin;
+  const Code code = assemble(*slot, plan, gate, spin);
+  return fill_slot(code, plan.overwritten.begin, plan.site, plan.hop.begin, spin) ? slot : nullptr;
 }
 
 }  // namespace
@@ -75,6 +98,18 @@ uintptr_t stub_for(const Segment& segment, const Plan& plan, uintptr_t gate) {
   if (!stub) stub = make_stub(segment, plan, gate);
   if (!stub || (stub->hop != 0 && !note_hop(*stub))) return 0;
   return stub->address();
+}
+
+bool unwind_spin_stub(Frame& at) {
+  constexpr size_t kLeaSize = 5;
+  const Slot* slot = slot_at(at.program_counter());
+  if (slot == nullptr || slot->spin.begin == 0) return false;
+  if (at.program_counter() < slot->spin.begin) return true;
+  const uintptr_t push = slot->spin.begin + kLeaSize;
+  if (at.program_counter() >= push) at.rsp += kRedZone;
+  if (at.program_counter() > push) at.rsp += kReturnAddressSize;
+  at.set_program_counter(slot->spin.resumes_at);
+  return true;
 }
 
 uintptr_t address_outside_stubs(uintptr_t address) {

@@ -6,6 +6,14 @@
 //     jmp  *%rcx
 //
 // It uses no stack, changes no flags, and writes only rcx and r11, as the `syscall` would.
+//
+// A spin loop's may write no register. It uses the stack below the red zone, as a signal would:
+//
+//     <the instructions from the overwritten one up to the site>
+//     <if the site is the loop's branch: its opposite, to the instruction after it>
+//     lea  -128(%rsp), %rsp
+//     push <where the program goes on>
+//     jmp  *<gate>
 #pragma once
 
 #include "interpose/arch/x86_64/rewrite/plan.h"
@@ -16,7 +24,8 @@ namespace weft::patch {
 // patcher's lock, before the plan is carried out.
 uintptr_t stub_for(const Segment& segment, const Plan& plan, uintptr_t gate);
 
-// See program_address() in interpose/patch/patch.h.
+// See program_address() and leave_spin_stub() in interpose/patch/patch.h.
+bool unwind_spin_stub(Frame& at);
 uintptr_t address_outside_stubs(uintptr_t address);
 
 }  // namespace weft::patch

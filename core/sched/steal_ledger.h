@@ -1,0 +1,27 @@
+// Whether stealing pays, and so whether idle Ps should take part at all.
+//
+// A steal *splits* work between two Ps. It gains the time for which both then stay busy. It costs
+// the wake-up of the thief, and the moves of fibers and locks between cores. If the victim runs dry
+// first, the steal has only moved a chain of work to a cold cache, as when fibers hand each other
+// an interpreter's lock; that costs more.
+//
+// While the sum is negative, the idle Ps are withheld, each time for half as long again: see
+// idle.h.
+#pragma once
+
+#include "core/model/machine.h"
+
+namespace weft::steal_ledger {
+
+// A P that has queued work wakes a thief for it.
+void note_wake_up();
+
+// `taker` has begun to run beside `other`, and has taken `moved` fibers from it.
+void note_split(Processor& taker, Processor& other, uint32_t moved);
+// The P has run dry, which ends the last split that it took part in.
+void judge_split(Processor& processor);
+
+// For a searcher. For how long the idle Ps should now be withheld; 0 while stealing pays.
+Nanos take_verdict();
+
+}  // namespace weft::steal_ledger
