@@ -124,7 +124,7 @@ struct Stay {
   bool is_over = false;
   uint32_t calls = 0;
   uint32_t waits = 0;  // for other fibers, since the last review
-  Nanos began = 0;
+
   long sleeps_at_review = 0;
   Nanos cpu_time_at_review = 0;
 };

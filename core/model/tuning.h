@@ -80,7 +80,10 @@ inline constexpr uint32_t kCallsBeforeTrial = 256;
 inline constexpr Nanos kLongTurn = 500 * kMicrosecond;
 // Limits on the kernel threads that are there for speed.
 constexpr uint32_t most_threads(uint32_t cpus) { return 64 + 8 * cpus; }
-constexpr uint32_t most_lone_waiters(uint32_t cpus) { return 24 + 4 * cpus; }  // idle-timers
+constexpr uint32_t most_of_a_few(uint32_t cpus) { return 24 + 4 * cpus; }  // idle-timers, tomcat
+// Fibers that are placed for their rivals come back to see whether those are still there, after an
+// eighth of this and then ever less often: gunicorn.
+inline constexpr Nanos kLongestRivalry = 16 * kSecond;
 
 // Files.
 

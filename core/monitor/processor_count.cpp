@@ -24,16 +24,17 @@ void ProcessorCount::add_to_load(const Rounds::Report& report) {
   ++load_.ticks;
   load_.held += held;
   load_.demand += held + count_queued();
-  load_.service.held_for += report.service.held_for;
-  load_.service.lost += report.service.lost;
+  load_.service += report.service;
 }
 
 // If each P's thread gets a share s of a core, then cpus / s threads are running, and those that
 // hold no P are rivals.
 size_t ProcessorCount::wanted_for_share() const {
-  const auto [held_for, lost] = load_.service;
-  if (2 * held_for < tuning::kReviewPeriod) return 0;
-  constexpr size_t kFactor = tuning::kProcessorsPerRival;
+  const Nanos held_for = load_.service.held_for;
+  const Nanos lost = load_.service.lost_for_long;
+  constexpr Nanos kFactor = tuning::kProcessorsPerRival;
+  const bool gets_enough = lent_ == 0 && lost * (kFactor + 1) < held_for;
+  if (2 * held_for < tuning::kReviewPeriod || gets_enough) return 0;
   const size_t for_all = kFactor * for_cpus_ * held_for / (held_for - lost + 1);
   return for_all - std::min(for_all, kFactor * load_.held / load_.ticks);
 }
@@ -42,10 +43,15 @@ size_t ProcessorCount::wanted_for_share() const {
 // by halves. That helps neither spinners, which give way only to the fibers of their own P, nor
 // fibers for which stealing has not paid lately.
 void ProcessorCount::review(Nanos time) {
-  const size_t for_share = time < spun_at_ + tuning::kSampleInterval ? 0 : wanted_for_share();
+  if (time < spun_at_ + tuning::kSampleInterval) load_ = {};
+  const size_t for_share = wanted_for_share();
+  const auto [held_for, lost, lost_for_long] = load_.service;
   const size_t demand = load_.ticks != 0 ? (load_.demand + load_.ticks / 2) / load_.ticks : 0;
   load_ = {};
-  if (for_share > for_cpus_ && demand <= 2 * for_cpus_) places::note_rivals();
+  const bool has_rivals =
+      2 * held_for >= tuning::kReviewPeriod && 2 * tuning::kProcessorsPerRival * lost >= held_for;
+  const bool are_few = demand <= tuning::most_of_a_few(for_cpus_) / 2;
+  if (std::exchange(had_rivals_, has_rivals) && has_rivals && are_few) places::note_rivals();
   const bool steals_pay = time >= withheld_at_ + tuning::kSampleInterval;
   const size_t wanted =
       std::max(steals_pay ? std::min(for_share, demand) : 0, for_cpus_) - for_cpus_;

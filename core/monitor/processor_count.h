@@ -38,6 +38,7 @@ class ProcessorCount {
 
   Nanos spun_at_ = 0;
   Nanos withheld_at_ = 0;
+  bool had_rivals_ = false;  // at the last review
 };
 
 }  // namespace weft

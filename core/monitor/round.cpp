@@ -54,8 +54,7 @@ Nanos Rounds::measure_loss(Processor& processor, const Machine* machine) {
   const Nanos lost = std::clamp<Nanos>(tick_length_ - used, 0, tick_length_);
   // A client on the same machine takes the core in short bursts, and needs more of it the more it
   // is served. More Ps would win nothing from it.
-  report_.service.held_for += tick_length_;
-  report_.service.lost += reads_disk_ || lost >= kTick - kGlance ? lost : 0;
+  report_.service += {tick_length_, lost, reads_disk_ || lost >= kTick - kGlance ? lost : 0};
   return lost;
 }
 

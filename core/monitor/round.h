@@ -12,11 +12,18 @@ namespace weft {
 
 class Rounds {
  public:
-  // For how long Ms have held a P from one tick to the next, and how much of that time more Ps
-  // could have won back.
+  // For how long Ms have held a P from one tick to the next, and for how much of that they had no
+  // core.
   struct Service {
     Nanos held_for = 0;
     Nanos lost = 0;
+    Nanos lost_for_long = 0;  // the part that more Ps could win back
+
+    void operator+=(const Service& more) {
+      held_for += more.held_for;
+      lost += more.lost;
+      lost_for_long += more.lost_for_long;
+    }
   };
 
   struct Report {

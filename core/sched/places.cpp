@@ -21,18 +21,23 @@ struct alignas(64) State {
   std::atomic<bool> is_ruled_out{false};
   std::atomic<bool> wants_samples{false};
   std::atomic<uint32_t> placed{0};
-  std::atomic<uint32_t> lone_waiters{0};
+  std::atomic<uint32_t> few{0};
   std::atomic<uint32_t> trials{0};
   // Until these times, no fiber may be placed; and none for waiting alone.
   std::atomic<Nanos> all_barred_until{0};
   std::atomic<Nanos> crowd_until{0};
+  // Those with rivals are placed and judged together, as they may be waiting for each other.
   std::atomic<Nanos> rivals_until{0};
+  std::atomic<Nanos> rivals_ignored_until{0};
+  std::atomic<Nanos> rivals_balance{0};
+  std::atomic<Nanos> rivals_period{0};  // for how long either of those stands
 };
 constinit State state;
 
 unsigned weight_of(Cause cause) {
   switch (cause) {
     case Cause::sleeping_in_kernel: return tuning::kWeightOfKernelSleep;
+    case Cause::has_rivals:
     case Cause::chaos: return Habits::kMostEvidence;
     default: return tuning::kWeightOfEvidence;
   }
@@ -53,8 +58,7 @@ bool is_in_force(std::atomic<Nanos>& bar) {
 
 bool is_barred(Cause cause) {
   return state.is_ruled_out.load() || machines.is_closed() || is_in_force(state.all_barred_until) ||
-         ((cause == Cause::waiting_alone || cause == Cause::has_rivals) &&
-          is_in_force(state.crowd_until));
+         (cause == Cause::waiting_alone && is_in_force(state.crowd_until));
 }
 
 bool count_in(std::atomic<uint32_t>& count, uint32_t most) {
@@ -64,17 +68,34 @@ bool count_in(std::atomic<uint32_t>& count, uint32_t most) {
   return seen < most;
 }
 
+void ignore_rivals() {
+  if (state.rivals_until.exchange(0) != 0) state.rivals_ignored_until = now() + state.rivals_period;
+}
+
+bool needs_to_be_few(Cause cause) {
+  return cause == Cause::waiting_alone || cause == Cause::has_rivals;
+}
+
 bool take_room(Cause cause) {
   const uint32_t most =
       cause == Cause::chaos ? kMostPlacedByChaos : tuning::most_threads(state.cpus);
   if (!count_in(state.placed, most)) return false;
-  if (cause != Cause::waiting_alone ||
-      count_in(state.lone_waiters, tuning::most_lone_waiters(state.cpus))) {
+  if (!needs_to_be_few(cause) || count_in(state.few, tuning::most_of_a_few(state.cpus)))
     return true;
-  }
   --state.placed;
-  note_crowd(tuning::kSpareLifetime);  // so many are a crowd, however they wake
+  // So many are a crowd, however they wake.
+  cause == Cause::has_rivals ? ignore_rivals() : note_crowd(tuning::kSpareLifetime);
   return false;
+}
+
+// Only the Ps can tell whether the rivals are still there, so the stays end after a while in any
+// case.
+bool rivals_still_count(Nanos surplus) {
+  const Nanos balance =
+      std::min(state.rivals_balance.load(relaxed) + surplus, tuning::kReviewPeriod);
+  state.rivals_balance.store(balance, relaxed);
+  if (balance < 0) ignore_rivals();
+  return is_in_force(state.rivals_until);
 }
 
 // Starts the next review. True if a kernel thread has served the fiber well since the last one.
@@ -86,11 +107,10 @@ bool review(Stay& stay) {
   const long waits = std::exchange(stay.waits, 0);
   const long sleeps = usage.ru_nvcsw - std::exchange(stay.sleeps_at_review, usage.ru_nvcsw);
   const Nanos computed = cpu_time - std::exchange(stay.cpu_time_at_review, cpu_time);
-  const bool has_rivals = stay.cause.load(relaxed) == Cause::has_rivals;
-  const Nanos worth_a_wait = has_rivals ? tuning::kWakeUpCost : tuning::kLongTurn;
-  // Only the Ps can tell whether the rivals are still there.
-  stay.is_over |= has_rivals && now() >= stay.began + tuning::kSpareLifetime;
-  return std::max(sleeps - waits, 0L) + computed / worth_a_wait >= waits;
+  if (stay.cause.load(relaxed) == Cause::has_rivals) {
+    return rivals_still_count(computed - waits * tuning::kGlance);
+  }
+  return std::max(sleeps - waits, 0L) + computed / tuning::kLongTurn >= waits;
 }
 
 void ask_for_samples() {
@@ -145,7 +165,13 @@ void note_run(Fiber& fiber, Nanos length, bool has_waited) {
   }
 }
 
-void note_rivals() { state.rivals_until = now() + 2 * tuning::kReviewPeriod; }
+void note_rivals() {
+  if (is_in_force(state.rivals_ignored_until) || is_in_force(state.rivals_until)) return;
+  state.rivals_period =
+      std::clamp(2 * state.rivals_period, tuning::kLongestRivalry / 8, tuning::kLongestRivalry);
+  state.rivals_balance.store(tuning::kSlice, relaxed);
+  state.rivals_until = now() + state.rivals_period;
+}
 
 bool begin_stay(Machine& machine, Fiber& fiber) {
   WEFT_ASSERT(machine.role() == Role::worker && !machine.is_placed(),
@@ -153,7 +179,7 @@ bool begin_stay(Machine& machine, Fiber& fiber) {
   if (!fiber.habits.is_convincing()) return false;
   fiber.habits.forget_evidence();
   const Cause cause = fiber.for_placement.cause();
-  if (cause != Cause::chaos && machine.random.below(fiber.for_placement.odds_against()) != 0) {
+  if (cause < Cause::has_rivals && machine.random.below(fiber.for_placement.odds_against()) != 0) {
     return false;
   }
   if (is_barred(cause) || !above::may_be_placed(fiber) || !take_room(cause)) return false;
@@ -162,7 +188,7 @@ bool begin_stay(Machine& machine, Fiber& fiber) {
   Stay& stay = machine.stay;
   stay.is_over = false;
   stay.calls = 0;
-  stay.began = now();
+
   review(stay);
   stay.is_sampled.store(true, relaxed);
   stay.cause.store(cause);
@@ -171,7 +197,7 @@ bool begin_stay(Machine& machine, Fiber& fiber) {
 }
 
 void end_stay(Machine& machine) {
-  if (machine.stay.cause.exchange(Cause::none) == Cause::waiting_alone) --state.lone_waiters;
+  if (needs_to_be_few(machine.stay.cause.exchange(Cause::none))) --state.few;
   --state.placed;
   solo::stop_taking_part();
 }
@@ -180,14 +206,15 @@ void note_wait_for_fibers(Machine& machine) {
   Stay& stay = machine.stay;
   if (++stay.waits != tuning::kWaitsPerReview) return;
   const bool has_paid = review(stay);
-  machine.fiber()->for_placement.note_stay(has_paid);
+  if (stay.cause.load(relaxed) != Cause::has_rivals)
+    machine.fiber()->for_placement.note_stay(has_paid);
   stay.is_over |= !has_paid;
 }
 
 void note_return_from_kernel(Machine& machine) {
   const Cause cause = machine.stay.cause.load(relaxed);
   if (cause == Cause::computing || cause == Cause::has_rivals) ask_for_samples();
-  if (cause != Cause::waiting_alone || state.lone_waiters.load(relaxed) < 2) return;
+  if (cause != Cause::waiting_alone || state.few.load(relaxed) < 2) return;
   const uint32_t trials = state.trials.load(relaxed);
   if (++machine.stay.calls < tuning::kCallsBeforeTrial << trials) return;
   state.trials.store(std::min<uint32_t>(trials + 1, tuning::kMostHalvings), relaxed);
@@ -195,12 +222,16 @@ void note_return_from_kernel(Machine& machine) {
   note_crowd(tuning::kSlice);
 }
 
-void note_serving(Machine& machine) { machine.stay.is_over |= is_barred(Cause::waiting_alone); }
+void note_serving(Machine& machine) {
+  Stay& stay = machine.stay;
+  stay.is_over |= stay.cause.load(relaxed) != Cause::has_rivals && is_barred(Cause::waiting_alone);
+}
 
 bool stay_is_over(Machine& machine) {
   Stay& stay = machine.stay;
   const Cause cause = stay.cause.load(relaxed);
-  stay.is_over |= is_barred(cause) || !above::may_be_placed(*machine.fiber()) ||
+  stay.is_over |= is_barred(cause) || (cause == Cause::has_rivals && state.rivals_until == 0) ||
+                  !above::may_be_placed(*machine.fiber()) ||
                   (settings.chaos >= 0 && machine.random.below(8) == 0);
   return stay.is_over;
 }
