@@ -12,13 +12,14 @@ enum Chore : uint32_t {
   kTickPassed = 1 << 0,     // poll the network, even out the queues, and end the turn
   kWokenOutside = 1 << 1,   // end the turn, as a thread with no P has queued a fiber globally
   kChargeCpuTime = 1 << 2,  // the running fiber is timing its turn
+  kLookAround = 1 << 8,     // a turn has ended in a yield, so the P may have nothing useful to do
   kStandDown = 1 << 3,      // there are too many Ps: share out this one's fibers, and let it go
 
   // Each of these holds for every switch.
   kSysmonAsleep = 1 << 4,  // no tick will come, and going on to another fiber must wake sysmon
   kTracing = 1 << 5,       // record the switch
   kChaos = 1 << 6,         // shuffle the queue
-  kTimeRuns = 1 << 7,      // see RunTimer; this one alone charges no CPU time
+  kTimeRuns = 1 << 7,      // see RunTimer; like kLookAround, it charges no CPU time
 };
 
 // Anyone adds chores, and the P's holder removes them.
@@ -26,7 +27,7 @@ class Chores {
  public:
   [[nodiscard]] uint32_t due() const { return bits_.load(); }
   [[nodiscard]] bool any(uint32_t of = ~0U) const { return (bits_.load(relaxed) & of) != 0; }
-  [[nodiscard]] bool charge_cpu_time() const { return any(~kTimeRuns); }
+  [[nodiscard]] bool charge_cpu_time() const { return any(~(kTimeRuns | kLookAround)); }
 
   void add(uint32_t chores) {
     if ((due() & chores) != chores) bits_.fetch_or(chores);

@@ -22,7 +22,7 @@ enum AttentionBit : uint32_t {
   kReconsider = 32,                 // it may be due for another place
   kGiveWay = 64,                    // to the fiber that it has woken
   kMayUnbind = 128,                 // its kernel state may be the process's again
-  kSeenSpinning = 256,              // a signal has found it in a spin loop's patch
+  kSeenSpinning = 256,  // a signal has found it in a spin loop's patch, or where the last one did
 };
 
 // Anyone sets the bits, and the fiber clears them.

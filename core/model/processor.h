@@ -39,7 +39,6 @@ struct Split {
   std::atomic<uint64_t> contentions{0};
 
   std::atomic<Nanos> alone_since{0};
-  std::atomic<uint64_t> switches_when_searched{0};
 };
 
 // For sysmon: what it saw in its last round.
@@ -69,9 +68,18 @@ struct alignas(64) Processor : Link<Processor> {
   std::atomic<Machine*> machine{nullptr};  // the holder; changes under the idle lock
   std::atomic<bool> is_in_service{false};  // likewise
   RunTimer run_timer;
+  std::atomic<uint64_t> switches_when_searched{0};
   Split split;
   Timers timers;
   LastRound seen;
+
+  // For thieves.
+  bool has_switched_since_last_look() {
+    const uint64_t count = switches.get();
+    if (count == switches_when_searched.load(relaxed)) return false;
+    switches_when_searched.store(count, relaxed);
+    return true;
+  }
 
   // Not counting run_next.
   [[nodiscard]] uint32_t queued() const { return queue.size() + backlog.size(); }

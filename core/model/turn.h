@@ -28,6 +28,14 @@ class Turn {
   // True once between two turns.
   bool take_shared_pick() { return is_over() && !std::exchange(has_shared_, true); }
 
+  // For a yield at the end of a turn. True at most once in a glance.
+  bool may_look_around() {
+    const Nanos time = now();
+    if (time < looked_at_ + tuning::kGlance) return false;
+    looked_at_ = time;
+    return true;
+  }
+
   // Hogs and lighter fibers have a busy P for a slice each.
   void hold_hogs_back() { hogs_wait_until_ = now() + tuning::kSlice; }
   void let_hogs_in() { hogs_wait_until_ = 0; }
@@ -37,6 +45,7 @@ class Turn {
   int32_t credits_ = 0;
   bool has_shared_ = false;
   Nanos hogs_wait_until_ = 0;
+  Nanos looked_at_ = 0;
 };
 
 // Reading the clock would double the cost of a quick switch. So a P times a few runs after each

@@ -41,7 +41,7 @@ size_t ProcessorCount::wanted_for_share() const {
 
 // A few fibers do best on kernel threads of their own. For many, Ps are lent at once, and recalled
 // by halves. That helps neither spinners, which give way only to the fibers of their own P, nor
-// fibers for which stealing has not paid lately.
+// fibers for which stealing has not paid lately, nor a server whose only rivals may be its clients.
 void ProcessorCount::review(Nanos time) {
   if (time < spun_at_ + tuning::kSampleInterval) load_ = {};
   const size_t for_share = wanted_for_share();
@@ -52,9 +52,10 @@ void ProcessorCount::review(Nanos time) {
       2 * held_for >= tuning::kReviewPeriod && 2 * tuning::kProcessorsPerRival * lost >= held_for;
   const bool are_few = demand <= tuning::most_of_a_few(for_cpus_) / 2;
   if (std::exchange(had_rivals_, has_rivals) && has_rivals && are_few) places::note_rivals();
-  const bool steals_pay = time >= withheld_at_ + tuning::kSampleInterval;
+  const bool would_help = time >= withheld_at_ + tuning::kSampleInterval &&
+                          (!places::has_crowd() || places::any_placed());
   const size_t wanted =
-      std::max(steals_pay ? std::min(for_share, demand) : 0, for_cpus_) - for_cpus_;
+      std::max(would_help ? std::min(for_share, demand) : 0, for_cpus_) - for_cpus_;
   lent_ = wanted < lent_ ? (lent_ + wanted) / 2
                          : std::max<size_t>(lent_, std::min<size_t>(wanted, places::room()));
 }

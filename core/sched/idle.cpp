@@ -234,9 +234,9 @@ void stop_withholding() {
 
 bool someone_polls() { return state.pollers.load(relaxed) != 0; }
 
-void poll_now(Machine& machine, List<Fiber>& woken) {
+void poll_now(Machine& machine, List<Fiber>& woken, bool has_run_dry) {
   const bool took_wake_up = netpoll::poll(machine, false, woken);
-  places::note_wake_ups(woken, machine.processor() != nullptr && !machine.processor()->has_work());
+  places::note_wake_ups(woken, has_run_dry);
   if (took_wake_up && state.searcher_wanted.load() && someone_polls()) netpoll::wake_poller();
 }
 

@@ -69,8 +69,8 @@ void found_work(Machine& machine);
 void withhold_processors(Nanos length);
 
 bool someone_polls();
-// A poll that does not block.
-void poll_now(Machine& machine, List<Fiber>& woken);
+// A poll that does not block. `has_run_dry` if the caller has a P with nothing better to do.
+void poll_now(Machine& machine, List<Fiber>& woken, bool has_run_dry = false);
 
 // For sysmon, and for activation.
 

@@ -137,6 +137,8 @@ uint32_t room() { return tuning::most_threads(state.cpus) - state.placed.load(re
 
 bool any_placed() { return state.placed.load(relaxed) != 0; }
 
+bool has_crowd() { return is_in_force(state.crowd_until); }
+
 void add_evidence(Fiber& fiber, Cause cause) {
   if ((!adapts() && cause != Cause::chaos) || is_barred(cause)) return;
   fiber.habits.add_evidence(weight_of(cause));

@@ -28,6 +28,8 @@ bool adapts();
 // How many more kernel threads may be there for speed.
 uint32_t room();
 bool any_placed();
+// Lately, polls have woken fibers in batches.
+bool has_crowd();
 
 // For the fiber's owner. Once the evidence is convincing, its next exit from weft acts on it.
 void add_evidence(Fiber& fiber, Cause cause);

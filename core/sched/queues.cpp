@@ -9,9 +9,9 @@ namespace {
 
 constexpr uint32_t kBatch = Processor::kQueueSlots / 2;
 
-void poll_into(Machine& machine) {
+void poll_into(Machine& machine, bool has_run_dry) {
   List<Fiber> woken;
-  idle::poll_now(machine, woken);
+  idle::poll_now(machine, woken, has_run_dry);
   if (woken.empty()) return;
   const bool has_others = !woken.has_one() || machine.processor()->has_work();
   enqueue(*machine.processor(), woken);
@@ -52,6 +52,18 @@ void even_out(Machine& machine) {
   idle::work_queued();  // a searcher may have missed them on their way
 }
 
+// Fibers that yield in a loop keep a P from running dry. So it does what it would do then: it
+// polls, and takes a fiber that has waited for a P which has not switched since the last look.
+void look_around(Machine& machine) {
+  if (!idle::someone_polls()) poll_into(machine, true);
+  Processor& other = processors[machine.random.below(processors.size())];
+  if (&other == machine.processor() || other.has_switched_since_last_look()) return;
+  List<Fiber> taken = take_from(other, 1);
+  if (taken.empty()) return;
+  ++machine.counters.steals;
+  enqueue(*machine.processor(), taken);
+}
+
 // Chaos: any order and any P are schedules that the kernel could produce too.
 void shuffle(Machine& machine) {
   Processor& processor = *machine.processor();
@@ -76,9 +88,11 @@ void do_chores(Machine& machine) {
   if (!sysmon::is_asleep() && processor.chores.take(kSysmonAsleep) != 0 && sysmon::is_asleep()) {
     processor.chores.add(kSysmonAsleep);
   }
-  const uint32_t taken = processor.chores.take(kTickPassed | kWokenOutside | kChargeCpuTime);
+  const uint32_t taken =
+      processor.chores.take(kTickPassed | kWokenOutside | kChargeCpuTime | kLookAround);
+  if ((taken & kLookAround) != 0) look_around(machine);
   if ((taken & kTickPassed) != 0 && processor.has_work()) {
-    if (!idle::someone_polls()) poll_into(machine);
+    if (!idle::someone_polls()) poll_into(machine, false);
     even_out(machine);
   }
   if ((taken & kTickPassed) != 0) processor.run_timer.renew(processor.chores);
@@ -133,7 +147,7 @@ Fiber* take_next(Machine& machine) {
   if (fiber == nullptr) fiber = take_local(processor);
   if (fiber == nullptr) fiber = take_ready(processor);
   if (fiber == nullptr) {
-    poll_into(machine);
+    poll_into(machine, true);
     fiber = take_local(processor);
   }
   return fiber != nullptr ? fiber : take_hog(processor);

@@ -55,9 +55,7 @@ Survey look_around(Machine& machine, bool looked_just_now) {
   for (size_t i = 0; i < processors.size() && survey.stolen == nullptr; ++i) {
     Processor& victim = processors[(first + i) % processors.size()];
     const bool is_held = victim.machine.load(relaxed) != nullptr;
-    const uint64_t switches = victim.switches.get();
-    const bool has_switched = switches != victim.split.switches_when_searched.load(relaxed);
-    if (has_switched) victim.split.switches_when_searched.store(switches, relaxed);
+    const bool has_switched = victim.has_switched_since_last_look();
     survey.is_worth_a_wait |= is_held;
     if (!victim.has_work()) continue;
     survey.is_worth_a_wait = true;

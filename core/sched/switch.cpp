@@ -219,6 +219,9 @@ void park(Fiber& fiber, WaitReason reason, const void* object, Deadline deadline
   Fiber& fiber = this_fiber();
   fiber.habits.halve_evidence();
   if (by_call) processor->has_yielded.store(true, relaxed);
+  if (processor->turn.is_over() && processor->turn.may_look_around()) [[unlikely]] {
+    processor->chores.add(kLookAround);
+  }
   Fiber* next = nullptr;
   if (global.hogs.size() != 0) {
     processor->turn.let_hogs_in();  // the caller may be waiting for one of them

@@ -5,7 +5,7 @@
 // address after it. The `syscall` itself stays, so a branch to any instruction still works, and a
 // restarted call simply traps.
 //
-// A hot `pause` is a site too. One instruction beside it gets a stub that lets other fibers run.
+// A hot spin loop is a site too. One of its instructions gets a stub that lets other fibers run.
 //
 //   counts     when a site is worth patching     and in interpose/arch/x86_64/rewrite/:
 //                                                  decoder   what an instruction does
@@ -36,13 +36,15 @@ struct Gates {
 // process has one thread; again in a forked child. Returns null, or why patching is impossible.
 const char* prepare(Gates gates);
 
-// Counts a trap at a `syscall`, or a spin at a `pause`. True when the site is worth patching now.
+// Counts a trap at a `syscall`, or a sight of a spin. True when the site is worth patching now.
 // Runs inside weft, on any number of kernel threads at once.
 bool count_trap(uintptr_t site);
 
 // Patches the site if that is safe, while other threads may be running it. Runs inside weft on a
 // side stack, and may clobber vector registers.
 void redirect_site(uintptr_t site);
+// The same for an instruction of a spin loop.
+void redirect_spin(uintptr_t address);
 
 // For an address inside a stub, the address in the program that has the same meaning; any other
 // address is returned as it is. Runs in signal handlers.

@@ -75,6 +75,9 @@ uintptr_t divert_to_slow_exit(Fiber& fiber, Frame& at, uintptr_t thread_pointer)
     if (patch::leave_spin_stub(at) || is_in_spin_gate(at)) fiber.attend_to(kSeenSpinning);
     at.set_program_counter(landing_after_move(patch::program_address(at.program_counter())));
   }
+  if (!is_at_fault(at) && fiber.needs(kPreempt | kReconsider) && at.repeats(fiber.side().frame)) {
+    fiber.attend_to(kSeenSpinning);
+  }
   fiber.side().frame = at;
   fiber.set_live_vectors(LiveVectors::all);
   send_to_slow_exit(at, fiber.side().frame);
@@ -122,23 +125,26 @@ bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Conte
 }
 
 // A foreign block would not get through the gate, and the decoder needs one of glibc's.
-void patch_if_hot(Fiber& fiber, uintptr_t site) {
+void patch_if_hot(Fiber& fiber, uintptr_t site, void (*redirect)(uintptr_t)) {
   if (fiber.has_foreign_block() || !patch::count_trap(site)) return;
   vectors::set_aside(fiber.side().vectors);
-  patch::redirect_site(site);
+  redirect(site);
   vectors::take_back(fiber.side().vectors);
 }
 
 // The unwinder and gdb know the return from a handler by its bytes, so that one is never patched.
 void note_trap(Fiber& fiber, const Call& call) {
   ++this_machine().counters.traps;
-  if (call.number() != SYS_rt_sigreturn) patch_if_hot(fiber, call.call_site());
+  if (call.number() != SYS_rt_sigreturn)
+    patch_if_hot(fiber, call.call_site(), patch::redirect_site);
 }
 
 // A spin is worth a patch if it keeps other fibers waiting.
 void note_spin(Fiber& fiber, const Frame& at) {
   if (clock_code.contains(at.program_counter()) || !any_work_queued()) return;
-  if (const uintptr_t pause = find_pause(at)) patch_if_hot(fiber, pause);
+  const uintptr_t pause = find_pause(at);
+  if (pause == 0 && !fiber.needs(kSeenSpinning)) return;
+  patch_if_hot(fiber, pause != 0 ? pause : at.program_counter(), patch::redirect_spin);
 }
 
 void serve_request(const Call& call) {

@@ -22,6 +22,14 @@ struct Frame {
 
   bool operator==(const Frame&) const = default;
 
+  // Both are in one short loop, and no register has changed. No computation looks like that.
+  [[nodiscard]] bool repeats(Frame earlier) const {
+    const long distance = rip - earlier.rip;
+    earlier.rip = rip;
+    earlier.flags = flags;
+    return distance > -128 && distance < 128 && earlier == *this;
+  }
+
   // During a system call, this is the address after the instruction.
   [[nodiscard]] uintptr_t program_counter() const { return rip; }
   void set_program_counter(uintptr_t address) { rip = static_cast<long>(address); }

@@ -115,37 +115,56 @@ std::optional<Plan> plan_beside_pause(const Survey& survey, uintptr_t pause) {
   return plan;
 }
 
-// A compiler often enters the loop just after the `pause`, at its test.
-std::optional<Plan> plan_in_test(const Survey& survey, uintptr_t pause) {
-  constexpr size_t kLongestTest = 32;  // what a stub has room for
-  Range test{pause + sizeof kPause, pause + sizeof kPause};
-  while (movable(survey[test.end].kind) && test.size() < kLongestTest) {
-    test.end += survey[test.end].length;
+// The branch that closes the short loop in which `address` lies, or 0.
+uintptr_t find_back_edge(const Survey& survey, uintptr_t address) {
+  constexpr size_t kLongestLoop = 128;
+  for (uintptr_t at = address; at < address + kLongestLoop; at += survey[at].length) {
+    const InstructionKind kind = survey[at].kind;
+    if (movable(kind)) continue;
+    if (kind != InstructionKind::conditional && kind != InstructionKind::jump) break;
+    const uintptr_t target = decode(at, survey.function().end).target;
+    if (target <= address && at - target <= kLongestLoop) return at;
+    if (kind == InstructionKind::jump) break;
   }
-  if (test.size() > kLongestTest || survey[test.end].kind != InstructionKind::conditional ||
-      decode(test.end, survey.function().end).target > pause) {
-    return std::nullopt;
-  }
-  std::optional<Plan> plan = plan_in(survey, test, test.end);
-  if (!plan || survey.has_target_in({plan->overwritten.begin + 1, plan->overwritten.end})) {
-    return std::nullopt;
-  }
-  plan->spin = Spin::if_branch;
-  return plan;
+  return 0;
 }
 
-std::optional<Plan> plan_spin(const Survey& survey, uintptr_t pause) {
-  if (survey[pause].length != sizeof kPause || !movable(survey[pause].kind)) return std::nullopt;
-  const std::optional<Plan> plan = plan_beside_pause(survey, pause);
-  return plan ? plan : plan_in_test(survey, pause);
+// A compiler often enters a loop at its test, so only the branch back says that it goes round.
+std::optional<Plan> plan_at_back_edge(const Survey& survey, uintptr_t address) {
+  constexpr size_t kLongestTest = 32;  // what a stub has room for
+  const uintptr_t branch = find_back_edge(survey, address);
+  if (branch == 0) return std::nullopt;
+  Range test{branch, branch};
+  for (;;) {
+    const Range before = instruction_before(survey, test.begin);
+    if (survey[test.begin].target || before.empty() || !movable(survey[before.begin].kind) ||
+        branch - before.begin > kLongestTest ||
+        survey.has_target_in({before.begin + 1, before.end})) {
+      break;
+    }
+    test.begin = before.begin;
+  }
+  std::optional<Plan> plan = plan_in(survey, test, branch);
+  if (plan)
+    plan->spin = survey[branch].kind == InstructionKind::jump ? Spin::always : Spin::if_branch;
+  return plan;
 }
 
 }  // namespace
 
+std::optional<Plan> plan_spin(const Segment& segment, uintptr_t address) {
+  const Survey survey(segment, address);
+  if (survey.function().empty()) return std::nullopt;
+  const bool is_pause =
+      survey[address].length == sizeof kPause && peek<uint16_t>(address) == kPause;
+  const std::optional<Plan> plan = is_pause ? plan_beside_pause(survey, address) : std::nullopt;
+  return plan ? plan : plan_at_back_edge(survey, address);
+}
+
 std::optional<Plan> plan_site(const Segment& segment, uintptr_t site) {
-  if (!segment.code.contains({site, site + kSyscallLength})) return std::nullopt;
-  if (peek<uint16_t>(site) == kPause) return plan_spin(Survey(segment, site), site);
-  if (peek<uint16_t>(site) != kSyscall) return std::nullopt;
+  if (!segment.code.contains({site, site + kSyscallLength}) || peek<uint16_t>(site) != kSyscall) {
+    return std::nullopt;
+  }
   // The function of the byte before: glibc's clone ends its unwind information at the `syscall`.
   const Survey survey(segment, site - 1);
   if (survey.function().empty()) return std::nullopt;

@@ -15,7 +15,7 @@ inline constexpr size_t kLongestRun = 48;
 // How a stub knows that a spin loop has gone round, once it has come to the plan's `site`.
 enum class Spin : uint8_t {
   none,       // the site is a `syscall`
-  always,     // no path leads there without passing the `pause`
+  always,     // only the loop's own path leads there
   if_branch,  // the site is the loop's branch, which it takes
 };
 
@@ -27,8 +27,11 @@ struct Plan {
   bool beyond_sse = false;  // the function uses x87, MMX, AVX or later registers
 };
 
-// Nothing if there is no safe way, or if `site` is not the start of a `syscall` or a `pause`. For a
-// `syscall` that is patched already, the plan is for an instruction nearer to it.
+// Nothing if there is no safe way, or if `site` is not the start of a `syscall`. For a site that is
+// patched already, the plan is for an instruction nearer to it.
 std::optional<Plan> plan_site(const Segment& segment, uintptr_t site);
+
+// For an instruction of a spin loop: its `pause`, if it has one.
+std::optional<Plan> plan_spin(const Segment& segment, uintptr_t address);
 
 }  // namespace weft::patch
