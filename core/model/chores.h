@@ -12,7 +12,7 @@ enum Chore : uint32_t {
   kTickPassed = 1 << 0,     // poll the network, even out the queues, and end the turn
   kWokenOutside = 1 << 1,   // end the turn, as a thread with no P has queued a fiber globally
   kChargeCpuTime = 1 << 2,  // the running fiber is timing its turn
-  kLookAround = 1 << 8,     // a turn has ended in a yield, so the P may have nothing useful to do
+  kLookAround = 1 << 8,     // poll, as fibers that yield in a loop never let the P run dry
   kStandDown = 1 << 3,      // there are too many Ps: share out this one's fibers, and let it go
 
   // Each of these holds for every switch.

@@ -44,6 +44,8 @@ struct Split {
 // For sysmon: what it saw in its last round.
 struct alignas(64) LastRound {
   uint64_t switches = 0;
+  uint64_t yields = 0;  // at the last tick
+  Nanos storm_at = 0;   // when it last had a whole turn of them in a tick
   uint64_t call = 0;
   Nanos running_since = 0;
   Nanos call_since = 0;
@@ -59,14 +61,15 @@ struct alignas(64) Processor : Link<Processor> {
   solo::Atomic<Fiber*> run_next{nullptr};  // filled by the holder; emptied by anyone, atomically
   Counter switches;
   Chores chores;
-  std::atomic<bool> has_yielded{false};  // set by the holder; cleared by sysmon
+  Counter yields;
   Turn turn;
   RunQueue<Fiber, kQueueSlots, solo::Atomic> queue;
   SharedQueue backlog;  // what comes after a full `queue`
 
-  FiberCache spare_fibers;                 // the holder's
-  std::atomic<Machine*> machine{nullptr};  // the holder; changes under the idle lock
-  std::atomic<bool> is_in_service{false};  // likewise
+  FiberCache spare_fibers;                     // the holder's
+  std::atomic<Machine*> machine{nullptr};      // the holder; changes under the idle lock
+  std::atomic<bool> is_in_service{false};      // likewise
+  std::atomic<bool> is_in_yield_storm{false};  // sysmon's judgement
   RunTimer run_timer;
   std::atomic<uint64_t> switches_when_searched{0};
   Split split;

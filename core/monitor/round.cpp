@@ -20,6 +20,18 @@ using tuning::kGlance;
 using tuning::kSlice;
 using tuning::kTick;
 
+namespace {
+
+void look_for_yield_storm(Processor& processor, Nanos time) {
+  auto& seen = processor.seen;
+  const uint64_t yields = processor.yields.get();
+  if (yields - std::exchange(seen.yields, yields) >= tuning::kTurn) seen.storm_at = time;
+  const bool is_storm = time < seen.storm_at + tuning::kSampleInterval;
+  if (is_storm != processor.is_in_yield_storm.load(relaxed)) processor.is_in_yield_storm = is_storm;
+}
+
+}  // namespace
+
 void Rounds::begin_tick(Nanos time) {
   tick_length_ = time - std::exchange(ticked_at_, time);
   next_tick_ = time + (settings.chaos >= 0 ? kTick / 4 : kTick);
@@ -91,7 +103,7 @@ void Rounds::check_runner(Processor& processor, Machine& machine, Nanos time) {
         std::min(report_.next_round, time + std::max(allowed - ran, tuning::kMoveCost));
   }
   // Fibers that yield in a loop often spin between the yields, but never for a whole slice.
-  const bool is_sampled = starved_ && report_.on_tick && processor.has_yielded.exchange(false);
+  const bool is_sampled = starved_ && processor.seen.storm_at == time;
   if (ran < allowed && !is_sampled) return;
   made_room_ |= ran >= allowed;
   fiber->attend_to(ran >= allowed ? kPreempt : kReconsider);
@@ -104,6 +116,7 @@ void Rounds::check_processor(Processor& processor, Nanos time) {
   const uint64_t switches = processor.switches.get();
   const uint64_t progress = switches - std::exchange(seen.switches, switches);
   const Nanos lost = report_.on_tick ? measure_loss(processor, machine) : 0;
+  if (report_.on_tick) look_for_yield_storm(processor, time);
   if (progress != 0 || machine == nullptr) seen.running_since = time;
   seen.lost = std::min(seen.lost + lost, time - seen.running_since);
   if (progress > tuning::kFewSwitches || idle::processor_count() == 0) note_activity(time);

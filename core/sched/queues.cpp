@@ -39,29 +39,19 @@ Fiber* take_ready(Processor& processor) {
 
 // Busy Ps never run dry, and so never steal. Instead each takes over half of what another has more
 // than itself. An odd fiber goes to and fro, so that all get the same share in the long run.
+// Where both only pass time in yields, a fiber that moves would get in the way of those that work.
 void even_out(Machine& machine) {
   Processor& processor = *machine.processor();
   Processor& other = processors[machine.random.below(processors.size())];
   const uint32_t own = processor.queued();
   const uint32_t share = (std::max(other.queued(), own) - own + machine.random.below(2)) / 2;
   if (share == 0 || &other == &processor) return;
+  if (processor.is_in_yield_storm.load(relaxed) && other.is_in_yield_storm.load(relaxed)) return;
   List<Fiber> taken = take_from(other, std::min(share, kBatch));
   // They are the other's oldest, and must not wait a second time.
   while (Fiber* fiber = processor.queue.pop()) taken.push_back(*fiber);
   processor.backlog.push_first(taken);
   idle::work_queued();  // a searcher may have missed them on their way
-}
-
-// Fibers that yield in a loop keep a P from running dry. So it does what it would do then: it
-// polls, and takes a fiber that has waited for a P which has not switched since the last look.
-void look_around(Machine& machine) {
-  if (!idle::someone_polls()) poll_into(machine, true);
-  Processor& other = processors[machine.random.below(processors.size())];
-  if (&other == machine.processor() || other.has_switched_since_last_look()) return;
-  List<Fiber> taken = take_from(other, 1);
-  if (taken.empty()) return;
-  ++machine.counters.steals;
-  enqueue(*machine.processor(), taken);
 }
 
 // Chaos: any order and any P are schedules that the kernel could produce too.
@@ -90,7 +80,7 @@ void do_chores(Machine& machine) {
   }
   const uint32_t taken =
       processor.chores.take(kTickPassed | kWokenOutside | kChargeCpuTime | kLookAround);
-  if ((taken & kLookAround) != 0) look_around(machine);
+  if ((taken & kLookAround) != 0 && !idle::someone_polls()) poll_into(machine, true);
   if ((taken & kTickPassed) != 0 && processor.has_work()) {
     if (!idle::someone_polls()) poll_into(machine, false);
     even_out(machine);

@@ -218,7 +218,7 @@ void park(Fiber& fiber, WaitReason reason, const void* object, Deadline deadline
   }
   Fiber& fiber = this_fiber();
   fiber.habits.halve_evidence();
-  if (by_call) processor->has_yielded.store(true, relaxed);
+  if (by_call) ++processor->yields;
   if (processor->turn.is_over() && processor->turn.may_look_around()) [[unlikely]] {
     processor->chores.add(kLookAround);
   }
