@@ -44,6 +44,7 @@ struct Split {
 // For sysmon: what it saw in its last round.
 struct alignas(64) LastRound {
   uint64_t switches = 0;
+  Nanos quick_at = 0;   // when it last switched often, or kept nobody waiting
   uint64_t yields = 0;  // at the last tick
   Nanos storm_at = 0;   // when it last had a whole turn of them in a tick
   uint64_t call = 0;

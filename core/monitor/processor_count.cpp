@@ -76,7 +76,7 @@ Nanos ProcessorCount::adjust(Nanos time, const Rounds::Report& report, bool all_
     const size_t beyond = std::max<size_t>(idle::in_service(), for_cpus_) - for_cpus_;
     lent_ = std::clamp<size_t>(2 * beyond, 1, Processors::kMostLent);
   }
-  if (time >= idle::withheld_until() || report.slice_is_used_up) idle::stop_withholding();
+  if (time >= idle::withheld_until() || report.fibers_wait_long) idle::stop_withholding();
   idle::keep_in_service(for_cpus_ + lent_);
   return std::min(idle::withheld_until(), lent_ != 0 ? review_due_ : kNever);
 }

@@ -89,7 +89,7 @@ void Rounds::check_runner(Processor& processor, Machine& machine, Nanos time) {
   // ticks.
   if (fiber == nullptr || !(starved_ || places::adapts())) return;
   const Nanos ran = time - processor.seen.running_since - processor.seen.lost;
-  report_.slice_is_used_up |= starved_ && ran >= kSlice;
+
   if (!settings.preempt) return;
   const bool is_urgent = !made_room_ && global.is_urgent.load(relaxed);
   const bool makes_room_soon = is_urgent && fiber->habits.was_preempted();
@@ -120,6 +120,9 @@ void Rounds::check_processor(Processor& processor, Nanos time) {
   if (progress != 0 || machine == nullptr) seen.running_since = time;
   seen.lost = std::min(seen.lost + lost, time - seen.running_since);
   if (progress > tuning::kFewSwitches || idle::processor_count() == 0) note_activity(time);
+  if (progress > tuning::kFewSwitches || !starved_ || machine == nullptr) seen.quick_at = time;
+  seen.quick_at = std::min(seen.quick_at + lost, time);
+  report_.fibers_wait_long |= time - seen.quick_at >= kSlice;
   if (machine == nullptr) return;
 
   const Fiber* fiber = machine->fiber();

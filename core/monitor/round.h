@@ -31,7 +31,7 @@ class Rounds {
     bool active = false;       // within a tick, a P has switched often or none was idle
     bool long_runner = false;  // some P is unlikely to switch soon, and so to poll
     bool has_spinners = false;
-    bool slice_is_used_up = false;  // on some P, while fibers wait
+    bool fibers_wait_long = false;  // behind a P that has hardly switched for a whole slice
     Service service;
     Nanos next_round = kNever;
   };
