@@ -53,6 +53,7 @@ struct SideArea {
   std::array<std::byte, (28 << 10) - sizeof(Frame) - 16> stack;
   Frame frame;
   alignas(16) uintptr_t foreign_block;  // see Entry::set_foreign_block()
+  uint64_t vector_digest;               // at the last preemption
 };
 static_assert(sizeof(SideArea) == 64 << 10 && offsetof(SideArea, guard) % kPageSize == 0);
 

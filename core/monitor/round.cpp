@@ -88,7 +88,8 @@ void Rounds::check_runner(Processor& processor, Machine& machine, Nanos time) {
   // With nobody waiting, a preemption only shows that the fiber computes, which may spare us the
   // ticks.
   if (fiber == nullptr || !(starved_ || places::adapts())) return;
-  const Nanos ran = time - processor.seen.running_since - processor.seen.lost;
+  // Time with no core counts for less, but it counts: a page fault may wait for another fiber.
+  const Nanos ran = time - processor.seen.running_since - processor.seen.lost * 3 / 4;
 
   if (!settings.preempt) return;
   const bool is_urgent = !made_room_ && global.is_urgent.load(relaxed);
@@ -102,8 +103,10 @@ void Rounds::check_runner(Processor& processor, Machine& machine, Nanos time) {
     report_.next_round =
         std::min(report_.next_round, time + std::max(allowed - ran, tuning::kMoveCost));
   }
-  // Fibers that yield in a loop often spin between the yields, but never for a whole slice.
-  const bool is_sampled = starved_ && processor.seen.storm_at == time;
+  // It takes two sights to know a spin that has no `pause`. And fibers that yield in a loop often
+  // spin between the yields, but never for a whole slice.
+  const bool is_sampled =
+      starved_ && report_.on_tick && (ran >= kTick || processor.seen.storm_at == time);
   if (ran < allowed && !is_sampled) return;
   made_room_ |= ran >= allowed;
   fiber->attend_to(ran >= allowed ? kPreempt : kReconsider);

@@ -256,7 +256,7 @@ void keep_in_service(size_t count) {
     processor.chores.add(kStandDown);
     --surplus;
   }
-  if (any_work_queued()) wake_searcher();
+  cover();
 }
 
 void staff(size_t searchers) {

@@ -224,7 +224,8 @@ void park(Fiber& fiber, WaitReason reason, const void* object, Deadline deadline
   }
   Fiber* next = nullptr;
   if (global.hogs.size() != 0) {
-    processor->turn.let_hogs_in();  // the caller may be waiting for one of them
+    // The caller may be waiting for one of them, but they must not take every shared pick.
+    if (global.ready.size() == 0) processor->turn.let_hogs_in();
     processor->turn.end();
   } else if (next = take_quickly(*processor); next == nullptr) {
     if (global.ready.size() == 0 && !processor->chores.any()) return false;
@@ -240,10 +241,11 @@ void yield_in_spin() { let_others_run(false); }
 void give_way() {
   Machine& machine = this_machine();
   Processor* processor = machine.processor();
-  if (processor == nullptr || processor->turn.is_over()) return;
+  if (processor == nullptr || processor->turn.is_over() || processor->chores.any(kTracing)) return;
   Fiber* woken = take_run_next(*processor);
   if (woken == nullptr) return;
   processor->turn.pay_for_pick();
+  if (processor->chores.charge_cpu_time()) charge_cpu_time(machine, &this_fiber());
   stop_run_timer(*processor, this_fiber(), Departure::give_way);
   processor->run_timer.start(processor->switches.get() + 1);
   switch_out(machine, this_fiber(), Departure::give_way, woken);

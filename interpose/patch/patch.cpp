@@ -18,10 +18,12 @@ WEFT_LASTING bool forbidden = false;  // under the lock
 WEFT_LASTING bool prepared = false;
 WEFT_LASTING Gates gates{};
 
-bool patch_site(uintptr_t site, std::optional<Plan> (*make_plan)(const Segment&, uintptr_t)) {
+bool patch_site(uintptr_t site, SiteKind kind) {
   lock.assert_held();
   const std::optional<Segment> segment = find_segment(site);
-  const std::optional<Plan> plan = segment ? make_plan(*segment, site) : std::nullopt;
+  if (!segment) return false;
+  const std::optional<Plan> plan =
+      kind == SiteKind::spin ? plan_spin(*segment, site) : plan_site(*segment, site);
   if (!plan) return false;
 
   // A call into libc may clobber every vector register, so only the function's own are live.
@@ -58,18 +60,14 @@ const char* prepare(Gates chosen) {
 
 bool count_trap(uintptr_t site) { return counts::add_trap(site); }
 
-void redirect_site(uintptr_t site) {
+void redirect_site(uintptr_t site, SiteKind kind) {
   // Counting starts afresh unless the site itself is the obstacle. One that traps on after its
   // patch has another way in, or belongs to a library that was loaded again.
   if (!lock.try_lock()) return counts::forget_traps(site);
-  if (prepared && !forbidden && patch_site(site, plan_site)) counts::forget_traps(site);
-  lock.unlock();
-}
-
-// The instruction may be seen again, but needs no second patch. So its count goes on.
-void redirect_spin(uintptr_t address) {
-  if (!lock.try_lock()) return counts::forget_traps(address);
-  if (prepared && !forbidden) patch_site(address, plan_spin);
+  // A spin may be seen again, but needs no second patch.
+  if (prepared && !forbidden && patch_site(site, kind) && kind == SiteKind::call) {
+    counts::forget_traps(site);
+  }
   lock.unlock();
 }
 

@@ -32,6 +32,9 @@ struct Gates {
   void (*from_spin)();
 };
 
+// A `syscall`, or any instruction of a spin loop.
+enum class SiteKind : uint8_t { call, spin };
+
 // Loads the decoder and checks that code may be changed. Runs as ordinary program code, while the
 // process has one thread; again in a forked child. Returns null, or why patching is impossible.
 const char* prepare(Gates gates);
@@ -42,9 +45,7 @@ bool count_trap(uintptr_t site);
 
 // Patches the site if that is safe, while other threads may be running it. Runs inside weft on a
 // side stack, and may clobber vector registers.
-void redirect_site(uintptr_t site);
-// The same for an instruction of a spin loop.
-void redirect_spin(uintptr_t address);
+void redirect_site(uintptr_t site, SiteKind kind = SiteKind::call);
 
 // For an address inside a stub, the address in the program that has the same meaning; any other
 // address is returned as it is. Runs in signal handlers.

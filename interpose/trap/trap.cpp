@@ -54,6 +54,13 @@ bool faults_in_vain(const Fiber& fiber, const Frame& at) {
   return is_at_fault(at) && at == fiber.side().frame;
 }
 
+// No register has changed since the last signal, which found it in the same short loop.
+bool stands_still(Fiber& fiber, const signals::Context& context) {
+  const uint64_t digest = context.digest_of_vectors();
+  return std::exchange(fiber.side().vector_digest, digest) == digest &&
+         !is_at_fault(context.registers) && context.registers.repeats(fiber.side().frame);
+}
+
 // The program may have moved the thread pointer since weft last saw it. Returns the one for weft.
 uintptr_t note_thread_pointer(Fiber& fiber, uintptr_t programs) {
   if (programs == fiber.saved.thread_pointer()) {
@@ -66,7 +73,8 @@ uintptr_t note_thread_pointer(Fiber& fiber, uintptr_t programs) {
 }
 
 // Returns the thread pointer to resume with.
-uintptr_t divert_to_slow_exit(Fiber& fiber, Frame& at, uintptr_t thread_pointer) {
+uintptr_t divert_to_slow_exit(Fiber& fiber, signals::Context& context, uintptr_t thread_pointer) {
+  Frame& at = context.registers;
   if (is_in_exit(at)) {
     send_to_slow_exit(at, fiber.frame());
     return fiber.has_foreign_block() ? fiber.saved.thread_pointer() : thread_pointer;
@@ -75,7 +83,7 @@ uintptr_t divert_to_slow_exit(Fiber& fiber, Frame& at, uintptr_t thread_pointer)
     if (patch::leave_spin_stub(at) || is_in_spin_gate(at)) fiber.attend_to(kSeenSpinning);
     at.set_program_counter(landing_after_move(patch::program_address(at.program_counter())));
   }
-  if (!is_at_fault(at) && fiber.needs(kPreempt | kReconsider) && at.repeats(fiber.side().frame)) {
+  if (fiber.needs(kPreempt | kReconsider) && stands_still(fiber, context)) {
     fiber.attend_to(kSeenSpinning);
   }
   fiber.side().frame = at;
@@ -125,10 +133,10 @@ bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Conte
 }
 
 // A foreign block would not get through the gate, and the decoder needs one of glibc's.
-void patch_if_hot(Fiber& fiber, uintptr_t site, void (*redirect)(uintptr_t)) {
+void patch_if_hot(Fiber& fiber, uintptr_t site, patch::SiteKind kind) {
   if (fiber.has_foreign_block() || !patch::count_trap(site)) return;
   vectors::set_aside(fiber.side().vectors);
-  redirect(site);
+  patch::redirect_site(site, kind);
   vectors::take_back(fiber.side().vectors);
 }
 
@@ -136,15 +144,18 @@ void patch_if_hot(Fiber& fiber, uintptr_t site, void (*redirect)(uintptr_t)) {
 void note_trap(Fiber& fiber, const Call& call) {
   ++this_machine().counters.traps;
   if (call.number() != SYS_rt_sigreturn)
-    patch_if_hot(fiber, call.call_site(), patch::redirect_site);
+    patch_if_hot(fiber, call.call_site(), patch::SiteKind::call);
 }
 
 // A spin is worth a patch if it keeps other fibers waiting.
 void note_spin(Fiber& fiber, const Frame& at) {
-  if (clock_code.contains(at.program_counter()) || !any_work_queued()) return;
+  const Range own_code{reinterpret_cast<uintptr_t>(library_start),
+                       reinterpret_cast<uintptr_t>(library_end)};
+  const uintptr_t address = at.program_counter();
+  if (clock_code.contains(address) || own_code.contains(address) || !any_work_queued()) return;
   const uintptr_t pause = find_pause(at);
   if (pause == 0 && !fiber.needs(kSeenSpinning)) return;
-  patch_if_hot(fiber, pause != 0 ? pause : at.program_counter(), patch::redirect_spin);
+  patch_if_hot(fiber, pause != 0 ? pause : at.program_counter(), patch::SiteKind::spin);
 }
 
 void serve_request(const Call& call) {
@@ -178,7 +189,7 @@ void on_signal(int, siginfo_t* info, void* raw_context) {
 
   ranks::note_taken(Rank::signal_handler);
   if (handle(machine, in_program, *info, context)) {
-    resume_with = divert_to_slow_exit(*in_program, context.registers, resume_with);
+    resume_with = divert_to_slow_exit(*in_program, context, resume_with);
   } else if (in_program != nullptr) {
     in_program->enter_program();
   }

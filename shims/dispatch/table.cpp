@@ -9,6 +9,7 @@
 #include "shims/process/exec.h"
 #include "shims/signal/delivery.h"
 #include "shims/signal/kernel_queue.h"
+#include "shims/signal/samples.h"
 #include "shims/thread/scheduling.h"
 
 namespace weft {
@@ -28,6 +29,12 @@ constexpr auto kShims = [] {
 #undef CALL
   return shims;
 }();
+
+void sync_samples(Fiber& fiber) {
+  if (signals::samples_seen.load(relaxed) != 0) [[unlikely]] {
+    signals::sync_sample_mask(fiber);
+  }
+}
 
 void settle(Call& call, long result) {
   if (is_restart(result)) [[unlikely]] {
@@ -53,6 +60,7 @@ uintptr_t find_pause(const Frame& at) {
 void dispatch(Call& call) {
   assert_inside_weft();
   WEFT_ASSERT(this_fiber().is_on_side_stack(), "a shim runs on the program's stack");
+  sync_samples(this_fiber());
   const auto number = static_cast<size_t>(call.number());
   const long result = number < kShims.size() ? kShims[number](call) : pass_unknown(call);
   if (number != SYS_rt_sigreturn) settle(call, result);
@@ -91,6 +99,7 @@ void finish(Call& call) {
   if (fiber.needs(kPreempt | kReconsider)) reconsider_place(fiber, sight_at(fiber, call));
   fiber.take(kSeenSpinning);
   if (fiber.take(kGiveWay)) give_way();
+  sync_samples(fiber);
   while (!signals::deliver(fiber, call)) {
     files::stop_watching_epolls();
     signals::show_to_signalfd(fiber);

@@ -8,6 +8,7 @@
 #include "shims/signal/handler_frame.h"
 #include "shims/signal/kernel_queue.h"
 #include "shims/signal/router.h"
+#include "shims/signal/samples.h"
 #include "shims/task/threads.h"
 
 namespace weft {
@@ -81,6 +82,7 @@ long shim_sigaction(Call& call) {
     const Locked locked(signals::lock);
     old = signals::actions[signal];
     if (wanted != nullptr) {
+      if (!action.handles()) signals::stop_direct_samples(signal);
       signals::set_action(signal, action);
       if (signals::effect_of(signal) == signals::Effect::nothing) signals::discard_pending(signal);
     }

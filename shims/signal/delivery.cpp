@@ -9,15 +9,15 @@
 #include "shims/signal/handler_frame.h"
 #include "shims/signal/kernel_queue.h"
 #include "shims/signal/router.h"
+#include "shims/signal/samples.h"
 #include "shims/signal/signalfd.h"
 
 namespace weft::signals {
 namespace {
 
 // Whether a caught signal is for the fiber that it has interrupted, or else for the process.
-bool is_aimed_at(Fiber& fiber, const SignalInfo& info, bool was_running) {
+bool is_aimed_at(Fiber& fiber, const SignalInfo& info) {
   const SignalSet bit = bit_of(info.signal);
-  if (was_running && (kSamples & bit & ~state_of(fiber).mask.blocked()) != 0) return true;
   // A system call raises its signal as the process's own kill() would, which never gets this far.
   if (info.code == SI_USER) return (kRaisedByCalls & bit) != 0 && info.pid == fibers.pid();
   return info.code == SI_TKILL || (state_of(fiber).places.directed() & bit) != 0;
@@ -83,7 +83,9 @@ void act(Fiber& fiber, Frame& frame, const Fault& signal, bool forced) {
   if (effect == Effect::death || (forced && (blocked || effect != Effect::handler))) {
     die(fiber, frame, signal.info);
   }
-  if (effect == Effect::handler) run_handler(fiber, frame, action, signal);
+  if (effect != Effect::handler) return;
+  if ((action.flags & SA_RESETHAND) == 0) note_sample(signal.info);
+  run_handler(fiber, frame, action, signal);
 }
 
 }  // namespace
@@ -110,10 +112,12 @@ void take_over(Fiber& main, SignalSet mask, void (*handler)(int, siginfo_t*, voi
 void receive(Machine& machine, const SignalInfo& info, SignalSet& mask, bool was_running) {
   const SignalSet bit = bit_of(info.signal);
   Fiber* fiber = machine.fiber();
-  if ((kCaught & bit) == 0) {
+  if ((kSamples & bit) != 0 && machine.role() == Role::worker) {
+    if (!was_running || (state_of(*fiber).mask.blocked() & bit) != 0) fiber = nullptr;
+  } else if ((kCaught & bit) == 0) {
     mask |= bit;  // until its slot is free again
     unblocked_on(machine).fetch_and(~bit);
-  } else if (fiber != nullptr && !is_aimed_at(*fiber, info, was_running)) {
+  } else if (fiber != nullptr && !is_aimed_at(*fiber, info)) {
     fiber = nullptr;
   }
   if (fiber == nullptr) {

@@ -18,7 +18,7 @@ SignalSet owed_to_signalfd(Fiber& fiber);
 // Makes a bound fiber's home block what the fiber does.
 void sync_home_mask(Fiber& fiber);
 
-// What a home has unblocked for its fiber, beside kCaught. Its signal handler writes it too.
+// What an M has unblocked for its fiber, beside kCaught. A home's signal handler writes it too.
 inline std::atomic<SignalSet>& unblocked_on(Machine& machine) {
   return machine.guest.as<std::atomic<SignalSet>>();
 }

@@ -16,6 +16,7 @@
 #include "shims/report/report.h"
 #include "shims/signal/kernel_queue.h"
 #include "shims/signal/pending.h"
+#include "shims/signal/samples.h"
 #include "shims/task/threads.h"
 
 namespace weft::signals {

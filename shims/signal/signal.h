@@ -9,7 +9,7 @@
 //   router         who gets which             kernel_queue   a kernel thread's own queue
 //   delivery       the way out of weft        signalfd       the program's signalfds
 //   actions        dispositions               new_program    fork and exec
-//   handler_frame  the handler's stack
+//   handler_frame  the handler's stack        samples        a profiler's signals
 #pragma once
 
 #include "core/sched/blocking.h"
@@ -20,13 +20,8 @@ namespace weft::signals {
 // A system call raises these at its caller.
 inline constexpr SignalSet kRaisedByCalls = bit_of(SIGPIPE) | bit_of(SIGXFSZ);
 
-// The kernel sends these to the thread that is using the CPU. If they had to wait for the router,
-// those of two cores would merge.
-inline constexpr SignalSet kSamples = bit_of(SIGPROF) | bit_of(SIGVTALRM);
-
 // Never blocked or ignored on an M that runs fibers. The first two are weft's own.
-inline constexpr SignalSet kCaught =
-    bit_of(SIGURG) | bit_of(SIGSYS) | kFaults | kRaisedByCalls | kSamples;
+inline constexpr SignalSet kCaught = bit_of(SIGURG) | bit_of(SIGSYS) | kFaults | kRaisedByCalls;
 
 inline SignalState& state_of(Fiber& fiber) { return task_of(fiber).signals; }
 

@@ -42,5 +42,6 @@ Test(models, kick) { check_model("kick"); }
 Test(models, solo_mode) { check_model("solo"); }
 Test(models, sleep_of_sysmon) { check_model("monitor"); }
 Test(models, placement) { check_model("placement"); }
+Test(models, end_of_a_binding) { check_model("unbinding"); }
 
 }  // namespace weft::test

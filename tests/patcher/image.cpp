@@ -80,7 +80,8 @@ std::optional<patch::Plan> Image::patch_site(uintptr_t site) {
   const auto in_file = [&](Range range) {
     return range.empty() ? range : Range{range.begin - bias, range.end - bias};
   };
-  return patch::Plan{site, in_file(plan->overwritten), in_file(plan->hop), plan->beyond_sse};
+  return patch::Plan{site, in_file(plan->overwritten), in_file(plan->hop), plan->spin,
+                     plan->beyond_sse};
 }
 
 }  // namespace weft::test

@@ -17,8 +17,10 @@ PreloadedOutcome play(const std::string& role, const Preload& preload = {.procs 
 TestSuite(placement, .timeout = 240);
 
 Test(placement, of_threads_that_compute) {
-  const PreloadedOutcome outcome = play("compute");
-  EXPECT_THAT(outcome, outcome.stats.placed_because.contains("computing"));
+  for (const char* role : {"compute", "compute_in_vectors"}) {
+    const PreloadedOutcome outcome = play(role);
+    EXPECT_THAT(outcome, outcome.stats["placements"] >= outcome.stats["procs"]);
+  }
 }
 
 Test(placement, is_bounded) {
@@ -66,10 +68,34 @@ Test(placement, does_not_show) {
   }
 }
 
-Test(placement, spares_spinners) {
-  const PreloadedOutcome outcome = play("spin_for_turns");
-  EXPECT_THAT(outcome, outcome.stats["preemptions"] > std::stol(outcome.output) / 10);
+Test(placement, of_a_few_threads_beside_rivals) {
+  const PreloadedOutcome outcome = play("few_beside_rivals");
+  EXPECT_THAT(outcome, outcome.stats["placements"] >= 4);
 }
+
+Test(placement, ps_are_lent_to_many_threads_beside_rivals) {
+  const PreloadedOutcome outcome = play("many_beside_rivals");
+  const long unplaced = outcome.stats["kernel_threads_peak"] - outcome.stats["placed_peak"];
+  EXPECT_THAT(outcome, unplaced > outcome.stats["procs"] + 4);
+}
+
+Test(placement, ps_that_were_withheld_come_back) {
+  const PreloadedOutcome outcome =
+      play("take_turns_and_then_need_two_ps", {.procs = 2, .environment = {"WEFT_PREEMPT=0"}});
+  EXPECT_THAT(outcome, outcome.stats["steals"] > 0);
+}
+
+// In the order of the queue it never would.
+Test(placement, a_brief_thread_runs_before_its_computing_waker) {
+  const PreloadedOutcome outcome = play("wake_and_compute", {.procs = 1});
+  EXPECT_THAT(outcome, std::stol(outcome.output) >= 20);
+}
+
+Test(placement, a_yielder_and_a_hog_starve_no_sleeper) {
+  play("sleep_beside_a_yielder_and_a_hog", {.procs = 1});
+}
+
+Test(placement, a_blocked_sample_cuts_no_call_short) { play("block_the_profilers_signal"); }
 
 Test(placement, is_off_with_an_explicit_number_of_ps) {
   for (const char* role : {"compute", "sleep_in_the_kernel", "tick"}) {

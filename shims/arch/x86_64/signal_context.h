@@ -3,6 +3,7 @@
 #pragma once
 
 #include <csignal>
+#include <span>
 
 #include "core/arch/x86_64/frame.h"
 #include "core/arch/x86_64/vector_state.h"
@@ -32,6 +33,18 @@ struct Context {
   uint64_t mask = 0;
 
   [[nodiscard]] FaultRegisters fault() const { return {error, trap, fault_address}; }
+
+  // Of the x87 registers and xmm0 to xmm15, in a context that the kernel has made.
+  [[nodiscard]] uint64_t digest_of_vectors() const {
+    constexpr size_t kFirstWord = 4;
+    constexpr size_t kWords = 48;
+    uint64_t digest = 0;
+    for (const uint64_t word :
+         std::span(reinterpret_cast<const uint64_t*>(vectors) + kFirstWord, kWords)) {
+      digest = digest * 31 + word;
+    }
+    return digest;
+  }
 };
 
 // The state of a thread as the kernel would hold it. Saves the vector registers in `area`.

@@ -1,6 +1,6 @@
 // Waking idle Ms: idle.cpp, with the global queue as the only source of work. Each atomic block is
 // one hold of the idle lock. Fibers end, run for ever, or block for ever and hand their P off.
-// A searcher may nap, and a spare worker may end, at any time that the code allows.
+// A searcher may withhold the idle Ps, and a spare worker may end, at any time that the code allows.
 // sysmon's tick, which would hide a lost wake-up, is left out.
 // Once nothing moves, no P may be idle unless the queue is empty and an M is in the netpoller.
 #include "planted.pml"
@@ -9,9 +9,10 @@
 #define FIBERS 2
 #define WORKERS 3
 #define MOST_POLLERS 2
-#define NOBODY WORKERS
 
-byte queued, idle_processors = PROCS, searchers, pollers, workers, starting, napping = NOBODY;
+
+byte queued, idle_processors = PROCS, searchers, pollers, workers, starting, withheld;
+bool has_withheld;
 bool searcher_wanted, wake_poller, wake_sysmon;
 bool alive[WORKERS], searching[WORKERS], sleeper[WORKERS];
 
@@ -48,7 +49,7 @@ inline cover() {
 }
 
 inline stop_searching() {
-  UNLESS(napping_is_not_cleared, napping = (napping == me -> NOBODY : napping));
+  
   searchers = searchers - searching[me];
   searching[me] = false
 }
@@ -71,24 +72,27 @@ inline poll_now() {
   fi
 }
 
-// Its sleep always ends, so it is no step of the model.
-inline nap() {
+// Once is enough for the model. One P always stays.
+inline withhold_processors() {
   atomic {
-    searching[me] && napping == NOBODY && idle_processors != 0 && idle_processors != PROCS ->
-    napping = me
-  };
-  wake_poller = wake_poller || pollers != 0
+    searching[me] && !has_withheld -> has_withheld = true;
+    withheld = (idle_processors == PROCS -> PROCS - 1 : idle_processors);
+    idle_processors = idle_processors - withheld
+  }
 }
 
 active [WORKERS] proctype worker() {
   byte me = _pid;
   bool polls;
 end_unborn:
-  atomic { alive[me] -> starting--; search_if_wanted() };
+  atomic {
+    alive[me] -> starting--; search_if_wanted();
+    searchers = searchers + !searching[me]; searching[me] = true
+  };
 
 search:
   if
-  :: nap(); poll_now()
+  :: withhold_processors()
   :: skip
   fi;
   if
@@ -111,8 +115,8 @@ rest:
     :: else
     fi;
     stop_searching();
-    assert(napping == NOBODY || searching[napping]);  // or nobody would ever poll again
-    polls = pollers < MOST_POLLERS && pollers < idle_processors && napping == NOBODY;
+    
+    polls = pollers < MOST_POLLERS && pollers < idle_processors ;
     pollers = pollers + polls;
     sleeper[me] = !polls
   };
@@ -188,6 +192,8 @@ end:
        :: else
        fi
      }
+  :: atomic { withheld != 0 -> idle_processors = idle_processors + withheld; withheld = 0 };
+     UNLESS(returning_ps_wake_nobody, cover())
   :: timeout ->
      assert(searchers == 0 && (idle_processors == 0 || (queued == 0 && pollers != 0)));
      break

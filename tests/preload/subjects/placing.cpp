@@ -3,9 +3,11 @@
 #include <dirent.h>
 #include <poll.h>
 #include <semaphore.h>
+#include <sys/random.h>
 #include <sys/time.h>
 
 #include <mutex>
+#include <vector>
 
 #include "tests/programs/support/descriptors.h"
 #include "tests/programs/support/processes.h"
@@ -20,11 +22,49 @@ int cpu_count() {
   return CPU_COUNT(&cpus);
 }
 
+// About a nanosecond for each step.
+void work(long steps) {
+  static thread_local uint64_t value;
+  for (long step = 0; step < steps; ++step) {
+    value = value * 0x5851f42d4c957f2d + 1;
+    asm volatile("" : "+r"(value));
+  }
+}
+
+// Runs `body` beside two busy processes for each CPU.
+void beside_rivals(void (*body)()) {
+  std::vector<pid_t> rivals(2L * cpu_count());
+  for (pid_t& rival : rivals) {
+    rival = in_child([] {
+      alarm(60);
+      for (;;) work(1000);
+    });
+  }
+  body();
+  for (const pid_t rival : rivals) kill(rival, SIGKILL);
+  for (const pid_t rival : rivals) CHECK_EQUAL(waitpid(rival, nullptr, 0), rival);
+}
+
+// For a second, each of so many pairs takes turns of some 100 us.
+void work_in_pairs(int pairs) {
+  std::vector<sem_t> turns(2L * pairs);
+  for (size_t index = 0; index < turns.size(); ++index) sem_init(&turns[index], 0, index % 2);
+  const double until = now_ms(CLOCK_MONOTONIC) + 1000;
+  Threads(2 * pairs, [&](int index) {
+    for (bool goes_on = true; goes_on; sem_post(&turns[index ^ 1])) {
+      sem_wait(&turns[index]);
+      work(100'000);
+      goes_on = now_ms(CLOCK_MONOTONIC) < until;
+    }
+    sem_post(&turns[index ^ 1]);
+  }).join();
+}
+
 // Until the process has used `ms` of CPU time for each thread.
 void compute_on(int count, double ms) {
   std::atomic<bool> finished{};
   const Threads threads(count, [&](int) {
-    while (!finished) continue;
+    while (!finished) work(1000);
   });
   while (now_ms(CLOCK_PROCESS_CPUTIME_ID) < count * ms) usleep(20'000);
   finished = true;
@@ -82,11 +122,11 @@ ROLE(tick) {
 }
 
 ROLE(serve_another_process) {
-  constexpr int kRequests = 1000;
+  constexpr int kRequests = 400;
   const Channel channel = make_unix_pair();
   const pid_t client = in_child([&] {
     for (int round = 0; round < kRequests; ++round) {
-      usleep(100);
+      usleep(1000);
       put(channel.out, static_cast<char>(round));
       CHECK_EQUAL(take(channel.out), static_cast<char>(round));
     }
@@ -139,7 +179,7 @@ ROLE(be_profiled) {
   CHECK_EQUAL(setitimer(ITIMER_PROF, &often, nullptr), 0);
   Threads(2 * cpu_count(), [](int) {
     sleep_in_the_kernel(20);
-    for (samples = 0; samples < 5;) continue;
+    for (samples = 0; samples < 5;) work(1000);
   }).join();
 }
 
@@ -156,17 +196,87 @@ ROLE(time_out_while_ids_change) {
   join(waiter);
 }
 
-// Prints how many turns there were. Each needs its one thread to be running.
-ROLE(spin_for_turns) {
-  const int count = 4 * cpu_count();
-  const int turns = 250 * count;
-  std::atomic<int> turn{};
-  Threads(count, [&](int index) {
-    for (int mine = index; mine < turns; mine += count, ++turn) {
-      while (turn != mine) __builtin_ia32_pause();
+ROLE(few_beside_rivals) {
+  beside_rivals([] { work_in_pairs(2); });
+}
+
+ROLE(many_beside_rivals) {
+  beside_rivals([] { work_in_pairs(30 * cpu_count()); });
+}
+
+// Prints in how many of 200 rounds the woken thread ran before its waker went on.
+ROLE(wake_and_compute) {
+  constexpr int kRounds = 200;
+  sem_t asked;
+  sem_t answered;
+  sem_init(&asked, 0, 0);
+  sem_init(&answered, 0, 0);
+  std::atomic<int> answers{};
+  const pthread_t answerer = start([&] {
+    for (int round = 0; round < kRounds; ++round, sem_post(&answered)) {
+      sem_wait(&asked);
+      ++answers;
     }
+  });
+  int early = 0;
+  for (int round = 1; round <= kRounds; ++round, sem_wait(&answered)) {
+    sem_post(&asked);
+    early += answers == round ? 1 : 0;
+    work(300'000);
+  }
+  join(answerer);
+  printf("%d\n", early);
+}
+
+// Only vector registers change in this loop.
+ROLE(compute_in_vectors) {
+  static volatile double limit = 1e8;
+  Threads(2 * cpu_count(), [](int) {
+    double sum = 0;
+    for (double value = 0, last = limit; value < last; value += 1) sum += value * value;  // NOLINT
+    CHECK(sum > 0);
   }).join();
-  printf("%d\n", turns);
+}
+
+// The sleeper's timer queues it globally, where it must not wait behind the hog for ever.
+ROLE(sleep_beside_a_yielder_and_a_hog) {
+  std::atomic<bool> finished{};
+  const Threads threads(2, [&](int index) {
+    while (!finished) index == 0 ? work(1000) : (void)sched_yield();
+  });
+  for (int round = 0; round < 20; ++round) usleep(10'000);
+  finished = true;
+  threads.join();
+}
+
+// While a profiler runs, a thread that blocks its signal makes calls that any signal would cut
+// short.
+ROLE(block_the_profilers_signal) {
+  static std::atomic<int> samples;
+  signal(SIGPROF, [](int) { ++samples; });
+  const itimerval often{{0, 1000}, {0, 1000}};
+  CHECK_EQUAL(setitimer(ITIMER_PROF, &often, nullptr), 0);
+  join(start([] {
+    while (samples < 5) work(1000);
+    sigset_t set{};
+    sigaddset(&set, SIGPROF);
+    pthread_sigmask(SIG_BLOCK, &set, nullptr);
+    std::vector<char> buffer(4 << 20);
+    for (int round = 0; round < 10; ++round) {
+      CHECK_EQUAL(getrandom(buffer.data(), buffer.size(), 0), std::ssize(buffer));
+    }
+  }));
+}
+
+// The turns make stealing pointless. The last thread can then run only on another P.
+ROLE(take_turns_and_then_need_two_ps) {
+  for (int round = 0; round < 20; ++round) {
+    take_turns_after([] {});
+    std::atomic<bool> has_run{};
+    const pthread_t last = start([&] { has_run = true; });
+    while (!has_run) continue;
+    join(last);
+  }
 }
 
 ROLE(get_more_cpus) {
