@@ -263,8 +263,8 @@ void pay_for_write(Partner partner) {
   if (machine.is_placed() && !is_local) places::note_serving(machine);
   if (processor == nullptr || processor->turn.pay_for_transfer(is_local)) return;
   Fiber& fiber = this_fiber();
-  fiber.habits.note_wait();
   if (!processor->has_work() && global.ready.size() == 0) return;
+  fiber.habits.note_wait();
   // It would wait alone, if its client did not answer at once.
   if (partner == Partner::same_client) places::add_evidence(fiber, Cause::waiting_alone);
   switch_out(machine, fiber, Departure::yield, take_quickly(*processor));

@@ -216,6 +216,11 @@ OpenFile* add_created(int fd, FileKind kind, bool nonblocking, uint64_t generati
   return file;
 }
 
+bool is_unknown(int fd) {
+  const Slot* slot = existing_slot(fd);
+  return slot != nullptr && slot->load(relaxed) == 0 && !own::contains(fd);
+}
+
 long first_in_use(unsigned first, unsigned last) {
   long found = own::first_from(first);
   if (found > last) found = -1;

@@ -58,6 +58,9 @@ class Closing {
 // that call. The result is only good for hints, and may be null.
 OpenFile* add_created(int fd, FileKind kind, bool nonblocking, uint64_t generation);
 
+// No call has needed to know what this number is, and it is not one of weft's.
+bool is_unknown(int fd);
+
 // The lowest number from `first` to `last` that has a record or is hidden, or -1.
 long first_in_use(unsigned first, unsigned last);
 

@@ -282,7 +282,14 @@ void share_rights(const msghdr& message) {
   return request;
 }
 
-long read_file(Call& call) { return transfer(call, {kInput, lone_buffer(call)}); }
+// A placed fiber need not find out what it reads from, as the sockets that the process has made
+// are known. A terminal that wants job control refuses, and is then read the long way.
+long read_file(Call& call) {
+  if (files::prefers_kernel() && files::is_unknown(call.arg<int>(0))) {
+    if (const long result = pass(call); result != -EIO) return result;
+  }
+  return transfer(call, {kInput, lone_buffer(call)});
+}
 
 // Not by its route, which would tell a bound fiber nothing.
 [[gnu::noinline]] bool is_anonymous_inode(int fd) {
