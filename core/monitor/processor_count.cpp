@@ -6,6 +6,7 @@
 #include "core/config/usable_cpus.h"
 #include "core/model/global_queue.h"
 
+#include "core/observe/stats.h"
 #include "core/sched/idle.h"
 #include "core/sched/places.h"
 
@@ -50,8 +51,10 @@ void ProcessorCount::review(Nanos time) {
   load_ = {};
   const bool has_rivals =
       2 * held_for >= tuning::kReviewPeriod && 2 * tuning::kProcessorsPerRival * lost >= held_for;
-  const bool are_few = demand <= tuning::most_of_a_few(for_cpus_) / 2;
-  if (std::exchange(had_rivals_, has_rivals) && has_rivals && are_few) places::note_rivals();
+  // While threads are being started, a few may be the first of many.
+  const uint64_t started = has_rivals ? stats::totals().fibers_started : 0;
+  const bool is_steady = std::exchange(started_beside_rivals_, started) == started && has_rivals;
+  if (is_steady && demand <= tuning::most_of_a_few(for_cpus_) / 2) places::note_rivals();
   const bool would_help = time >= withheld_at_ + tuning::kSampleInterval &&
                           (!places::has_crowd() || places::any_placed());
   const size_t wanted =

@@ -38,7 +38,7 @@ class ProcessorCount {
 
   Nanos spun_at_ = 0;
   Nanos withheld_at_ = 0;
-  bool had_rivals_ = false;  // at the last review
+  uint64_t started_beside_rivals_ = 0;  // fibers, at the last review; 0 if it found no rivals
 };
 
 }  // namespace weft
