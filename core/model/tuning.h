@@ -43,7 +43,7 @@ inline constexpr uint8_t kHalvingsForSpin = 3;
 // The number of Ps.
 
 // Ps are lent by what they have got in this time, which is a few of the kernel's slices:
-// compute+tasks.
+// compute+tasks. An unused stack is kept as long: memory-after-burst.
 inline constexpr Nanos kReviewPeriod = 16 * kMillisecond;
 // The kernel shares the cores by thread. With so many Ps for each thread that competes with them,
 // their fibers get four fifths of the cores if they need it: compute+tasks, phases+neighbour.
@@ -93,7 +93,10 @@ inline constexpr uint32_t kDirectWakesToUnwatch = 32;
 // back: hackbench.
 inline constexpr uint32_t kUnheededToUnwatch = 4;
 
-// For how long a kernel thread or a stack that is not needed is kept, at least: spawn 100 against
+// One in so many polls of a placed fiber's takes its files out of the netpoller: tcp-poll 2.
+inline constexpr uint32_t kOddsOfLongWay = 256;
+
+// For how long a kernel thread or a record that is not needed is kept, at least: disk 32 against
 // the count of threads in the scale benchmark.
 inline constexpr Nanos kSpareLifetime = kSecond;
 

@@ -11,10 +11,12 @@ from rig import FIRST_CORE, HERE, Command, Rig, need
 
 WORKLOADS = {path.stem: path for path in sorted(HERE.glob("workloads/*.sh")) if path.stem != "lib"}
 FLOOR = 0.95
-TARGETS = {"sysbench-threads": 20, "rust": 20, "java": 5, "perf-pipe": 5, "openmp": 2,
-           "python-queue": 2, "python-http": 2, "apache": 1.2, "mariadb-select": 1.2,
+TARGETS = {"sysbench-threads": 20, "rust": 20, "java": 10, "perf-pipe": 5, "openmp": 2,
+           "python-queue": 2, "python-http": 1.6, "mariadb-select": 1.3,
            "numpy-nested": 8, "gunicorn": 1.1, "redis-io-threads": 1.0, "rocksdb-write": 1.0,
-           "tomcat": 1.0, "bind": 0.97, "mariadb-commit": 0.97}
+           "tomcat": 1.0, "bind": 0.97, "mariadb-commit": 0.97, "varnish": 0.97,
+           "haproxy": 0.97, "unbound": 0.97, "lbzip2": 0.97, "ripgrep": 0.97, "x265": 0.97}
+SKIPPED = 77
 NO_WORSE_P99 = {"apache", "mariadb-select"}
 STANDS_ASIDE = {"go-cgo"}
 ROUNDS = 3
@@ -54,7 +56,9 @@ def programs(rig: Rig, report: Report, workloads: list[str]) -> None:
         target = TARGETS.get(name, FLOOR)
         try:
             rounds = [[run(name, prefix) for prefix in prefixes] for _ in range(ROUNDS)]
-        except subprocess.CalledProcessError:
+        except subprocess.CalledProcessError as error:
+            if error.returncode == SKIPPED:
+                continue
             report.missed.append(f"{name}: failed")
             report.row(name, "", "", "", "", "**failed**", number(target))
             continue

@@ -187,8 +187,9 @@ class SelectSet {
 template <class Set>
 long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout, Mask mask) {
   // Now and then a placed fiber goes the long way, which takes its files out of the netpoller.
-  constexpr uint32_t kOddsOfLongWay = 256;
-  const bool blocks = mask.lets_kernel_wait() && this_machine().random.below(kOddsOfLongWay) != 0;
+
+  const bool blocks =
+      mask.lets_kernel_wait() && this_machine().random.below(tuning::kOddsOfLongWay) != 0;
   if (!files::may_intervene() || blocks || !set.save()) {
     mask.apply();
     return timeout.wait_in_kernel(call);

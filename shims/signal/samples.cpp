@@ -11,11 +11,12 @@ namespace {
 constinit std::atomic<SignalSet> direct{0};
 
 // A home blocks them, so the kernel would give its samples to a worker.
-bool some_fiber_is_at_home() {
+size_t fibers_at_home() {
+  size_t count = 0;
   for (const Machine& machine : machines) {
-    if (machine.role() == Role::home && machine.fiber() != nullptr) return true;
+    count += machine.role() == Role::home && machine.fiber() != nullptr ? 1 : 0;
   }
-  return false;
+  return count;
 }
 
 void make_workers_sync() {
@@ -31,8 +32,7 @@ void make_workers_sync() {
 
 void note_sample(const SignalInfo& info) {
   const SignalSet bit = bit_of(info.signal) & kSamples;
-  if (info.code != SI_KERNEL || (bit & ~direct.load(relaxed)) == 0 || some_fiber_is_at_home())
-    return;
+  if (info.code != SI_KERNEL || (bit & ~direct.load(relaxed)) == 0 || fibers_at_home() != 0) return;
   samples_seen.fetch_or(bit);
   direct.fetch_or(bit);
   make_workers_sync();
