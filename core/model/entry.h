@@ -18,7 +18,7 @@ enum AttentionBit : uint32_t {
   kPreempt = 2,
   kGoHome = 4,                      // another fiber has bound this one
   kFullExit = ATTENTION_FULL_EXIT,  // there is more to do or to restore than the quick exit does
-  kFaultsInVain = 16,               // preempted in one page fault twice in a row
+  kFaultsInVain = 16,               // interrupted in one page fault again and again
   kReconsider = 32,                 // it may be due for another place
   kGiveWay = 64,                    // to the fiber that it has woken
   kMayUnbind = 128,                 // its kernel state may be the process's again
@@ -50,9 +50,10 @@ struct SideArea {
   Guest<16 << 10> scratch;                 // for whichever shim is running, so of any type
   std::array<std::byte, kPageSize> guard;  // only the checked build makes it one
   // weft runs here whenever the program has made a system call or got a signal.
-  std::array<std::byte, (28 << 10) - sizeof(Frame) - 16> stack;
+  std::array<std::byte, (28 << 10) - sizeof(Frame) - 32> stack;
   Frame frame;
   alignas(16) uintptr_t foreign_block;  // see Entry::set_foreign_block()
+  uint64_t repeated_faults;             // kicks in a row that have found it at one page fault
   uint64_t vector_digest;               // at the last preemption
 };
 static_assert(sizeof(SideArea) == 64 << 10 && offsetof(SideArea, guard) % kPageSize == 0);

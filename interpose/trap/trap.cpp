@@ -49,9 +49,13 @@ bool accept_kick(Machine& machine, const SignalInfo& info) {
 }
 
 // A signal withdraws the request that a userfaultfd's server would have read, so a fault that is
-// always preempted may never be served. The side frame still holds the last preemption.
+// always preempted may never be served. The side frame still holds the last kick.
+// An ordinary fault may come twice too, as when each fork protects its page again.
 bool faults_in_vain(const Fiber& fiber, const Frame& at) {
-  return is_at_fault(at) && at == fiber.side().frame;
+  constexpr uint64_t kRepeats = 4;
+  SideArea& side = fiber.side();
+  side.repeated_faults = is_at_fault(at) && at == side.frame ? side.repeated_faults + 1 : 0;
+  return side.repeated_faults >= kRepeats;
 }
 
 // No register has changed since the last signal, which found it in the same short loop.

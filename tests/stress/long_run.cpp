@@ -1,5 +1,6 @@
 // `make stress`: cycles through the storms and the properties under chaos, with new seeds and each
-// number of Ps, and then looks for leaks. It stops at the first failure.
+// number of Ps, and with the default settings, which chaos would override. Then it looks for leaks.
+// It stops at the first failure.
 #include <chrono>
 #include <iostream>
 #include <random>
@@ -19,16 +20,15 @@ void require(const Verdict& verdict) {
   exit(1);
 }
 
-void run_cycle(long seed, int procs) {
-  const Preload chaos = under_chaos(procs, seed);
+void run_cycle(long seed, const Preload& preload) {
   for (const std::string& name : cases_in("storms")) {
-    require(run_storm(name, seed, kStormMilliseconds, chaos));
+    require(run_storm(name, seed, kStormMilliseconds, preload));
   }
   for (const std::string& name : cases_in("properties")) {
     for (int index = 0; index < kSeedsPerProperty; ++index) {
       const Trial property{
           "properties", name, {assignment("SEED", seed * kSeedsPerProperty + index)}};
-      require(compare_with(property.natively(), property, chaos));
+      require(compare_with(property.natively(), property, preload));
     }
   }
 }
@@ -36,9 +36,11 @@ void run_cycle(long seed, int procs) {
 void cycle_for(std::chrono::minutes duration, long seed) {
   using Clock = std::chrono::steady_clock;
   for (const auto end = Clock::now() + duration; Clock::now() < end; ++seed) {
-    const int procs = kProcCounts[seed % kProcCounts.size()];
-    std::cout << "storms and properties, seed " << seed << ", " << procs << " Ps" << std::endl;
-    run_cycle(seed, procs);
+    const size_t index = seed % (kProcCounts.size() + 1);
+    const int procs = index < kProcCounts.size() ? kProcCounts[index] : 0;
+    std::cout << "storms and properties, seed " << seed << ", "
+              << (procs != 0 ? std::to_string(procs) + " Ps" : "default settings") << std::endl;
+    run_cycle(seed, procs != 0 ? under_chaos(procs, seed) : Preload{.procs = 0});
   }
 }
 
