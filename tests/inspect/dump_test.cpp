@@ -58,6 +58,15 @@ Test(dump, unwinds_running_and_preempted_fibers) {
                           "2\n");
 }
 
+Test(dump, unwinds_fibers_in_a_patched_spin_wait) {
+  Session().expect_output(
+      admit("spin-wait", "weft run --procs 1") +
+          until_dump_has("1 runnable, 1 running, 1 waiting") +
+          "until [ $(grep -A1 weft_spin_gate dump | grep -c ' spin_wait at ') = 2 ]; do "
+          "weft dump $pid >dump; done; grep -c '\"spinner\"' dump",
+      "2\n");
+}
+
 Test(dump, groups_a_hundred_thousand_fibers) {
   Session().expect_output(admit("crowd 100000") + until_dump_has("^100000 fibers waiting (cond)") +
                               "grep -c ' wait_for_good at ' dump; "

@@ -4,6 +4,7 @@
 //   stuck        has a lock cycle, and a thread in each other kind of wait
 //   crowd N      has N threads that wait on a condition variable
 //   spin         has two threads that compute
+//   spin-wait    has two threads that wait in a loop
 //   orphans      has a thread that outlives the main one
 // These end, with "ok" if all is well:
 //   sensitive    until the file "stop" appears, checks that no call is cut short or signal lost
@@ -90,9 +91,15 @@ static void* wait_for_good(void*) {
   return NULL;
 }
 
+// A register changes all the time, so this is never taken for a spin-wait.
 static void* compute(void*) {
-  for (++arrived; !stopping;) {
-  }
+  register long turns = 0;
+  for (++arrived; !stopping;) ++turns;
+  return (void*)turns;
+}
+
+static void* spin_wait(void*) {
+  for (++arrived; !stopping;) __builtin_ia32_pause();
   return NULL;
 }
 
@@ -189,9 +196,8 @@ static void stay(const char* mode, long count) {
   if (strcmp(mode, "crowd") == 0) {
     for (long i = 0; i < count; ++i) start("one of many", wait_for_good);
     await_arrivals(count);
-  } else if (strcmp(mode, "spin") == 0) {
-    start("spinner", compute);
-    start("spinner", compute);
+  } else if (strcmp(mode, "spin") == 0 || strcmp(mode, "spin-wait") == 0) {
+    for (int i = 0; i < 2; ++i) start("spinner", strcmp(mode, "spin") == 0 ? compute : spin_wait);
     await_arrivals(2);
   } else if (strcmp(mode, "orphans") == 0) {
     start("orphan", wait_for_good);
