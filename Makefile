@@ -7,6 +7,9 @@ LIBRARY := $(BUILD)/libweft.so
 WARNINGS := -Wall -Wextra -Wshadow -Werror
 COMMON_FLAGS := -std=c++20 -I. -I$(BUILD)/generated -g $(WARNINGS) -DWEFT_VERSION='"$(VERSION)"'
 
+# The library maps Zydis itself, from where the linker would find it.
+ZYDIS_FOLDER := $(abspath $(dir $(shell $(CC) -print-file-name=libZydis.so)))
+
 # The library runs between two instructions of the program, on the program's TLS. So it touches no
 # vector register, no stack canary and no C++ run time.
 LIBRARY_FLAGS := $(COMMON_FLAGS) -O3 -flto=auto -fPIC -fvisibility=hidden -fno-plt \
@@ -14,7 +17,7 @@ LIBRARY_FLAGS := $(COMMON_FLAGS) -O3 -flto=auto -fPIC -fvisibility=hidden -fno-p
   -mmemcpy-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
   -mmemset-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables \
-  -DBOOST_DISABLE_ASSERTS
+  -DBOOST_DISABLE_ASSERTS -DWEFT_ZYDIS_FOLDER='"$(ZYDIS_FOLDER)"'
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(wildcard $(1)/*.cpp $(1)/*.S))
 objects_under = $(foreach folder,$(sort $(shell find $(1) -type d)),$(call objects_of,$(folder)))

@@ -1,8 +1,5 @@
 #include "interpose/activation/activate.h"
 
-#include <sys/rseq.h>
-
-#include <algorithm>
 #include <cerrno>
 
 #include "core/base/hash.h"
@@ -11,6 +8,7 @@
 #include "core/config/usable_cpus.h"
 #include "core/monitor/start.h"
 #include "core/resources/own_descriptors.h"
+#include "interpose/activation/program_rseq.h"
 #include "interpose/activation/reset.h"
 #include "interpose/arch/x86_64/gate.h"
 #include "interpose/arch/x86_64/glibc.h"
@@ -35,10 +33,6 @@ WEFT_EXPORT(int, pthread_cond_signal, (pthread_cond_t*));
 WEFT_EXPORT(int, pthread_cond_broadcast, (pthread_cond_t*));
 WEFT_EXPORT(int, pthread_cancel, (pthread_t));
 
-// glibc 2.35 and later register an rseq area for each thread.
-[[gnu::weak, gnu::visibility("default")]] extern const ptrdiff_t rseq_offset asm("__rseq_offset");
-[[gnu::weak, gnu::visibility("default")]] extern const unsigned rseq_size asm("__rseq_size");
-
 namespace {
 
 WEFT_LASTING bool wakers_are_diverted = false;  // a forked child inherits the patches
@@ -50,23 +44,10 @@ uint32_t choose_procs() {
 }
 
 void use_vdso_clock() {
-  void* vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
-  if (void* function = vdso != nullptr ? dlsym(vdso, "__vdso_clock_gettime") : nullptr) {
+  if (const uintptr_t function = patch::find_in_vdso("__vdso_clock_gettime")) {
     read_clock_quickly = reinterpret_cast<ClockReader>(function);
     clock_code = patch::vdso_code();
   }
-}
-
-// The kernel's area belongs to a kernel thread. Once it is gone, glibc registers no more of them.
-rseq* registered_rseq() {
-  if (&rseq_size == nullptr || rseq_size == 0) return nullptr;
-  auto* area = reinterpret_cast<rseq*>(thread_pointer() + rseq_offset);
-  return static_cast<int32_t>(area->cpu_id) < 0 ? nullptr : area;
-}
-
-bool change_rseq(rseq* area, int flags) {
-  return area == nullptr ||
-         sys::call(SYS_rseq, area, std::max(rseq_size, 32U), flags, RSEQ_SIG) == 0;
 }
 
 template <class Function, class Replacement>
@@ -80,7 +61,7 @@ bool divert(Function*& real, Replacement* replacement) {
 // Only these can end an exported wait. So they must also catch the callers that pass the exports
 // by: glibc itself, RTLD_DEEPBIND libraries, and lookups in libc's own handle.
 bool divert_wakers() {
-  wakers_are_diverted = wakers_are_diverted ||
+  wakers_are_diverted = wakers_are_diverted || locks_are_wrapped ||
                         (divert(libc.pthread_cond_signal, weft_export_pthread_cond_signal) &&
                          divert(libc.pthread_cond_broadcast, weft_export_pthread_cond_broadcast) &&
                          divert(libc.pthread_cancel, weft_export_pthread_cancel));
@@ -91,6 +72,7 @@ bool divert_wakers() {
 // blocked, and `mask` is what the program had.
 const char* prepare(SignalSet& mask) {
   if (const char* obstacle = find_obstacle()) return obstacle;
+  if (program_rseq::is_used()) return "the program uses restartable sequences";
   if (!trap_system_calls(false)) return "the kernel has no Syscall User Dispatch (Linux 5.11)";
   if (!reset_all_state() || !wait_table::prepare()) return "out of memory";
   if (const char* problem = vectors::probe()) return problem;
@@ -99,17 +81,16 @@ const char* prepare(SignalSet& mask) {
   }
   if (!shared_memory::scan()) return "/proc/self/maps cannot be read";
   if (!CondFlags::learn_layout()) return "glibc's condition variables have an unknown layout";
+  survey_libc();
   if (!divert_wakers()) return "glibc's functions cannot be diverted";
-  rseq* const area = registered_rseq();
-  if (!change_rseq(area, RSEQ_FLAG_UNREGISTER)) return "the kernel refuses to unregister rseq";
+  if (!program_rseq::suspend()) return "the kernel refuses to unregister rseq";
   use_vdso_clock();
-  note_general_wrappers();
   const SignalSet all = ~0UL;
   sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all);
   const char* problem = prepare_scheduler(choose_procs());
   if (problem != nullptr) {
     own::close_all();
-    change_rseq(area, 0);
+    program_rseq::resume();
     sys::set_signal_mask(SIG_SETMASK, mask);
   }
   return problem;
@@ -118,6 +99,7 @@ const char* prepare(SignalSet& mask) {
 void take_over(SignalSet mask) {
   Fiber& main = this_fiber();
   adopt_main_thread(main, reinterpret_cast<uint32_t*>(&own_tid()));
+  program_rseq::end_for_good();
   stacks::prepare();
   signals::take_over(main, mask, on_signal, weft_signal_return);
   report::state = report::State::active;

@@ -30,7 +30,7 @@ void await_release(Barrier& barrier, uint32_t arrival) {
 
 WEFT_EXPORT(int, pthread_barrier_wait, (pthread_barrier_t * address)) {
   auto& barrier = *reinterpret_cast<Barrier*>(address);
-  if (calling_fiber() == nullptr || barrier.shared != 0) return libc.pthread_barrier_wait(address);
+  if (fiber_to_serve() == nullptr || barrier.shared != 0) return libc.pthread_barrier_wait(address);
   const uint32_t size = barrier.size;
   const uint32_t last = kRestartNear - kRestartNear % size;
   uint32_t arrival = 0;

@@ -11,7 +11,7 @@ WEFT_LASTING std::atomic<bool> program_cancels{false};
 
 WEFT_EXPORT(int, pthread_cancel, (pthread_t thread)) {
   program_cancels.store(true);
-  if (!is_active()) return libc.pthread_cancel(thread);
+  if (!is_active() || locks_are_wrapped) return libc.pthread_cancel(thread);
   const int32_t tid = tid_in(thread);  // the thread block may be gone once it is cancelled
   const int error = libc.pthread_cancel(thread);
   if (error != 0 || tid <= 0) return error;

@@ -25,7 +25,7 @@ wait_table::Key key_of(const pthread_cond_t* cond) {
 
 // The fiber that is to wait in the table, or null if the wait is glibc's.
 Fiber* waiter_for(pthread_cond_t* cond, const pthread_mutex_t* mutex) {
-  Fiber* fiber = calling_fiber();
+  Fiber* fiber = fiber_to_serve();
   return fiber != nullptr && !CondFlags(cond).is_shared() && PlainMutex::is_plain(mutex) ? fiber
                                                                                          : nullptr;
 }
@@ -159,14 +159,14 @@ WEFT_EXPORT(int, pthread_cond_clockwait,
 
 // Both read the cond before any wake, after which it may be gone.
 WEFT_EXPORT(int, pthread_cond_signal, (pthread_cond_t * cond)) {
-  if (!is_active()) return libc.pthread_cond_signal(cond);
+  if (!is_active() || locks_are_wrapped) return libc.pthread_cond_signal(cond);
   const bool glibc_has_waiters = CondFlags(cond).has_waiters();
   if (wake_in_table(cond, 1) > 0 || !glibc_has_waiters) return 0;
   return libc.pthread_cond_signal(cond);
 }
 
 WEFT_EXPORT(int, pthread_cond_broadcast, (pthread_cond_t * cond)) {
-  if (!is_active()) return libc.pthread_cond_broadcast(cond);
+  if (!is_active() || locks_are_wrapped) return libc.pthread_cond_broadcast(cond);
   if (CondFlags(cond).has_waiters()) libc.pthread_cond_broadcast(cond);
   wake_in_table(cond, wait_table::kEveryone);
   return 0;

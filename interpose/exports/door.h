@@ -4,6 +4,7 @@
 
 #include "core/model/fiber.h"
 #include "interpose/arch/x86_64/gate.h"
+#include "interpose/libc/libc.h"
 #include "interpose/trap/trap.h"
 #include "shims/report/report.h"
 
@@ -18,6 +19,9 @@ inline Fiber* calling_fiber() {
   Anchor* anchor = read_anchor_word();
   return anchor != nullptr && anchor->in_program() ? static_cast<Fiber*>(anchor) : nullptr;
 }
+
+// The same, for an export that would answer without the next definition of its function.
+inline Fiber* fiber_to_serve() { return locks_are_wrapped ? nullptr : calling_fiber(); }
 
 // For what calling_fiber() has given. False, and not inside weft, if a signal handler has forked
 // since and this is the child.

@@ -11,9 +11,10 @@ namespace {
 using weft::libc;
 
 // Out of line, so that every other call costs a comparison and a jump.
-[[gnu::noinline]] long call_and_watch(long number, long a, long b, long c, long d, long e) {
+template <class Make>
+[[gnu::noinline]] long call_and_watch(long number, long a, long b, long c, Make make) {
   weft::ensure_configured();  // it makes calls that the filter may forbid
-  const long result = libc.syscall(number, a, b, c, d, e, 0L);
+  const long result = make();
   if (result < 0 || weft::report::state == weft::report::State::active) return result;
   if (const auto judgement = weft::filters::judge(number, {a, b, c})) {
     weft::filters::remember(*judgement);
@@ -25,7 +26,8 @@ long watch_if_filter(long number, long a, long b, long c, long d, long e) {
   if (static_cast<int>(number) == SYS_prctl && static_cast<int>(a) != PR_SET_SECCOMP) {
     return libc.syscall(number, a, b, c, d, e);
   }
-  return call_and_watch(static_cast<int>(number), a, b, c, d, e);
+  return call_and_watch(static_cast<int>(number), a, b, c,
+                        [=] { return libc.syscall(number, a, b, c, d, e, 0L); });
 }
 
 }  // namespace
@@ -33,7 +35,8 @@ long watch_if_filter(long number, long a, long b, long c, long d, long e) {
 // Variadic integers arrive where named ones would.
 WEFT_EXPORT(int, prctl, (int option, long a, long b, long c, long d)) {
   if (option != PR_SET_SECCOMP) return libc.prctl(option, a, b, c, d);
-  return static_cast<int>(call_and_watch(SYS_prctl, option, a, b, c, d));
+  return static_cast<int>(
+      call_and_watch(SYS_prctl, option, a, b, [=] { return libc.prctl(option, a, b, c, d); }));
 }
 
 WEFT_EXPORT(WEFT_NO_PROLOGUE long, syscall, ()) {

@@ -5,7 +5,7 @@
 namespace weft {
 
 WEFT_EXPORT(int, pthread_mutex_lock, (pthread_mutex_t * mutex)) {
-  if (calling_fiber() == nullptr || !PlainMutex::is_plain(mutex)) {
+  if (fiber_to_serve() == nullptr || !PlainMutex::is_plain(mutex)) {
     return forward_for(mutex, libc.pthread_mutex_lock, mutex);
   }
   PlainMutex(mutex).lock();
@@ -14,7 +14,7 @@ WEFT_EXPORT(int, pthread_mutex_lock, (pthread_mutex_t * mutex)) {
 }
 
 WEFT_EXPORT(int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
-  if (calling_fiber() == nullptr || !PlainMutex::is_plain(mutex)) {
+  if (fiber_to_serve() == nullptr || !PlainMutex::is_plain(mutex)) {
     return chaos_may_switch(forward_for(mutex, libc.pthread_mutex_unlock, mutex));
   }
   --mutex->__data.__nusers;

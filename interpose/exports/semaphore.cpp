@@ -80,7 +80,7 @@ int fail_with(int error) {
 
 WEFT_EXPORT(int, sem_wait, (sem_t * address)) {
   Semaphore& semaphore = semaphore_at(address);
-  Fiber* fiber = calling_fiber();
+  Fiber* fiber = fiber_to_serve();
   if (fiber == nullptr || semaphore.shared != 0) return libc.sem_wait(address);
   Cancellation cancellation = test_cancellation(*fiber);
   if (semaphore.try_take(0)) return 0;
@@ -97,7 +97,7 @@ WEFT_EXPORT(int, sem_wait, (sem_t * address)) {
 
 WEFT_EXPORT(int, sem_post, (sem_t * address)) {
   Semaphore& semaphore = semaphore_at(address);
-  if (calling_fiber() == nullptr || semaphore.shared != 0) return libc.sem_post(address);
+  if (fiber_to_serve() == nullptr || semaphore.shared != 0) return libc.sem_post(address);
   uint64_t seen = semaphore.state.load(relaxed);
   do {
     if (static_cast<uint32_t>(seen) == SEM_VALUE_MAX) return fail_with(EOVERFLOW);

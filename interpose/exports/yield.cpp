@@ -7,7 +7,7 @@ namespace weft {
 
 WEFT_EXPORT(int, sched_yield, ()) {
   bool has_switched = false;
-  try_inside_weft([&] { has_switched = yield(); });
+  if (!locks_are_wrapped) try_inside_weft([&] { has_switched = yield(); });
   return has_switched ? 0 : libc.sched_yield();
 }
 

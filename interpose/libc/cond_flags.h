@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <span>
 
+#include "interpose/objects/symbols.h"
+
 namespace weft {
 
 class CondFlags {
@@ -15,11 +17,11 @@ class CondFlags {
   // At activation: finds the word, which moved in glibc 2.41. False if it cannot.
   static bool learn_layout() {
     pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    WEFT_GLIBCS(pthread_condattr_init)(&attributes);
+    WEFT_GLIBCS(pthread_condattr_setpshared)(&attributes, PTHREAD_PROCESS_SHARED);
+    WEFT_GLIBCS(pthread_condattr_setclock)(&attributes, CLOCK_MONOTONIC);
     pthread_cond_t cond{};
-    pthread_cond_init(&cond, &attributes);
+    WEFT_GLIBCS(pthread_cond_init)(&cond, &attributes);
     const std::span<uint32_t> words = words_of(&cond);
     index = std::ranges::find(words, kShared | kMonotonic) - words.begin();
     return index < words.size();

@@ -10,12 +10,14 @@
 #include "core/base/lasting.h"
 #include "core/base/range.h"
 #include "interpose/arch/x86_64/glibc.h"
+#include "interpose/objects/objects.h"
+#include "interpose/objects/symbols.h"
 
 namespace weft {
 namespace {
 
 WEFT_LASTING bool loaded = false;
-constinit std::array<Range, 2> general_wrappers{};
+WEFT_LASTING std::array<Range, 3> general_wrappers{};
 
 template <auto Member, class Result, class... Args>
 Result load_and_call(Args... args) noexcept {
@@ -51,13 +53,9 @@ void* find_next(const char* name, const char* version) {
   return nearest == exact || object_of(nearest) == object_of(exact) ? exact : nearest;
 }
 
-Range code_of(const char* name, const char* version) {
-  void* function = dlvsym(RTLD_NEXT, name, version);
-  Dl_info info{};
-  void* symbol = nullptr;
-  if (dladdr1(function, &info, &symbol, RTLD_DL_SYMENT) == 0 || symbol == nullptr) return {};
-  const auto begin = reinterpret_cast<uintptr_t>(function);
-  return {begin, begin + static_cast<const Elf64_Sym*>(symbol)->st_size};
+template <class... Functions>
+bool any_is_wrapped(Functions*... next) {
+  return (!patch::in_libc(reinterpret_cast<uintptr_t>(next)) || ...);
 }
 
 }  // namespace
@@ -66,7 +64,12 @@ WEFT_LASTING Libc libc = {
 #define EXPORT(name, version, older) load_and_call<&Libc::name>,
 #include "interpose/arch/x86_64/exports.def"
 #undef EXPORT
+#define OLD_EXPORT(name) load_and_call<&Libc::old_##name>,
+#include "interpose/arch/x86_64/old_exports.def"
+#undef OLD_EXPORT
 };
+
+WEFT_LASTING bool locks_are_wrapped = false;
 
 void ensure_loaded() {
   if (loaded) return;
@@ -75,11 +78,21 @@ void ensure_loaded() {
   libc.name = reinterpret_cast<decltype(libc.name)>(find_next(#name, #version));
 #include "interpose/arch/x86_64/exports.def"
 #undef EXPORT
+#define OLD_EXPORT(name) \
+  libc.old_##name = reinterpret_cast<decltype(libc.old_##name)>(find_next(#name, kOldestVersion));
+#include "interpose/arch/x86_64/old_exports.def"
+#undef OLD_EXPORT
   if (!libc_is_glibc()) dlerror();  // it lacks some, and the message is not for the program
 }
 
-void note_general_wrappers() {
-  general_wrappers = {code_of("syscall", kOldestVersion), code_of("tgkill", "GLIBC_2.30")};
+void survey_libc() {
+  if (!general_wrappers[0].empty()) return;  // some functions have been diverted since
+  general_wrappers = {find_in_glibc("syscall"), find_in_glibc("tgkill"), find_in_glibc("gettid")};
+  locks_are_wrapped = any_is_wrapped(
+      libc.pthread_mutex_lock, libc.pthread_mutex_unlock, libc.pthread_cond_wait,
+      libc.pthread_cond_timedwait, libc.pthread_cond_clockwait, libc.pthread_cond_signal,
+      libc.pthread_cond_broadcast, libc.sem_wait, libc.sem_post, libc.pthread_barrier_wait,
+      libc.sched_yield, libc.pthread_cancel);
 }
 
 bool is_in_general_wrapper(uintptr_t address) {

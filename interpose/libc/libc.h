@@ -16,7 +16,6 @@
 #include <ctime>
 
 // What only glibc has is weak, so that the library loads under another libc.
-#pragma weak dladdr1
 #pragma weak dlvsym
 #pragma weak strerrordesc_np
 
@@ -30,6 +29,9 @@ struct Libc {
 #define EXPORT(name, version, older) decltype(&::name) name;
 #include "interpose/arch/x86_64/exports.def"
 #undef EXPORT
+#define OLD_EXPORT(name) int (*old_##name)(long, long, long, long) noexcept;
+#include "interpose/arch/x86_64/old_exports.def"
+#undef OLD_EXPORT
 };
 
 extern constinit Libc libc;
@@ -41,10 +43,14 @@ inline bool libc_is_glibc() { return &dlvsym != nullptr; }
 // call an export earlier.
 void ensure_loaded();
 
-// Finds the functions for is_in_general_wrapper(). Runs at activation.
-void note_general_wrappers();
+// Another preload, after weft, wraps a function that an export would answer by itself. It must see
+// those calls, so all such exports only forward, and threads wait through the futex shim.
+extern constinit bool locks_are_wrapped;
 
-// True inside libc's syscall() and tgkill(), which make whatever call or signal they are given.
+// Settles that, and finds the functions for is_in_general_wrapper(). Runs at activation.
+void survey_libc();
+
+// True inside libc's syscall(), tgkill() and gettid(), whose calls are the program's own choice.
 bool is_in_general_wrapper(uintptr_t address);
 
 }  // namespace weft

@@ -8,6 +8,7 @@
 #include "core/base/lasting.h"
 #include "core/base/lines.h"
 #include "interpose/arch/x86_64/glibc.h"
+#include "interpose/objects/symbols.h"
 #include "shims/seccomp/filters.h"
 
 namespace weft {
@@ -80,7 +81,7 @@ const char* find_obstacle() {
     return "the program is built with a sanitizer";
   }
   const char* reason = &cgo != nullptr ? kGoReason : nullptr;
-  dl_iterate_phdr(inspect_object, &reason);
+  WEFT_GLIBCS(dl_iterate_phdr)(inspect_object, &reason);
   if (reason != nullptr) return reason;
   const Status status = read_status();
   if (!status.readable) return "/proc/self/status cannot be read";

@@ -1,16 +1,12 @@
 #include "interpose/objects/objects.h"
 
-#include <dlfcn.h>
-#include <gnu/libc-version.h>
 #include <link.h>
 #include <sys/auxv.h>
 
 #include <algorithm>
 
 #include "core/base/lasting.h"
-
-// Only glibc has it, and the library must load under another libc.
-#pragma weak gnu_get_libc_version
+#include "interpose/objects/symbols.h"
 
 namespace weft::patch {
 namespace {
@@ -40,8 +36,7 @@ int note_object(dl_phdr_info* info, size_t, void*) {
   const Object object{info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}};
   if (program.headers.empty()) program = object;  // it comes first
 
-  // The address of one of libc's functions could be a PLT entry of the program. This string cannot.
-  const auto version = reinterpret_cast<uintptr_t>(gnu_get_libc_version());
+  const uintptr_t version = find_in_glibc("gnu_get_libc_version").begin;
   const auto holds_version = [&](const Elf64_Phdr& header) {
     return header.p_type == PT_LOAD && range_of(object, header).contains(version);
   };
@@ -83,11 +78,16 @@ std::optional<Segment> Object::segment_at(uintptr_t address) const {
 }
 
 void note_objects() {
-  dl_iterate_phdr(note_object, nullptr);
-  vdso = getauxval(AT_SYSINFO_EHDR);
-  // Not a weak reference: its symbol version alone would keep weft from loading on glibc 2.34.
-  dl_find_object = reinterpret_cast<FindObject>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
-  if (!dl_find_object) dlerror();  // the message is not for the program
+  WEFT_GLIBCS(dl_iterate_phdr)(note_object, nullptr);
+  vdso = WEFT_GLIBCS(getauxval)(AT_SYSINFO_EHDR);
+  dl_find_object = reinterpret_cast<FindObject>(find_in_glibc("_dl_find_object").begin);
+}
+
+uintptr_t find_in_vdso(std::string_view name) {
+  for (const link_map* object = first_object(); object != nullptr; object = object->l_next) {
+    if (vdso != 0 && object->l_addr == vdso) return Symbols(*object).find(name).begin;
+  }
+  return 0;
 }
 
 // Its one loaded segment comes first.

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "core/base/range.h"
 
@@ -30,6 +31,9 @@ void note_objects();
 
 // Whether `address` is in the code of libc.so.6. Runs anywhere.
 bool in_libc(uintptr_t address);
+
+// 0 if there is no such function, or no vdso. The process must have one thread.
+uintptr_t find_in_vdso(std::string_view name);
 
 // Only if there is a vdso.
 Range vdso_code();

@@ -19,8 +19,18 @@
   .cfi_endproc
 .endm
 
+.macro old_export name
+  .balign 8
+  symbol "\name@GLIBC_2.2.5"
+  .cfi_startproc
+  jmp weft_export_old_\name
+  .cfi_endproc
+.endm
+
   .text
 #define EXPORT(name, version, older) export name, version, older
 #include "interpose/arch/x86_64/exports.def"
+#define OLD_EXPORT(name) old_export name
+#include "interpose/arch/x86_64/old_exports.def"
 
   .section .note.GNU-stack, "", @progbits

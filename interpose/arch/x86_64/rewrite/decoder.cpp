@@ -3,11 +3,10 @@
 #include "interpose/arch/x86_64/rewrite/decoder.h"
 
 #include <Zydis/Zydis.h>
-#include <dlfcn.h>
-
 #include <array>
 
 #include "core/base/lasting.h"
+#include "interpose/arch/x86_64/rewrite/private_library.h"
 
 namespace weft::patch {
 namespace {
@@ -19,14 +18,13 @@ static_assert(ZYDIS_VERSION_MAJOR(ZYDIS_VERSION) == 4 && kMinorVersion < 10);
 template <size_t Size>
 constexpr std::array<char, Size> with_minor_version(const char (&text)[Size]) {
   std::array<char, Size> result = std::to_array(text);
-  for (char& letter : result) {
-    if (letter == '#') letter = '0' + kMinorVersion;
-  }
+  result[std::string_view(text).rfind('#')] = '0' + kMinorVersion;
   return result;
 }
 
-constexpr auto kLibrary = with_minor_version("libZydis.so.4.#");
-constexpr auto kNoLibrary = with_minor_version("libZydis.so.4.# cannot be loaded");
+constexpr auto kLibrary = with_minor_version(WEFT_ZYDIS_FOLDER "/libZydis.so.4.#");
+constexpr auto kNoLibrary =
+    with_minor_version(WEFT_ZYDIS_FOLDER "/libZydis.so.4.# cannot be loaded");
 
 // Written once, by load_decoder().
 WEFT_LASTING ZydisDecoder decoder{};
@@ -80,13 +78,10 @@ bool beyond_sse(const ZydisDecodedInstruction& decoded) {
 
 const char* load_decoder() {
   if (decode_instruction) return nullptr;
-  void* library = dlopen(kLibrary.data(), RTLD_NOW | RTLD_LOCAL);
-  void* init = library ? dlsym(library, "ZydisDecoderInit") : nullptr;
-  void* step = init ? dlsym(library, "ZydisDecoderDecodeInstruction") : nullptr;
-  if (!step) {
-    dlerror();  // the message is not for the program
-    return kNoLibrary.data();
-  }
+  const Symbols library = load_privately(kLibrary.data());
+  const uintptr_t init = library.find("ZydisDecoderInit").begin;
+  const uintptr_t step = library.find("ZydisDecoderDecodeInstruction").begin;
+  if (init == 0 || step == 0) return kNoLibrary.data();
   reinterpret_cast<decltype(&ZydisDecoderInit)>(init)(&decoder, ZYDIS_MACHINE_MODE_LONG_64,
                                                       ZYDIS_STACK_WIDTH_64);
   decode_instruction = reinterpret_cast<decltype(decode_instruction)>(step);
