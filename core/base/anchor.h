@@ -101,7 +101,8 @@ inline bool are_open() { return weft_doors.load(relaxed) == 1; }
 // At activation, and to undo one close().
 inline void open() { ++weft_doors; }
 inline void close() { --weft_doors; }
-inline void close_in_child() { weft_doors = 0; }
+// In a forked child, and as weft withdraws. The next activation opens them again.
+inline void close_for_good() { weft_doors = 0; }
 
 }  // namespace doors
 

@@ -24,6 +24,7 @@ enum class Rank : uint8_t {
   shared_memory,
 
   // Kernel threads and descriptors. Each is held across system calls.
+  real_tids,
   homes,
   machines,
   own_descriptors,

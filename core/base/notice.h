@@ -1,19 +1,16 @@
-// Lines that the scheduler prints while the program runs.
+// Lines that weft prints while the program runs, because a setting has asked for them.
 #pragma once
 
-#include <poll.h>
-
-#include "core/base/sys.h"
 #include "core/base/text.h"
 
 namespace weft {
 
-// Drops the line if standard error is a full pipe, which would stall the scheduler, or a broken
-// one, which would send the program SIGPIPE.
-inline void print_notice(const TextWriter& line) {
-  pollfd errors{2, POLLOUT, 0};
-  sys::call(SYS_poll, &errors, 1, 0);
-  if (errors.revents == POLLOUT) line.write_to(errors.fd);
-}
+// At load, if the settings may lead to a notice.
+void note_standard_error();
+
+// Drops the line if descriptor 2 has become another file, which may hold the program's data. So it
+// does for a full pipe, which would stall the scheduler, and for a broken one, which would send the
+// program SIGPIPE.
+void print_notice(const TextWriter& line);
 
 }  // namespace weft

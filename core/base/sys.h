@@ -16,6 +16,7 @@
 namespace weft::sys {
 
 inline constexpr int kGuardInstall = 102;  // MADV_GUARD_INSTALL, Linux 6.13
+inline constexpr int kGuardRemove = 103;
 
 template <class T>
 long word(T value) {
@@ -43,6 +44,13 @@ inline void* map(size_t size) {
 }
 
 inline void unmap(void* address, size_t size) { call(SYS_munmap, address, size); }
+
+// With markers in the page tables if the kernel has them, as it limits the number of mappings.
+inline long make_guard(uintptr_t address, size_t size) {
+  return call(SYS_madvise, address, size, kGuardInstall) == 0
+             ? 0
+             : call(SYS_mprotect, address, size, PROT_NONE);
+}
 
 // Gives the pages back; they read as zeros afterwards.
 inline void discard(void* address, size_t size) { call(SYS_madvise, address, size, MADV_DONTNEED); }

@@ -7,6 +7,7 @@
 #include "core/arch/x86_64/frame.h"
 #include "core/arch/x86_64/vector_state.h"
 #include "core/base/anchor.h"
+#include "core/base/clock.h"
 #include "core/base/range.h"
 #include "core/model/guest.h"
 
@@ -23,7 +24,13 @@ enum AttentionBit : uint32_t {
   kGiveWay = 64,                    // to the fiber that it has woken
   kMayUnbind = 128,                 // its kernel state may be the process's again
   kSeenSpinning = 256,  // a signal has found it in a spin loop's patch, or where the last one did
+  kCheckRights = 512,   // weft's own threads may now have more rights than any of the program's
+  kWithdraw = 1024,     // weft is withdrawing from the process
+  kStopped = 2048,      // and the fiber has stopped for that. It stays set.
 };
+
+// Those for which a wait must end, so that the fiber reaches the exit.
+inline constexpr uint32_t kEndsWaits = kCheckRights | kWithdraw;
 
 // Anyone sets the bits, and the fiber clears them.
 class Attention {
@@ -53,7 +60,9 @@ struct SideArea {
   std::array<std::byte, (28 << 10) - sizeof(Frame) - 32> stack;
   Frame frame;
   alignas(16) uintptr_t foreign_block;  // see Entry::set_foreign_block()
-  uint64_t repeated_faults;             // kicks in a row that have found it at one page fault
+  uint32_t repeated_faults;             // kicks in a row that have found it at one page fault
+  uint32_t times_passed_over;           // by a withdrawal
+  Nanos kept_deadline;                  // of a call that is to start again
   uint64_t vector_digest;               // at the last preemption
 };
 static_assert(sizeof(SideArea) == 64 << 10 && offsetof(SideArea, guard) % kPageSize == 0);

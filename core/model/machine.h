@@ -88,6 +88,7 @@ class KernelThread {
   std::atomic<bool> broadcast_due_{false};
   std::atomic<int32_t> tid_{0};
   std::atomic<uint32_t> kernel_state_{0};
+  int32_t last_tid_ = 0;  // once it has ended, until the kernel is known to have let go of it
   Machine* next_ = nullptr;
 };
 
@@ -109,11 +110,16 @@ class HomeMailbox {
  public:
   void deliver(Fiber& fiber) { arrived_.store(&fiber, release); }
   Fiber* take_arrival() { return arrived_.exchange(nullptr); }
+  // Whose home it is, or null. For anyone.
+  [[nodiscard]] Fiber* owner() const { return owner_.load(); }
+  void set_owner(Fiber* fiber) { owner_.store(fiber); }
+
   void set_dismissed(bool dismissed) { dismissed_.store(dismissed); }
   [[nodiscard]] bool is_dismissed() const { return dismissed_.load(); }
 
  private:
   std::atomic<Fiber*> arrived_{nullptr};
+  std::atomic<Fiber*> owner_{nullptr};
   std::atomic<bool> dismissed_{false};
 };
 
@@ -231,7 +237,7 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
   alignas(64) KernelThread thread;
   Sleeper sleeper;
   HomeMailbox mailbox;
-  Guest<8> guest;
+  Guest<16> guest;
 
   OwedWakes owed_wakes;
   std::array<epoll_event, 256> polled_events;  // the netpoller's

@@ -38,11 +38,10 @@ void register_this_thread() {
   if (!machine.sequences_are_registered && !state.ruled_out.load()) rule_out();
 }
 
-void end_in_child(bool may_unregister) {
+void unregister_this_thread() {
   constexpr int kUnregister = 1;
   on = false;
-  if (may_unregister && this_anchor().machine_base()->sequences_are_registered)
-    register_area(kUnregister);
+  if (this_anchor().machine_base()->sequences_are_registered) register_area(kUnregister);
 }
 
 // The mode needs fewer than two players, so this counts in two that never leave. It sets the flag

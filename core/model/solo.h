@@ -26,9 +26,9 @@ void prepare();
 
 // Each M, before it plays. If the kernel refuses, the mode never begins again.
 void register_this_thread();
-// A forked child inherits the forking M's registration. It must lose that before it activates,
-// which unmaps the area.
-void end_in_child(bool may_unregister);
+// An M that is to run as an ordinary thread must lose that, as the next activation unmaps the area.
+// So must a forked child, which inherits the forking M's.
+void unregister_this_thread();
 
 // Begins the mode if there is one player at most. Ending it costs microseconds, so this is for
 // those who have seen a single P stay busy for a while.
@@ -36,7 +36,7 @@ void begin_if_alone();
 
 bool has_several_players();
 
-// Ends the mode for good, as a seccomp filter may forbid its system calls.
+// Ends the mode for good, as threads that are no players may change its words.
 void rule_out();
 
 // Count a player in and out. A P's holder may be counted out by whoever takes the P from it.

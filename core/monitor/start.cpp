@@ -44,6 +44,7 @@ bool make_processors(uint32_t procs) {
 void become_main_fiber(Fiber& main, Machine& first_thread) {
   main.move_to(first_thread);
   main.binding.replace_home(&first_thread);
+  first_thread.mailbox.set_owner(&main);
   first_thread.running.set_fiber(&main);
   ++first_thread.counters.fibers_started;
   *anchor_word_in(thread_pointer()) = &main;
@@ -55,7 +56,7 @@ const char* start_threads() {
   }
   Machine* monitor = machines.start(Role::monitor);
   if (monitor == nullptr || !idle::start_worker()) return "the kernel refuses another thread";
-  sysmon::mailbox::set_thread(*monitor);
+  sysmon::hand_over_to(monitor);
   return nullptr;
 }
 

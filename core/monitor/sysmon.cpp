@@ -77,27 +77,24 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
   // While a P is idle, its poller sees the alarm, unless the kernel has refused that thread.
   const bool watch_alarm = idle::worker_wanted() ||
                            (!idle::someone_polls() && idle::demand.searching.load(relaxed) == 0);
-  const signal_watch::Duty duty = signal_watch::duty_of_sysmon();
-  if (duty.looks_after_a_tick) until = std::min(until, now() + tuning::kTick);
+
   std::array<pollfd, 6> set{};
   auto& [wake_up, own_alarm, signals, clock_steps, timers, network] = set;
   {
     const own::Pinned fds;
     wake_up = {fds[Own::wake_sysmon], POLLIN, 0};
     own_alarm = {fds[Own::sysmon_alarm], POLLIN, 0};
-    signals = {duty.waits_for_signalfd ? fds[Own::signals] : -1, POLLIN, 0};
+    signals = {signal_watch::falls_to_sysmon() ? fds[Own::signals] : -1, POLLIN, 0};
     clock_steps = {fds[Own::clock_steps], POLLIN, 0};
     timers = {watch_alarm ? fds[Own::alarm] : -1, POLLIN, 0};
     network = {watch_alarm && watch_network ? fds[Own::epoll] : -1, POLLIN, 0};
-    timespec timeout = to_timespec(Deadline{until}.remaining());
-    sys::call(SYS_ppoll, set.data(), set.size(), until == kNever ? nullptr : &timeout, nullptr, 0);
+    own::wait_for_any(set, until);
     for (const pollfd& each : {wake_up, own_alarm, clock_steps, timers}) {
       if (each.revents != 0) own::drain(each.fd);
     }
     if (clock_steps.revents != 0) watch_clock_steps(clock_steps.fd);
   }
-  const bool signalled =
-      signal_watch::take_request() || signals.revents != 0 || duty.looks_after_a_tick;
+  const bool signalled = signal_watch::take_request() || signals.revents != 0;
   if (!signalled && (clock_steps.revents | timers.revents | network.revents) == 0) return;
   const solo::Player player;
   List<Fiber> woken;
@@ -125,16 +122,18 @@ bool open() {
 }
 
 void run_rounds(Machine& machine) {
+  mailbox::take_up_duty(machine);
   Rounds rounds;
   StuckProcessors stuck;
   ProcessorCount count;
   SpinSampler sampler;
   Schedtrace schedtrace;
   Trimmer trimmer;
-  for (;;) {
+  while (mailbox::is_on_duty(machine)) {
     machines.answer_broadcast(machine);
     mailbox::serve_request();
-    const bool short_of_workers = idle::worker_wanted() && !idle::start_worker();
+    const bool short_of_workers =
+        idle::worker_wanted() && !idle::start_worker() && !machines.is_dismissing_helpers();
     if (short_of_workers) recall_placed_fibers();
     const Nanos time = now();
     const Rounds::Report report = rounds.make_round(time);
@@ -150,6 +149,7 @@ void run_rounds(Machine& machine) {
                     report.long_runner || short_of_workers);
     if (asleep && !mailbox::clear_asleep()) rounds.note_activity(now());
   }
+  machines.retire(machine);
 }
 
 }  // namespace weft::sysmon

@@ -1,6 +1,9 @@
 #include "core/observe/stats.h"
 
+#include <algorithm>
+#include <memory>
 #include "core/base/call_names.h"
+#include "core/base/lasting.h"
 #include "core/threads/machines.h"
 
 namespace weft::stats {
@@ -20,8 +23,28 @@ struct Tallies {
   std::atomic<uint32_t> placed_peak{0};
   std::array<std::atomic<uint64_t>, kCallNumbers + 1> handoffs{};  // page faults come first
   std::array<BindingTally, 64> bindings{};
+  Totals earlier{};  // what the Ms and Ps of earlier activations have counted
+  long pid = 0;      // of the process that all this is about
+  bool is_active = false;
 };
-constinit Tallies tallies;
+
+WEFT_LASTING Tallies tallies;
+
+Totals counted_by_records() {
+  Totals sum = tallies.earlier;
+  if (!tallies.is_active) return sum;
+  sum.procs = processors.configured();
+  sum.kernel_threads_peak = std::max<uint64_t>(sum.kernel_threads_peak, machines.peak());
+  for (const Machine& machine : machines) {
+    sum.fibers_started += machine.counters.fibers_started.get();
+    sum.steals += machine.counters.steals.get();
+    sum.preemptions += machine.counters.preemptions.get();
+    sum.netpoll_waits += machine.counters.netpoll_waits.get();
+    sum.traps += machine.counters.traps.get();
+  }
+  for (const Processor& processor : processors) sum.switches += processor.switches.get();
+  return sum;
+}
 
 }  // namespace
 
@@ -47,28 +70,32 @@ void count_placement(Cause cause, uint32_t placed_now) {
   }
 }
 
+bool has_been_active() { return tallies.pid == sys::call(SYS_getpid); }
+
+void begin_activation() {
+  if (!has_been_active()) std::construct_at(&tallies)->pid = sys::call(SYS_getpid);
+  tallies.is_active = true;
+}
+
+void end_activation() {
+  tallies.earlier = counted_by_records();
+  tallies.is_active = false;
+}
+
 Totals totals() {
-  Totals sum{};
+  Totals sum = counted_by_records();
   sum.placed_peak = tallies.placed_peak.load(relaxed);
   for (const auto& count : tallies.placements) sum.placements += count.load(relaxed);
-  sum.kernel_threads_peak = machines.peak();
-  for (const Machine& machine : machines) {
-    sum.fibers_started += machine.counters.fibers_started.get();
-    sum.steals += machine.counters.steals.get();
-    sum.preemptions += machine.counters.preemptions.get();
-    sum.netpoll_waits += machine.counters.netpoll_waits.get();
-    sum.traps += machine.counters.traps.get();
-  }
-  for (const Processor& processor : processors) sum.switches += processor.switches.get();
   for (const auto& count : tallies.handoffs) sum.handoffs += count.load(relaxed);
   for (const BindingTally& binding : tallies.bindings)
     sum.bound_fibers += binding.count.load(relaxed);
   return sum;
 }
 
-void write_members(TextWriter& out, bool is_active) {
+void write_members(TextWriter& out) {
+  const bool is_active = has_been_active();
   const Totals sum = is_active ? totals() : Totals{};
-  out << "\"procs\": " << (is_active ? processors.configured() : 0);
+  out << "\"procs\": " << sum.procs;
 #define MEMBER(name) out << ", \"" #name "\": " << sum.name
   MEMBER(fibers_started);
   MEMBER(kernel_threads_peak);

@@ -12,7 +12,7 @@ namespace weft::stats {
 inline constexpr size_t kCallNumbers = 512;
 
 struct Totals {
-  uint64_t fibers_started, kernel_threads_peak, switches, steals, preemptions, handoffs,
+  uint64_t procs, fibers_started, kernel_threads_peak, switches, steals, preemptions, handoffs,
       netpoll_waits, traps, bound_fibers, placements, placed_peak;
 };
 
@@ -23,8 +23,14 @@ void count_binding(const char* why);   // a string that lives for good
 
 void count_placement(Cause cause, uint32_t placed_now);
 
-// Appends the counters as JSON members, with no braces around them. All are zero unless weft is
-// active, since a forked child's memory still holds its parent's.
-void write_members(TextWriter& out, bool is_active);
+// The counts go on from one activation of a process to the next. A forked child starts from zero.
+void begin_activation();
+void end_activation();
+
+// Whether this process has had one.
+bool has_been_active();
+
+// Appends the counters as JSON members, with no braces around them.
+void write_members(TextWriter& out);
 
 }  // namespace weft::stats

@@ -20,18 +20,11 @@ void choose(uint64_t set);
 // Has sysmon look once. Safe in a signal handler.
 void look_soon();
 
-// From now on the watcher looks at every tick and ignores the signalfd, whose set may go stale.
-void look_at_every_tick();
-
 // The first thread's sleep. Returns once it is woken.
 void watch_until_woken(Machine& first_thread);
 
-// One sleep of a watcher.
-struct Duty {
-  bool waits_for_signalfd = false;
-  bool looks_after_a_tick = false;
-};
-Duty duty_of_sysmon();
+// Whether sysmon must wait for the signalfd in its next sleep.
+bool falls_to_sysmon();
 // For sysmon. True once after each look_soon().
 bool take_request();
 

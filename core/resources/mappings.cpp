@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "core/base/range.h"
 #include "core/base/spin_lock.h"
 
 namespace weft::mappings {
@@ -17,6 +18,13 @@ struct Ledger {
 
 constinit SpinLock<Rank::mappings> lock;
 constinit std::atomic<Ledger*> newest{nullptr};
+constinit Range kept;
+
+void unmap_all_but_kept(Range range) {
+  const Range gap = range.pages().contains(kept) ? kept : Range{range.begin, range.begin};
+  if (range.begin < gap.begin) sys::call(SYS_munmap, range.begin, gap.begin - range.begin);
+  if (gap.end < range.end) sys::call(SYS_munmap, gap.end, range.end - gap.end);
+}
 
 Ledger* ledger_with_room() {
   lock.assert_held();
@@ -42,12 +50,16 @@ void* make(size_t size) {
   return memory;
 }
 
-void keep_all() { newest = nullptr; }
+void keep(const void* record, size_t size) {
+  const uintptr_t begin = sys::word(record);
+  kept = Range{begin, begin + size}.pages();
+}
 
 void release_all() {
   while (Ledger* ledger = newest.load()) {
     for (const auto entry : std::span(ledger->entries.data(), ledger->count)) {
-      sys::unmap(entry.data(), entry.size());
+      const uintptr_t begin = sys::word(entry.data());
+      unmap_all_but_kept({begin, begin + entry.size()});
     }
     newest = ledger->older;
     sys::unmap(ledger, sizeof *ledger);

@@ -9,10 +9,11 @@ namespace weft::mappings {
 // Zeroed memory that costs nothing until it is touched. Null when address space has run out.
 void* make(size_t size);
 
-// In a forked child that is about to activate: unmaps what the parent had made.
+// For an activation that follows another, in this process or its parent: unmaps what that one made.
 void release_all();
 
-// In a forked child that may still hold pointers into that memory: leaves it mapped for good.
-void keep_all();
+// The thread may still hold a pointer to this record, so release_all() is to leave its pages
+// mapped.
+void keep(const void* record, size_t size);
 
 }  // namespace weft::mappings

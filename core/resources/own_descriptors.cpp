@@ -59,8 +59,10 @@ bool adopt(Own which, long fd) {
   if (fd < 0) return false;
   const long high = duplicate_high(static_cast<int>(fd));
   sys::call(SYS_close, fd);
-  if (high >= 0) numbers[static_cast<size_t>(which)] = static_cast<int>(high) + 1;
-  return high >= 0;
+  if (high < 0) return false;
+  const int before = numbers[static_cast<size_t>(which)].exchange(static_cast<int>(high) + 1) - 1;
+  if (before >= 0) sys::call(SYS_close, before);
+  return true;
 }
 
 bool open_eventfd(Own which) {
@@ -85,6 +87,27 @@ void post(Own which) {
 void drain(int fd) {
   uint64_t count = 0;
   sys::call(SYS_read, fd, &count, sizeof count);
+}
+
+// The kernel refuses a poll of more descriptors than RLIMIT_NOFILE, which a sandbox may set to 0.
+// select has no such rule.
+void wait_for_any(std::span<pollfd> set, Nanos until) {
+  timespec left = to_timespec(Deadline{until}.remaining());
+  timespec* timeout = until == kNever ? nullptr : &left;
+  if (sys::call(SYS_ppoll, set.data(), set.size(), timeout, nullptr, 0) != -EINVAL) return;
+
+  std::array<uint64_t, 2048> bits{};
+  const auto fits = [&](const pollfd& each) {
+    return static_cast<size_t>(each.fd) < 64 * bits.size();
+  };
+  for (const pollfd& each : set) {
+    if (fits(each)) bits[each.fd / 64] |= 1UL << each.fd % 64;
+  }
+  const int limit = std::min<int>(std::ranges::max(set, {}, &pollfd::fd).fd + 1, 64 * bits.size());
+  if (sys::call(SYS_pselect6, limit, bits.data(), nullptr, nullptr, timeout, nullptr) <= 0) return;
+  for (pollfd& each : set) {
+    each.revents = fits(each) && (bits[each.fd / 64] >> each.fd % 64 & 1) != 0 ? POLLIN : 0;
+  }
 }
 
 Pinned::Pinned() {

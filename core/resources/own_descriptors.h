@@ -2,9 +2,12 @@
 // number.
 #pragma once
 
+#include <poll.h>
 #include <atomic>
 #include <cstdint>
 #include <ctime>
+#include <span>
+#include "core/base/clock.h"
 
 namespace weft {
 
@@ -30,7 +33,8 @@ enum class Own : uint8_t {
 
 namespace own {
 
-// Takes over what a system call returned. False if that was an error.
+// Takes over what a system call returned, and closes any that it had before. False if that was an
+// error.
 bool adopt(Own which, long fd);
 bool open_eventfd(Own which);
 bool open_timerfd(Own which, clockid_t clock);
@@ -41,6 +45,9 @@ void close_all();
 void post(Own which);
 // Reads the count of an eventfd or timerfd whose number is pinned.
 void drain(int fd);
+
+// Sleeps until one of these pinned descriptors is readable, or until that time. May return early.
+void wait_for_any(std::span<pollfd> set, Nanos until);
 
 // Keeps the numbers from changing meaning, for a scope.
 class Pinned {

@@ -17,10 +17,10 @@ Machine* bind(Fiber& fiber, uint32_t kinds, const char* why) {
   return home;
 }
 
-bool bind_to_copy_of_caller(Fiber& fiber, uint32_t kinds) {
-  go_home();
-  if (!homes::bind_to_copy(fiber, kinds)) return false;
-  stats::count_binding("inherited");
+bool bind_to_copy_of_caller(Fiber& fiber, uint32_t kinds, long unshared) {
+  if (this_fiber().is_bound()) go_home();
+  if (!homes::bind_to_copy(fiber, kinds, unshared)) return false;
+  stats::count_binding(unshared != 0 ? "clone" : "inherited");
   return true;
 }
 

@@ -14,7 +14,8 @@ namespace weft {
 Machine* bind(Fiber& fiber, uint32_t kinds, const char* why);
 
 // Binds a fiber that is not yet launched to a home that inherits the caller's kernel state.
-bool bind_to_copy_of_caller(Fiber& fiber, uint32_t kinds);
+// It has its own copy of what the CLONE_ flags in `unshared` stand for.
+bool bind_to_copy_of_caller(Fiber& fiber, uint32_t kinds, long unshared);
 
 // Moves this fiber to its home, and back among the workers unless it is bound.
 void go_home();

@@ -98,13 +98,19 @@ void sleep_in_netpoller(Machine& machine, List<Fiber>& woken) {
   search_if_wanted(machine);
 }
 
+[[noreturn]] void end_worker(Machine& machine) {
+  {
+    const Locked locked(state.lock);
+    stop_searching(machine);
+    --state.workers;
+  }
+  machines.retire(machine);
+}
+
 // Whoever takes the M off the list of sleepers has made it the searcher.
 void sleep_until_needed(Machine& machine, bool spare) {
   const auto retires = [&machine] {
-    if (state.workers <= workers_to_keep() || machine.thread.kernel_state() != 0 ||
-        machines.is_closed()) {
-      return false;
-    }
+    if (state.workers <= workers_to_keep() || machine.thread.kernel_state() != 0) return false;
     --state.workers;
     return true;
   };
@@ -181,6 +187,7 @@ void run_dry(Machine& machine) {
 }
 
 void rest(Machine& machine, List<Fiber>& woken) {
+  if (machines.is_dismissing_helpers() && !any_work_queued()) end_worker(machine);
   bool polls = false;
   bool spare = false;
   {
@@ -294,17 +301,14 @@ bool start_worker() {
   return false;
 }
 
-void start_last_workers() {
-  const auto start_and_close = [](void*) {
-    constexpr uint32_t kReserve = 64;  // so many fibers can block in the kernel while every P runs
-    for (size_t left = processors.size() + kReserve; left != 0 && start_worker();) --left;
-    machines.close();
-  };
-  sysmon::run(start_and_close, nullptr);
-  spin_until([] {
-    const Locked locked(state.lock);
-    return state.starting == 0;
-  });
+void wake_all() {
+  for (;;) {
+    state.lock.lock();
+    Machine* sleeper = take_sleeper();
+    state.lock.unlock();
+    if (sleeper == nullptr) return netpoll::wake_poller();
+    sleeper->sleeper.wake();
+  }
 }
 
 }  // namespace weft::idle

@@ -90,8 +90,7 @@ void staff(size_t searchers);
 bool worker_wanted();
 bool start_worker();
 
-// Starts a reserve of workers that never end, and closes the list of Ms. Runs on a fiber, and
-// returns once each of them has set itself up.
-void start_last_workers();
+// While helpers are being dismissed: wakes the sleeping workers, and one poller.
+void wake_all();
 
 }  // namespace weft::idle

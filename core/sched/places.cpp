@@ -7,7 +7,6 @@
 #include "core/config/settings.h"
 #include "core/model/above.h"
 #include "core/observe/stats.h"
-#include "core/threads/machines.h"
 #include "core/threads/sysmon_mailbox.h"
 
 namespace weft::places {
@@ -18,7 +17,6 @@ constexpr uint32_t kMostPlacedByChaos = 4;
 struct alignas(64) State {
   uint32_t cpus = 0;
   std::atomic<bool> adapts{false};
-  std::atomic<bool> is_ruled_out{false};
   std::atomic<bool> wants_samples{false};
   std::atomic<uint32_t> placed{0};
   std::atomic<uint32_t> few{0};
@@ -57,7 +55,7 @@ bool is_in_force(std::atomic<Nanos>& bar) {
 }
 
 bool is_barred(Cause cause) {
-  return state.is_ruled_out.load() || machines.is_closed() || is_in_force(state.all_barred_until) ||
+  return is_in_force(state.all_barred_until) ||
          (cause == Cause::waiting_alone && is_in_force(state.crowd_until));
 }
 
@@ -122,11 +120,6 @@ void ask_for_samples() {
 void prepare(uint32_t cpus, bool adapts) {
   state.cpus = cpus;
   state.adapts = adapts;
-}
-
-void rule_out() {
-  state.adapts = false;
-  state.is_ruled_out = true;
 }
 
 void recall_all() { state.all_barred_until = now() + tuning::kSpareLifetime; }

@@ -19,8 +19,7 @@ namespace weft::places {
 
 // At activation. Unless `adapts`, only chaos places fibers.
 void prepare(uint32_t cpus, bool adapts);
-// For good. Those that are placed come back.
-void rule_out();
+
 // For a while, as the kernel has refused a worker. Each comes back when it is next interrupted.
 void recall_all();
 

@@ -11,10 +11,6 @@
 namespace weft {
 namespace {
 
-// fence_all_threads() counts itself and then reads the flag; forbid_membarrier() does the opposite.
-constinit std::atomic<uint32_t> membarriers_under_way{0};
-constinit std::atomic<bool> membarrier_forbidden{false};
-
 // A core's buffered stores reach the others within microseconds, and at once if it is interrupted.
 void outwait_store_buffers() {
   const Deadline deadline = Deadline::after(kMillisecond);
@@ -29,17 +25,10 @@ bool prepare_fences() {
   return sys::call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
 }
 
+// The kernel may lack memory for a mask of CPUs.
 void fence_all_threads() {
-  ++membarriers_under_way;
-  const bool fenced = !membarrier_forbidden.load() &&
-                      sys::call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
-  --membarriers_under_way;
-  if (!fenced) outwait_store_buffers();
-}
-
-void forbid_membarrier() {
-  membarrier_forbidden.store(true);
-  spin_until([] { return membarriers_under_way.load() == 0; });
+  if (sys::call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
+    outwait_store_buffers();
 }
 
 }  // namespace weft

@@ -9,7 +9,4 @@ bool prepare_fences();
 // Makes every other running thread of the process execute a fence.
 void fence_all_threads();
 
-// From its return on, fence_all_threads() makes no membarrier call, and takes a millisecond.
-void forbid_membarrier();
-
 }  // namespace weft

@@ -13,6 +13,19 @@ namespace {
 // has a home cannot finish ending, so its record cannot pass to another.
 constinit SpinLock<Rank::homes> lock;
 constinit List<Machine> spares;
+constinit List<Machine> reserved;
+
+void dismiss_all(List<Machine>& homes) {
+  while (Machine* home = homes.pop_front()) {
+    home->mailbox.set_dismissed(true);
+    home->sleeper.wake();
+  }
+}
+
+void give(Machine* home, Fiber& fiber) {
+  if (home != nullptr) home->mailbox.set_owner(&fiber);
+  fiber.binding.replace_home(home);
+}
 
 Machine* take_spare() {
   lock.assert_held();
@@ -29,6 +42,7 @@ Machine* take_spare() {
 
 // A caller at home has state of its own, which the new thread must not inherit.
 Machine* start_clean_home() {
+  if (Machine* home = reserved.pop_front()) return home;
   if (Machine* spare = take_spare()) return spare;
   if (this_machine().role() != Role::home) return machines.start(Role::home);
   Machine* home = nullptr;
@@ -40,6 +54,7 @@ Machine* start_clean_home() {
 void end_home(Fiber& fiber) {
   lock.assert_held();
   if (Machine* home = fiber.binding.replace_home(nullptr)) {
+    home->mailbox.set_owner(nullptr);
     home->mailbox.set_dismissed(true);
     home->sleeper.wake();
   }
@@ -49,7 +64,7 @@ Machine* give_home(Fiber& fiber) {
   const int32_t id = fiber.record.id(std::memory_order_seq_cst);
   if (id == 0) return nullptr;
   Machine* home = start_clean_home();
-  fiber.binding.replace_home(home);
+  give(home, fiber);
   if (&fiber == current_fiber()) return home;
   // An ending fiber clears its id and then looks for a home. We have done the opposite, and fence
   // for both.
@@ -97,13 +112,41 @@ bool mark_unbound(Fiber& fiber, uint32_t restored, uint32_t harmless) {
   return true;
 }
 
-bool bind_to_copy(Fiber& fiber, uint32_t kinds) {
-  Machine* home = machines.start(Role::home);
+bool bind_to_copy(Fiber& fiber, uint32_t kinds, long unshared) {
+  Machine* home = machines.start(Role::home, unshared);
   if (home == nullptr) return false;
   home->thread.add_kernel_state(kinds);
-  fiber.binding.replace_home(home);
+  give(home, fiber);
   fiber.binding.bind();
   return true;
+}
+
+bool reserve(uint32_t count) {
+  struct Order {
+    uint32_t missing;
+    List<Machine> homes{};
+  } order{count};
+  const auto start_homes = [](void* argument) {
+    auto& [missing, homes] = *static_cast<Order*>(argument);
+    for (Machine* home = nullptr; missing != 0 && (home = machines.start(Role::home)) != nullptr;
+         --missing) {
+      homes.push_back(*home);
+    }
+  };
+  if (count != 0) sysmon::run(start_homes, &order);
+  const Locked locked(lock);
+  order.missing == 0 ? void(reserved = order.homes) : dismiss_all(order.homes);
+  return order.missing == 0;
+}
+
+void end_reserve() {
+  const Locked locked(lock);
+  dismiss_all(reserved);
+}
+
+void end_spares() {
+  const Locked locked(lock);
+  dismiss_all(spares);
 }
 
 void deliver(Fiber& fiber) {
@@ -124,7 +167,8 @@ void dismiss(Fiber& fiber) {
 bool serves_again(Machine& home) {
   {
     const Locked locked(lock);
-    if (home.tid() == fibers.pid() || !above::can_serve_again(home.thread.kernel_state())) {
+    if (home.tid() == fibers.pid() || machines.is_dismissing_helpers() ||
+        !above::can_serve_again(home.thread.kernel_state())) {
       return false;
     }
     spares.push_front(home);

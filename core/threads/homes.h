@@ -25,7 +25,16 @@ Bound mark_bound(Fiber& fiber, uint32_t kinds);
 bool mark_unbound(Fiber& fiber, uint32_t restored, uint32_t harmless);
 
 // For a fiber that is not yet launched: binds it to a copy of the calling kernel thread.
-bool bind_to_copy(Fiber& fiber, uint32_t kinds);
+// `unshared` is as for MachineList::start().
+bool bind_to_copy(Fiber& fiber, uint32_t kinds, long unshared);
+
+// Starts so many homes, which the fibers that next need one will get. False, with none kept, if the
+// kernel refuses. The second ends those that are left.
+bool reserve(uint32_t count);
+void end_reserve();
+
+// While helpers are being dismissed.
+void end_spares();
 
 // Hands a fiber that is off any M to its home.
 void deliver(Fiber& fiber);

@@ -26,7 +26,7 @@ Machine* MachineList::make_record() {
       static_cast<Machine::Stacks*>(mappings::make(sizeof(Machine::Stacks) + sizeof(Machine)));
   if (stacks == nullptr) return nullptr;
   for (const auto* guard : {&stacks->first_guard, &stacks->second_guard}) {
-    sys::call(SYS_mprotect, guard, sizeof *guard, PROT_NONE);
+    sys::make_guard(sys::word(guard), sizeof *guard);
   }
   auto* machine = std::construct_at(reinterpret_cast<Machine*>(stacks + 1));
   machine->random.seed(settings.chaos + scramble(peak()));
@@ -88,13 +88,13 @@ void MachineList::thread_main(Machine* machine) {
   machines.body_(*machine);
 }
 
-Machine* MachineList::start(Role role) {
+Machine* MachineList::start(Role role, long unshared) {
   const Locked locked(*this);
-  Machine* machine = is_closed() ? nullptr : reuse_record();
+  Machine* machine = role == Role::worker && is_dismissing_helpers() ? nullptr : reuse_record();
   if (machine == nullptr) return nullptr;
   machine->thread.role_ = role;
   clone_args args{};
-  args.flags = kCloneFlags;
+  args.flags = kCloneFlags & ~unshared;
   args.parent_tid = args.child_tid = sys::word(&machine->thread.tid_);
   args.tls = machine->anchor.own_thread_pointer();
   const sys::SignalsBlocked until_it_has_a_signal_stack;
@@ -106,9 +106,14 @@ Machine* MachineList::start(Role role) {
   return machine;
 }
 
-void MachineList::close() {
-  const Locked locked(*this);
-  closed_.store(true);
+void MachineList::wait_until_ended_ones_are_gone() {
+  for (Machine& ended : *this) {
+    const int32_t tid = std::atomic_ref(ended.thread.last_tid_).exchange(0);
+    const auto has_it_now = [tid](const Machine& machine) { return machine.tid() == tid; };
+    spin_until([&] {
+      return tid == 0 || sys::call(SYS_tgkill, fibers.pid(), tid, 0) != 0 || any_alive(has_it_now);
+    });
+  }
 }
 
 void MachineList::retire(Machine& machine) {
@@ -117,7 +122,10 @@ void MachineList::retire(Machine& machine) {
     machine.thread.alive_.store(false, relaxed);
     --count_;
     // The kernel never clears the first thread's `tid`, so its record would hold up all the others.
-    if (machine.tid() != fibers.pid()) retired_.push_back(machine);
+    if (machine.tid() != fibers.pid()) {
+      std::atomic_ref(machine.thread.last_tid_).store(machine.tid());
+      retired_.push_back(machine);
+    }
   }
   sysmon::notice_garbage();
   const sys::SignalsBlocked for_good;

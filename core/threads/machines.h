@@ -22,11 +22,25 @@ class MachineList {
   void turn_away();
 
   // Starts a kernel thread that inherits the caller's kernel state. Null if the kernel refuses.
-  Machine* start(Role role);
+  // It has its own copy of what the CLONE_ flags in `unshared` stand for.
+  Machine* start(Role role, long unshared = 0);
 
-  // From its return on, start() fails without asking the kernel.
-  void close();
-  [[nodiscard]] bool is_closed() const { return closed_.load(); }
+  // While this is set, no worker starts, and workers and spare homes end when they next would
+  // sleep.
+  void set_dismissing_helpers(bool dismissing) { dismissing_helpers_.store(dismissing); }
+  [[nodiscard]] bool is_dismissing_helpers() const { return dismissing_helpers_.load(); }
+
+  template <class Predicate>
+  bool any_alive(Predicate wanted) {
+    const Locked locked(*this);
+    for (const Machine& machine : *this) {
+      if (machine.thread.is_alive() && wanted(machine)) return true;
+    }
+    return false;
+  }
+
+  // A thread still counts as one of the process's for a while after it has left its stack.
+  void wait_until_ended_ones_are_gone();
 
   // Ends the calling kernel thread.
   [[noreturn]] void retire(Machine& machine);
@@ -74,7 +88,7 @@ class MachineList {
   List<Machine> retired_;
   void (*body_)(Machine&) = nullptr;
   std::atomic<Admission> admission_{Admission::pending};
-  std::atomic<bool> closed_{false};
+  std::atomic<bool> dismissing_helpers_{false};
   std::atomic<uint32_t> count_{0};
   std::atomic<uint32_t> peak_{0};
   std::atomic<void (*)()> broadcast_{nullptr};

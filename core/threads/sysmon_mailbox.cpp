@@ -20,7 +20,9 @@ alignas(64) constinit SpinLock<Rank::alarm> alarm_lock;
 constinit std::atomic<int32_t> notices{0};  // since the alarm was set; only a hint
 alignas(64) constinit std::atomic<bool> garbage{false};
 constinit std::atomic<Request*> pending{nullptr};
-constinit Machine* thread = nullptr;  // set at activation
+constinit std::atomic<Machine*> thread{nullptr};  // the latest, whose tid stays valid until its end
+constinit std::atomic<Machine*> on_duty{nullptr};
+constinit std::atomic<bool> real_tids{false};
 
 bool change_alarm(Rest from, Rest to) {
   if (rest.load() != from) return false;
@@ -39,7 +41,22 @@ void wake_if_asleep() {
 
 }  // namespace
 
-int32_t tid() { return thread->tid(); }
+int32_t tid() { return thread.load()->tid(); }
+
+void notice_real_tid() {
+  if (!real_tids.load(relaxed) && !real_tids.exchange(true)) wake();
+}
+
+void hand_over_to(Machine* successor) {
+  Machine* before = on_duty.exchange(nullptr);
+  if (successor != nullptr) thread.store(successor);
+  if (before != nullptr) wake();
+  spin_until([before] {
+    return before == nullptr || before->role() != Role::monitor || !before->thread.is_alive();
+  });
+  on_duty.store(successor);
+  if (successor != nullptr) successor->sleeper.wake();
+}
 
 bool is_asleep() { return rest.load() != Rest::awake; }
 
@@ -67,7 +84,13 @@ void run(void (*function)(void*), void* argument) {
 
 namespace mailbox {
 
-void set_thread(Machine& machine) { thread = &machine; }
+void take_up_duty(Machine& machine) {
+  while (!is_on_duty(machine)) machine.sleeper.sleep();
+}
+
+bool is_on_duty(const Machine& machine) { return on_duty.load() == &machine; }
+
+bool has_real_tids() { return real_tids.load(); }
 
 void serve_request() {
   Request* request = pending.exchange(nullptr);

@@ -29,10 +29,19 @@ void notice_garbage();
 // Runs the function on sysmon's thread, and waits for it.
 void run(void (*function)(void*), void* argument);
 
+// Another process may now name a home by its tid.
+void notice_real_tid();
+
+// Makes `successor`, which may be null, do its work. Returns once its present thread has ended.
+void hand_over_to(Machine* successor);
+
 // The rest is for sysmon itself.
 namespace mailbox {
 
-void set_thread(Machine& machine);
+// A new thread waits for its turn. The second is false once that is over.
+void take_up_duty(Machine& machine);
+bool is_on_duty(const Machine& machine);
+bool has_real_tids();
 void serve_request();
 
 void set_asleep();

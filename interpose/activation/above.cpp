@@ -4,8 +4,9 @@
 #include <cstring>
 
 #include "interpose/arch/x86_64/gate.h"
+#include "interpose/arch/x86_64/glibc.h"
+#include "interpose/libc/former_ids.h"
 #include "interpose/libc/libc.h"
-#include "interpose/load/load.h"
 #include "interpose/objects/objects.h"
 #include "interpose/patch/patch.h"
 #include "interpose/trap/trap.h"
@@ -56,8 +57,16 @@ void after_fork(bool in_child) {
 
 void forbid_patching() { patch::forbid(); }
 
-void warn_of_filter() {
-  say("a seccomp filter on all threads may forbid system calls that weft cannot do without");
+void withdrawn() {
+  if (threads_were_given_back()) catch_old_ids();
+}
+
+void machine_left() { trap_system_calls(false); }
+
+int32_t* tid_in_block(uintptr_t thread_block) { return &tid_in(thread_block); }
+
+bool may_hold_tid(uintptr_t address) {
+  return patch::in_libc(address) || own_code().contains(address);
 }
 
 bool is_glibcs_own_call(uintptr_t address) {

@@ -7,18 +7,22 @@
 #include "core/config/settings.h"
 #include "core/config/usable_cpus.h"
 #include "core/monitor/start.h"
+#include "core/observe/stats.h"
 #include "core/resources/own_descriptors.h"
 #include "interpose/activation/program_rseq.h"
 #include "interpose/activation/reset.h"
 #include "interpose/arch/x86_64/gate.h"
 #include "interpose/arch/x86_64/glibc.h"
 #include "interpose/libc/cond_flags.h"
+#include "interpose/libc/divert.h"
+#include "interpose/libc/former_ids.h"
 #include "interpose/libc/libc.h"
 #include "interpose/load/load.h"
 #include "interpose/load/obstacles.h"
 #include "interpose/objects/objects.h"
 #include "interpose/patch/patch.h"
 #include "interpose/trap/trap.h"
+#include "shims/kernel_state/withdrawal.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/memory/stacks.h"
 #include "shims/report/report.h"
@@ -50,16 +54,7 @@ void use_vdso_clock() {
   }
 }
 
-template <class Function, class Replacement>
-bool divert(Function*& real, Replacement* replacement) {
-  void* original =
-      patch::divert(reinterpret_cast<void*>(real), reinterpret_cast<void*>(replacement));
-  if (original != nullptr) real = reinterpret_cast<Function*>(original);
-  return original != nullptr;
-}
-
-// Only these can end an exported wait. So they must also catch the callers that pass the exports
-// by: glibc itself, RTLD_DEEPBIND libraries, and lookups in libc's own handle.
+// Only these can end an exported wait.
 bool divert_wakers() {
   wakers_are_diverted = wakers_are_diverted || locks_are_wrapped ||
                         (divert(libc.pthread_cond_signal, weft_export_pthread_cond_signal) &&
@@ -72,7 +67,7 @@ bool divert_wakers() {
 // blocked, and `mask` is what the program had.
 const char* prepare(SignalSet& mask) {
   if (const char* obstacle = find_obstacle()) return obstacle;
-  if (program_rseq::is_used()) return "the program uses restartable sequences";
+  if (program_rseq::is_used()) return kOwnRseq;
   if (!trap_system_calls(false)) return "the kernel has no Syscall User Dispatch (Linux 5.11)";
   if (!reset_all_state() || !wait_table::prepare()) return "out of memory";
   if (const char* problem = vectors::probe()) return problem;
@@ -96,8 +91,10 @@ const char* prepare(SignalSet& mask) {
   return problem;
 }
 
-void take_over(SignalSet mask) {
+void take_over(SignalSet mask, Nanos earlier_cpu_time) {
   Fiber& main = this_fiber();
+  main.cpu_time = earlier_cpu_time;
+  stats::begin_activation();
   adopt_main_thread(main, reinterpret_cast<uint32_t*>(&own_tid()));
   program_rseq::end_for_good();
   stacks::prepare();
@@ -133,6 +130,7 @@ bool can_decide_now() {
 
 void thread_is_coming() {
   if (!is_dormant()) return;
+  const Nanos earlier_cpu_time = own_earlier_cpu_time();
   // In a child that was forked while FS was moved, the word still names a fiber of the parent.
   *anchor_word_in(thread_pointer()) = &no_fiber_anchor;
   ensure_configured();
@@ -142,7 +140,7 @@ void thread_is_coming() {
   SignalSet mask = 0;
   if (!executable_is_selected()) {
     stand_aside("WEFT_ONLY does not name this executable", true);
-  } else if (const char* forbidden = filters::so_far().reason) {
+  } else if (const char* forbidden = filters::so_far().against_starting) {
     stand_aside(forbidden, false);  // before any system call
   } else if (!settings.children && is_forked_child()) {
     stand_aside("this is a child process, and WEFT_CHILDREN is off", true);
@@ -152,7 +150,7 @@ void thread_is_coming() {
     Text<64> summary;
     summary << processors.size() << " Ps, in process " << fibers.pid();
     if (settings.verbose) say("running threads as fibers on ", summary.view());
-    take_over(mask);
+    take_over(mask, earlier_cpu_time);
   }
   errno = saved_errno;
 }

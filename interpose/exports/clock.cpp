@@ -3,12 +3,15 @@
 #include <cerrno>
 
 #include "interpose/exports/door.h"
+#include "interpose/libc/former_ids.h"
 #include "interpose/libc/libc.h"
 #include "interpose/objects/objects.h"
 #include "shims/time/time.h"
 
 WEFT_EXPORT(int, clock_gettime, (clockid_t clock, timespec* time)) {
   const bool of_thread = weft::is_thread_clock(clock);
+  if (of_thread && weft::report::has_withdrawn())
+    return weft::read_former_threads_clock(clock, time);
   long result = 0;
   const auto read = [&] {
     result =

@@ -10,11 +10,17 @@
 namespace weft {
 namespace {
 
-void restore_tid(void* tid) { own_tid() = *static_cast<int32_t*>(tid); }
+// After a withdrawal, the home's tid is the thread's for good.
+void restore_tid(void* tid) {
+  inside_weft([tid, &word = own_tid()] { word = *static_cast<int32_t*>(tid); });
+}
 
 // A rwlock records only its writer. A fiber with no home cannot be that, so readers need none.
 template <class Function, class... Args>
 int forward_rwlock(bool writes, Function function, pthread_rwlock_t* lock, Args... args) {
+  if (threads_were_given_back()) [[unlikely]] {
+    rename_owner_of(lock);
+  }
   if (lock->__data.__shared == 0 || !is_shared_by_fibers(lock)) return function(lock, args...);
   return call_with_real_tid({.exists = writes}, function, lock, args...);
 }

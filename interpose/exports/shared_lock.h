@@ -6,17 +6,11 @@
 
 #include "interpose/arch/x86_64/glibc.h"
 #include "interpose/exports/door.h"
+#include "interpose/libc/former_ids.h"
 #include "interpose/libc/libc.h"
 #include "shims/memory/shared_memory.h"
 
 namespace weft {
-
-// Bits of a mutex's __kind. Static initialisers and shared memory make them part of glibc's ABI.
-inline constexpr int kMutexType = 3;
-inline constexpr int kMutexRobust = 16;
-inline constexpr int kMutexInherits = 32;
-inline constexpr int kMutexShared = 128;
-inline constexpr int kMutexNoElision = 512;
 
 // What a call needs of the fiber's home.
 struct HomeNeeds {
@@ -50,7 +44,10 @@ inline bool is_shared_by_fibers(const void* lock) {
 
 // Calls a libc function that locks or unlocks `mutex`.
 template <class Function, class... Args>
-int forward_for(const pthread_mutex_t* mutex, Function function, Args... args) {
+int forward_for(pthread_mutex_t* mutex, Function function, Args... args) {
+  if (threads_were_given_back()) [[unlikely]] {
+    rename_owner_of(mutex);
+  }
   const int kind = mutex->__data.__kind;
   if ((kind & kMutexShared) == 0) return function(args...);
   const int type = kind & kMutexType;

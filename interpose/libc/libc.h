@@ -24,6 +24,13 @@
 
 namespace weft {
 
+// Bits of a mutex's __kind. Static initialisers and shared memory make them part of glibc's ABI.
+inline constexpr int kMutexType = 3;
+inline constexpr int kMutexRobust = 16;
+inline constexpr int kMutexInherits = 32;
+inline constexpr int kMutexShared = 128;
+inline constexpr int kMutexNoElision = 512;
+
 // Until ensure_loaded(), each pointer leads to a function that calls that first.
 struct Libc {
 #define EXPORT(name, version, older) decltype(&::name) name;

@@ -7,11 +7,13 @@
 #include <algorithm>
 
 #include "core/base/lasting.h"
+#include "core/base/notice.h"
 #include "core/base/sys.h"
 #include "core/config/settings.h"
 #include "interpose/libc/libc.h"
 #include "interpose/load/obstacles.h"
 #include "shims/report/report.h"
+#include "shims/seccomp/filters.h"
 
 namespace weft {
 namespace {
@@ -81,6 +83,10 @@ void configure() {
   }
   selected = settings.only[0] == '\0' || only_names_executable();
   note_starting_conditions();
+  if (settings.verbose || settings.stats[0] != '\0' || settings.trace[0] != '\0' ||
+      settings.schedtrace != 0) {
+    note_standard_error();
+  }
   report::begin(executable.data());
 }
 
@@ -99,14 +105,15 @@ void ensure_configured() {
 }
 
 void say(std::string_view what, std::string_view detail) {
+  if (filters::so_far().forbids_reporting) return;
   Text<768> line;
-  line << "weft: " << what << detail << '\n';
-  line.write_to(STDERR_FILENO);
+  print_notice(line << "weft: " << what << detail << '\n');
 }
 
 void stop_with(std::string_view what, std::string_view detail) {
   constexpr int kStatus = 125;  // as env and timeout report a failure of their own
-  say(what, detail);
+  Text<768> line;
+  (line << "weft: " << what << detail << '\n').write_to(STDERR_FILENO);
   sys::call(SYS_exit_group, kStatus);
   __builtin_unreachable();
 }

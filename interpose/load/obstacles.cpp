@@ -1,7 +1,6 @@
 #include "interpose/load/obstacles.h"
 
 #include <link.h>
-#include <sys/prctl.h>
 
 #include <cstring>
 
@@ -9,7 +8,9 @@
 #include "core/base/lines.h"
 #include "interpose/arch/x86_64/glibc.h"
 #include "interpose/objects/symbols.h"
+#include "shims/kernel_state/withdrawal.h"
 #include "shims/seccomp/filters.h"
+#include "shims/thread/scheduling.h"
 
 namespace weft {
 
@@ -33,6 +34,7 @@ struct Status {
 };
 
 WEFT_LASTING int64_t inherited_filters = 0;
+WEFT_LASTING bool has_own_dispatch = false;
 
 Status read_status() {
   Status status;
@@ -71,9 +73,10 @@ int inspect_object(dl_phdr_info* object, size_t, void* result) {
 
 }  // namespace
 
-void note_starting_conditions() {
-  if (sys::call(SYS_prctl, PR_GET_SECCOMP) != 0) inherited_filters = read_status().seccomp_filters;
-}
+// Not by prctl, for which an inherited filter may kill the process. It does allow reading files.
+void note_starting_conditions() { inherited_filters = read_status().seccomp_filters; }
+
+void note_own_dispatch() { has_own_dispatch = true; }
 
 const char* find_obstacle() {
   if (&address_sanitizer != nullptr || &thread_sanitizer != nullptr ||
@@ -88,8 +91,11 @@ const char* find_obstacle() {
   if (status.seccomp_filters > inherited_filters + filters::count()) {
     return "the program has a seccomp filter that weft did not see being installed";
   }
-  if (const char* refused = inherited_filters != 0 ? filters::probe() : nullptr) return refused;
   if (status.threads != 1) return "a kernel thread was started before weft could activate";
+  if (inherited_filters != 0) filters::probe_inherited();
+  if (const char* refused = filters::so_far().against_starting) return refused;
+  if (has_own_dispatch) return kOwnDispatch;
+  if (is_real_time(0)) return kRealTime;
   if (status.shadow_stack) return "the program uses a shadow stack";
 
   if (own_tid() != sys::call(SYS_getpid)) return "glibc's thread block has an unknown layout";

@@ -6,6 +6,9 @@ namespace weft {
 // Remembers what the process started with, to tell later what the program has added.
 void note_starting_conditions();
 
+// While weft is not active: the program has turned Syscall User Dispatch on.
+void note_own_dispatch();
+
 // Why weft must stand aside, or null. Runs at the first thread, as ordinary program code.
 const char* find_obstacle();
 

@@ -13,7 +13,7 @@
 
 namespace weft {
 
-// The linker's bounds of libweft's code: system calls made there do not trap.
+// The linker's bounds of libweft's code.
 [[gnu::visibility("hidden")]] extern const char library_start[] asm("__ehdr_start");
 [[gnu::visibility("hidden")]] extern const char library_end[] asm("__etext");
 
@@ -52,7 +52,7 @@ bool accept_kick(Machine& machine, const SignalInfo& info) {
 // always preempted may never be served. The side frame still holds the last kick.
 // An ordinary fault may come twice too, as when each fork protects its page again.
 bool faults_in_vain(const Fiber& fiber, const Frame& at) {
-  constexpr uint64_t kRepeats = 4;
+  constexpr uint32_t kRepeats = 4;
   SideArea& side = fiber.side();
   side.repeated_faults = is_at_fault(at) && at == side.frame ? side.repeated_faults + 1 : 0;
   return side.repeated_faults >= kRepeats;
@@ -153,10 +153,8 @@ void note_trap(Fiber& fiber, const Call& call) {
 
 // A spin is worth a patch if it keeps other fibers waiting.
 void note_spin(Fiber& fiber, const Frame& at) {
-  const Range own_code{reinterpret_cast<uintptr_t>(library_start),
-                       reinterpret_cast<uintptr_t>(library_end)};
   const uintptr_t address = at.program_counter();
-  if (clock_code.contains(address) || own_code.contains(address) || !any_work_queued()) return;
+  if (clock_code.contains(address) || own_code().contains(address) || !any_work_queued()) return;
   const uintptr_t pause = find_pause(at);
   if (pause == 0 && !fiber.needs(kSeenSpinning)) return;
   patch_if_hot(fiber, pause != 0 ? pause : at.program_counter(), patch::SiteKind::spin);
@@ -168,6 +166,10 @@ void serve_request(const Call& call) {
 }
 
 }  // namespace
+
+Range own_code() {
+  return {reinterpret_cast<uintptr_t>(library_start), reinterpret_cast<uintptr_t>(library_end)};
+}
 
 bool trap_system_calls(bool on) {
   if (!on) return sys::call(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF) == 0;

@@ -3,9 +3,13 @@
 
 #include <csignal>
 
+#include "core/base/range.h"
 #include "core/model/machine.h"
 
 namespace weft {
+
+// libweft's code: system calls made there do not trap.
+Range own_code();
 
 // Turns Syscall User Dispatch on or off for this kernel thread. False if the kernel refuses.
 bool trap_system_calls(bool on);

@@ -12,8 +12,14 @@ void after_fork(bool in_child);
 // The program is about to install a policy that may punish the patcher's system calls.
 void forbid_patching();
 
-// It is about to give every thread a seccomp filter that the scheduler may not survive.
-void warn_of_filter();
+// For a withdrawal. The first is called once, while all threads are stopped, and may clobber vector
+// registers. Each thread then calls the second, after which its system calls no longer trap.
+void withdrawn();
+void machine_left();
+
+// Where glibc keeps a thread's tid, and whether code at this address may be working with one.
+int32_t* tid_in_block(uintptr_t thread_block);
+bool may_hold_tid(uintptr_t address);
 
 // True for a system call at this address that glibc makes by its own choice, and not as the
 // program has spelled it out to syscall() or tgkill().

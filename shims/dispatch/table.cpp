@@ -11,6 +11,8 @@
 #include "shims/signal/kernel_queue.h"
 #include "shims/signal/samples.h"
 #include "shims/thread/scheduling.h"
+#include "shims/withdrawal/rights.h"
+#include "shims/withdrawal/withdraw.h"
 
 namespace weft {
 namespace {
@@ -63,6 +65,9 @@ void dispatch(Call& call) {
   sync_samples(this_fiber());
   const auto number = static_cast<size_t>(call.number());
   const long result = number < kShims.size() ? kShims[number](call) : pass_unknown(call);
+  if (this_fiber().needs(kWithdraw) && number != SYS_rt_sigreturn) [[unlikely]] {
+    withdrawal::note_result(call, result);
+  }
   if (number != SYS_rt_sigreturn) settle(call, result);
   ranks::assert_none_held();
 }
@@ -96,6 +101,8 @@ void finish(Call& call) {
     signals::sync_home_mask(fiber);
     leave_home();
   }
+  if (fiber.take(kCheckRights)) rights::check(fiber);
+  if (fiber.take(kWithdraw)) withdrawal::withdraw(fiber, call);
   if (fiber.needs(kPreempt | kReconsider)) reconsider_place(fiber, sight_at(fiber, call));
   fiber.take(kSeenSpinning);
   if (fiber.take(kGiveWay)) give_way();

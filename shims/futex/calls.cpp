@@ -6,6 +6,7 @@
 #include "shims/futex/priority_inheritance.h"
 #include "shims/futex/vector_wait.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/seccomp/filters.h"
 
 namespace weft::futex {
 namespace {
@@ -37,7 +38,8 @@ struct Request {
     const bool on_wall_clock = has(FUTEX_CLOCK_REALTIME) || command() == FUTEX_LOCK_PI;
     const long error = read_deadline(call.arg<const timespec*>(3),
                                      on_wall_clock ? CLOCK_REALTIME : CLOCK_MONOTONIC, deadline);
-    if (command() == FUTEX_WAIT && !deadline.never()) deadline = Deadline::after(deadline.at);
+    if (command() == FUTEX_WAIT && !deadline.never())
+      deadline = kept_deadline::or_after(deadline.at);
     return error;
   }
 };
@@ -48,7 +50,9 @@ long wait_as_asked(const Request& request, uint32_t bitset) {
   if (const long error = request.read_timeout(deadline)) return error;
   const long result = wait(request.first(), request.value(), bitset, deadline);
   const bool timed = request.call.arg(3) != 0;
-  return result == kRestartIfAsked && timed ? kRestartIfNoHandler : result;
+  if (result != kRestartIfAsked || !timed) return result;
+  return kept_deadline::across(kRestartIfNoHandler,
+                               request.command() == FUTEX_WAIT ? deadline : Deadline{});
 }
 
 // The last argument of FUTEX_WAKE_OP.
@@ -178,8 +182,9 @@ long perform(const Request& request) {
 template <long Number>
 bool kernel_has() {
   static constinit std::atomic<long> answer{0};
-  if (answer.load(relaxed) == 0) answer.store(sys::raw(Number), relaxed);
-  return answer.load(relaxed) == -EINVAL;
+  if (answer.load(relaxed) == 0 && !filters::refuses(Number))
+    answer.store(sys::raw(Number), relaxed);
+  return answer.load(relaxed) == -EINVAL && !filters::refuses(Number);
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include "shims/futex/robust_list.h"
 
+#include <optional>
 #include "core/sched/binding.h"
+#include "core/threads/homes.h"
+#include "shims/call/above.h"
 #include "shims/call/call.h"
 #include "shims/futex/futex.h"
 #include "shims/futex/priority_inheritance.h"
@@ -27,7 +30,8 @@ robust_list_head* head_of(Fiber& fiber) {
 }
 
 bool home_has_list(const Fiber& fiber) {
-  return (kernel_state::of(fiber) & kernel_state::kRobustList) != 0;
+  return (kernel_state::of(fiber) &
+          (kernel_state::kRobustList | kernel_state::kProgramsRobustList)) != 0;
 }
 
 void register_at_home(const robust_list_head* head) {
@@ -35,16 +39,31 @@ void register_at_home(const robust_list_head* head) {
   sys::call(SYS_set_robust_list, head, sizeof *head);
 }
 
-// False if the word is inaccessible, which ends the walk.
-bool release_entry(const Fiber& fiber, const Head& head, uintptr_t link, bool is_pending) {
-  const bool is_pi = (link & 1) != 0;
+struct Held {
+  futex::Futex futex;
+  uint32_t value;
+  bool is_pi;
+  bool is_pending;
+};
+
+// Empty if the word is inaccessible, which ends the walk.
+[[gnu::noinline]] std::optional<Held> read_entry(const Head& head, uintptr_t link,
+                                                 bool is_pending) {
   const futex::Futex futex{reinterpret_cast<uint32_t*>((link & ~1UL) + head.futex_offset), true};
   uint32_t value = 0;
-  if (futex.validate() != 0 || !read_user(value, futex.word)) return false;
+  if (futex.validate() != 0 || !read_user(value, futex.word)) return std::nullopt;
+  return Held{futex, value, (link & 1) != 0, is_pending};
+}
+
+// False likewise.
+bool release_entry(const Fiber& fiber, const Held& entry) {
+  const futex::Futex& futex = entry.futex;
+  const bool is_pi = entry.is_pi;
+  uint32_t value = entry.value;
   const int32_t owner = value & FUTEX_TID_MASK;
   if (owner == 0) {
     // It may have been unlocked without its wake, or this fiber may have taken that wake.
-    if (is_pending && !is_pi) futex::wake(futex, 1);
+    if (entry.is_pending && !is_pi) futex::wake(futex, 1);
     return true;
   }
   if (find_thread(owner) != &fiber) return true;
@@ -62,20 +81,25 @@ bool release_entry(const Fiber& fiber, const Head& head, uintptr_t link, bool is
   return true;
 }
 
-void walk(const Fiber& fiber, const robust_list_head* address) {
+template <class Visit>
+void walk(const robust_list_head* address, Visit visit) {
   Head head{};
   if (address == nullptr || !read_user(head, reinterpret_cast<const Head*>(address))) return;
   const auto node_of = [](uintptr_t link) { return reinterpret_cast<uintptr_t*>(link & ~1UL); };
+  const auto visit_link = [&](uintptr_t to, bool is_pending) {
+    const std::optional<Held> entry = read_entry(head, to, is_pending);
+    return entry && visit(*entry);
+  };
   uintptr_t link = head.first;
   for (int count = 0; count < ROBUST_LIST_LIMIT; ++count) {
     if (static_cast<const void*>(node_of(link)) == address) break;
     uintptr_t next = 0;  // read first: the next owner relinks the node
     const bool has_next = read_user(next, node_of(link));
-    if (node_of(link) != node_of(head.pending) && !release_entry(fiber, head, link, false)) return;
+    if (node_of(link) != node_of(head.pending) && !visit_link(link, false)) return;
     if (!has_next) return;
     link = next;
   }
-  if (node_of(head.pending) != nullptr) release_entry(fiber, head, head.pending, true);
+  if (node_of(head.pending) != nullptr) visit_link(head.pending, true);
 }
 
 }  // namespace
@@ -86,8 +110,17 @@ void robust::show_to_kernel(Fiber& fiber) {
   register_at_home(task_of(fiber).locks.robust_list());
 }
 
+void robust::give_back(Fiber& fiber, void (*rename)(uint32_t* word)) {
+  if (is_main(fiber)) return;
+  register_at_home(head_of(fiber));
+  walk(head_of(fiber), [rename](const Held& entry) {
+    rename(entry.futex.word);
+    return true;
+  });
+}
+
 void robust::release_all(Fiber& fiber) {
-  walk(fiber, head_of(fiber));
+  walk(head_of(fiber), [&](const Held& entry) { return release_entry(fiber, entry); });
   // The home ends later, when the list's memory may be another thread's.
   if (home_has_list(fiber)) register_at_home(nullptr);
   futex::pi::release_all(fiber);
@@ -99,6 +132,10 @@ long shim_set_robust_list(Call& call) {
   fiber.narrow_base(call.stack_pointer());  // glibc's first call comes from its outermost frame
   auto* head = call.arg<robust_list_head*>(0);
   task_of(fiber).locks.set_robust_list(head);
+  // A list of the program's own holds gettid(), which another process may be waiting behind.
+  const bool is_programs =
+      this_fiber().is_on_side_stack() && !above::is_glibcs_own_call(call.call_site());
+  if (is_programs) homes::ensure(fiber, kernel_state::kProgramsRobustList);
   if (home_has_list(fiber) || is_main(fiber)) register_at_home(head);
   return 0;
 }

@@ -10,10 +10,6 @@
 
 namespace weft::files {
 
-// A seccomp filter on the whole process may forbid weft's calls on files, so it makes none any
-// more.
-void leave_to_kernel();
-
 // An io_uring can close and open descriptors unseen, so from now on a record may be stale.
 void note_io_uring();
 

@@ -200,8 +200,10 @@ long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout
   const auto ask = [&] {
     long result = timeout.ask(call);
     if (result == 0) mask.apply();
-    if (result == 0 && this_fiber().needs(kSignal) && signals::due(this_fiber()))
+    if (result == 0 && this_fiber().needs(kSignal | kEndsWaits) &&
+        attend_while_waiting(this_fiber())) {
       result = kRestartIfNoHandler;
+    }
     is_over = result != 0 || wake == Wake::timed_out;
     if (!is_over || result == kRestartIfNoHandler) set.restore();
     return result;
@@ -228,7 +230,7 @@ long poll_set(const SystemCall& call, const Set& set, Timeout timeout, Mask mask
   if (const long error = mask.validate()) return error;
   const long result = wait_for_any(call, set, timeout, mask);
   timeout.write_back();
-  return result;
+  return timeout.writes_back() ? result : timeout.across(result);
 }
 
 // Linux never restarts these calls, but only a restart code keeps their mask for the handler.
@@ -287,7 +289,7 @@ long shim_epoll_wait(Call& call) {
   if (call.number() != SYS_epoll_wait) mask = {call.arg<const SignalSet*>(4), call.arg<size_t>(5)};
   if (const long error = timeout.start()) return error;
   if (const long error = mask.validate()) return error;
-  return wait_for_epoll(without(call, 4), timeout, mask);
+  return timeout.across(wait_for_epoll(without(call, 4), timeout, mask));
 }
 
 }  // namespace weft

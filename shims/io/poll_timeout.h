@@ -3,6 +3,7 @@
 
 #include "core/sched/switch.h"
 #include "shims/io/readiness.h"
+#include "shims/task/task.h"
 
 namespace weft {
 
@@ -28,7 +29,7 @@ class Timeout {
       if (!is_valid(time)) return -EINVAL;
       length_ = to_nanos(time);
     }
-    if (length_ != kNever) deadline_ = is_zero() ? Deadline{0} : Deadline::after(length_);
+    if (length_ != kNever) deadline_ = is_zero() ? Deadline{0} : kept_deadline::or_after(length_);
     return 0;
   }
 
@@ -42,34 +43,42 @@ class Timeout {
     return files::poll_once(call);
   }
 
-  // Lets the kernel wait. A restart would begin milliseconds anew, so a call that weft has broken
-  // off for a reason of its own goes on from here.
+  // Lets the kernel wait, for what is left of the time.
   [[nodiscard]] long wait_in_kernel(SystemCall call, Pace pace = Pace::unknown) const {
-    for (;;) {
-      const long result = call_blocking(call, pace);
-      if (!is_restart(result) || form_ != Form::milliseconds || deadline_.never() ||
-          this_fiber().needs(~(kPreempt | kReconsider))) {
-        return result;
-      }
-      if (this_fiber().take(kPreempt)) preempt();
-      call.args[argument_] = (deadline_.remaining() + kMillisecond - 1) / kMillisecond;
-    }
+    if (!is_resumed_) return call_blocking(call, pace);
+    timespec left = time_left();
+    call.args[argument_] = form_ == Form::milliseconds
+                               ? (deadline_.remaining() + kMillisecond - 1) / kMillisecond
+                               : sys::word(&left);
+    return call_blocking(call, pace);
   }
+
+  // For the call's result.
+  [[nodiscard]] long across(long result) const {
+    return is_zero() ? result : kept_deadline::across(result, deadline_);
+  }
+
+  // For poll and select.
+  [[nodiscard]] bool writes_back() const { return form_ != Form::milliseconds; }
 
   // As in Linux, a timeout in read-only memory is no error.
   void write_back() const {
-    if (form_ == Form::milliseconds || is_zero() || deadline_.never()) return;
-    timespec left = to_timespec(deadline_.remaining());
-    if (form_ == Form::timeval) left.tv_nsec /= kMicrosecond;
-    static_cast<void>(write_user(address(), left));
+    if (!writes_back() || is_zero() || deadline_.never()) return;
+    static_cast<void>(write_user(address(), time_left()));
   }
 
  private:
+  [[nodiscard]] timespec time_left() const {
+    timespec left = to_timespec(deadline_.remaining());
+    if (form_ == Form::timeval) left.tv_nsec /= kMicrosecond;
+    return left;
+  }
   [[nodiscard]] timespec* address() const { return reinterpret_cast<timespec*>(value_); }
 
   long value_;
   uint8_t argument_;
   Form form_;
+  bool is_resumed_ = this_task().call.has_kept_deadline();
   Nanos length_ = kNever;
   Deadline deadline_;
 };

@@ -8,7 +8,6 @@ namespace {
 
 // Each is set for good: see files.h.
 struct alignas(64) Restrictions {
-  std::atomic<bool> by_filter{false};
   std::atomic<bool> by_io_uring{false};
   std::atomic<bool> on_epolls{false};
 };
@@ -41,17 +40,13 @@ bool has_no_timeout(const OpenFile& file) {
   return file.mode.checked_at() != 0 && file.mode.timeout(kInput) == 0;
 }
 
-bool may_intervene() { return !this_fiber().is_bound() && may_add_calls(); }
-
-bool may_add_calls() { return !restrictions.by_filter.load(relaxed); }
+bool may_intervene() { return !this_fiber().is_bound(); }
 
 bool may_watch(const OpenFile& file) {
   return file.kind.load(relaxed) != FileKind::event || !restrictions.on_epolls.load();
 }
 
 bool rule_out_epolls() { return !restrictions.on_epolls.exchange(true); }
-
-void leave_to_kernel() { restrictions.by_filter = true; }
 
 void note_io_uring() {
   if (!restrictions.by_io_uring.load(relaxed)) restrictions.by_io_uring = true;

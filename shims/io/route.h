@@ -25,8 +25,7 @@ bool has_no_timeout(const OpenFile& file);
 // False if weft must add no system call of its own to this fiber's, and not wait in its place.
 bool may_intervene();
 
-// These say whether a call that has already taken its route may go on with it.
-bool may_add_calls();
+// Whether a call that has already taken its route may go on with it.
 bool may_watch(const OpenFile& file);
 
 // For stop_watching_epolls(). False if that has been done before.

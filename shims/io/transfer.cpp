@@ -14,7 +14,6 @@
 #include "shims/io/files.h"
 #include "shims/io/readiness.h"
 #include "shims/io/traits.h"
-#include "shims/seccomp/filters.h"
 #include "shims/signal/signalfd.h"
 
 namespace weft {
@@ -118,9 +117,6 @@ class Transfer {
   }
 
   [[gnu::always_inline]] long attempt() {
-    if (done_ == 0 && !files::may_add_calls()) [[unlikely]] {  // since this call began
-      return files::pass_on(use_, call_.system_call());
-    }
     if (!is_socket(kind_)) return attempt_on_file();
     if (done_ != 0 && (is_at_urgent_mark() || (kind_ == FileKind::tcp && would_take_error())))
       return 0;
@@ -160,10 +156,8 @@ class Transfer {
 
   [[gnu::always_inline]] long attempt_on_file() {
     const auto next = request_.buffers.next();
-    const long result = !files::may_add_calls()
-                            ? -EOPNOTSUPP
-                            : sys::call(is_input() ? SYS_preadv2 : SYS_pwritev2, use_.number(),
-                                        next.data(), next.size(), -1, 0, RWF_NOWAIT);
+    const long result = sys::call(is_input() ? SYS_preadv2 : SYS_pwritev2, use_.number(),
+                                  next.data(), next.size(), -1, 0, RWF_NOWAIT);
     if (result != -EOPNOTSUPP) return result;
     // Not every anonymous inode reports in poll whether a read would wait.
     if (kind_ != FileKind::pipe) return files::pass_on(use_, call_.system_call());
@@ -295,9 +289,7 @@ long read_file(Call& call) {
 [[gnu::noinline]] bool is_anonymous_inode(int fd) {
   const FileUse use(fd);
   if (!use) return false;
-  if (use->kind.load() == FileKind::unknown && !filters::so_far().forbids(filters::kFiles)) {
-    files::classify(*use);
-  }
+  if (use->kind.load() == FileKind::unknown) files::classify(*use);
   return use->kind.load() == FileKind::event;
 }
 

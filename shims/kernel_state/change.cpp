@@ -2,10 +2,12 @@
 
 #include <sys/prctl.h>
 
+#include <optional>
 #include "core/base/call_names.h"
 #include "core/sched/binding.h"
 #include "core/threads/homes.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/kernel_state/withdrawal.h"
 #include "shims/task/threads.h"
 
 namespace weft {
@@ -62,16 +64,21 @@ void settle_binding(Fiber& fiber, const SystemCall& call, bool differs) {
   const Kind kind = changed_by(call);
   if (fiber.is_bound() && (kind & kRestorable) != 0) fiber.attend_to(kMayUnbind);
   if (differs) bind(fiber, kind, name_of_call(call.number));
+  if ((kind & kRights) != 0) note_confinement(fiber);
 }
 
 }  // namespace
 }  // namespace kernel_state
 
 long change_this_thread(const SystemCall& call) {
+  using namespace kernel_state;  // NOLINT(google-build-using-namespace)
+  if ((changed_by(call) & (kRights | kSettings)) != 0 && withdrawal::main_is_alone()) {
+    return withdrawal::before_call(name_of_call(call.number));
+  }
   if (homes::ensure(this_fiber()) == nullptr) return -ENOMEM;
   const HomeVisit visit;
   const long result = call_blocking(call);
-  if (!sys::failed(result)) kernel_state::settle_binding(this_fiber(), call, true);
+  if (!sys::failed(result)) settle_binding(this_fiber(), call, true);
   return result;
 }
 
@@ -82,7 +89,8 @@ long change_named_thread(SystemCall call, size_t tid_index, bool (*matters)(int3
   const Machine* home = homes::ensure(*fiber);
   if (home == nullptr) return find_thread_or_caller(tid) == nullptr ? -ESRCH : -ENOMEM;
   const int32_t home_tid = home->tid();
-  call.args[tid_index] = home_tid;
+  std::optional<HomeVisit> visit;
+  tid == 0 ? void(visit.emplace()) : void(call.args[tid_index] = home_tid);  // a filter may want 0
   const long result = pass_quick(call);
   if (!sys::failed(result)) {
     kernel_state::settle_binding(*fiber, call, matters == nullptr || matters(home_tid));

@@ -4,6 +4,9 @@
 // tried on the fiber's home, and binds the fiber there only if it succeeds. Binding costs that
 // thread, and all that it creates, weft's speed; so the shims first pick out the calls that ask for
 // what is so already, which need not even a home.
+//
+// If main is the only thread, weft goes dormant before a change that is hard to undo. The new state
+// is then the process's when weft activates again.
 #pragma once
 
 #include "shims/call/call.h"

@@ -15,9 +15,9 @@ enum Kind : uint32_t {
   kMemoryPolicy = 1 << 2,
   kCredentials = 1 << 3,  // ids, capabilities, keyrings and security labels
   kNoNewPrivileges = 1 << 4,
-  kSandbox = 1 << 5,       // a seccomp filter or Landlock
-  kNoNewThreads = 1 << 6,  // its filter may forbid weft to start a kernel thread
-  kUnshared = 1 << 7,      // namespaces, the descriptor table or the working directory
+  kSandbox = 1 << 5,  // a seccomp filter or Landlock
+  kControlGroup = 1 << 6,
+  kUnshared = 1 << 7,  // namespaces, the descriptor table or the working directory
   kPerfEvent = 1 << 8,
   kSettings = 1 << 9,  // personality, I/O ports, and most of prctl
 
@@ -35,6 +35,7 @@ enum Kind : uint32_t {
   // So do these, for which a fiber needs a home but need not run there.
   kRealTid = 1 << 19,  // the program or another process has been told it
   kChildren = 1 << 20,
+  kProgramsRobustList = 1 << 21,
 };
 
 inline constexpr uint32_t kInherited = kIoUring - 1;
@@ -42,7 +43,11 @@ inline constexpr uint32_t kInherited = kIoUring - 1;
 // A binding ends once its state of these kinds is the process's again, and it has no other kind
 // but those that need no binding.
 inline constexpr uint32_t kRestorable = kAffinity | kScheduling | kMemoryPolicy;
-inline constexpr uint32_t kNeedNoBinding = kRealTid | kChildren;
+inline constexpr uint32_t kNeedNoBinding = kRealTid | kChildren | kProgramsRobustList;
+
+// What a thread may do. weft's own threads must never keep more of it than the program's do: see
+// shims/withdrawal/rights.h.
+inline constexpr uint32_t kRights = kCredentials | kNoNewPrivileges | kSandbox | kUnshared;
 
 // Kinds that every M has come to have alike, for good.
 inline constinit std::atomic<uint32_t> process_wide{0};
@@ -55,6 +60,18 @@ inline uint32_t of(const Fiber& fiber) {
 // A thread that the fiber creates needs a copy of its home unless this is 0.
 inline uint32_t passed_on_by(const Fiber& fiber) {
   return fiber.is_bound() ? of(fiber) & kInherited & ~process_wide.load() : 0;
+}
+
+inline bool is_confined(const Fiber& fiber) {
+  return (of(fiber) & kRights & ~process_wide.load()) != 0;
+}
+
+inline constinit std::atomic<bool> some_are_confined{false};
+
+// For a fiber that has just changed its own rights.
+inline void note_confinement(Fiber& fiber) {
+  some_are_confined.store(true);
+  fiber.attend_to(kCheckRights);
 }
 
 // An affinity is the one thing that is easily undone.

@@ -56,7 +56,7 @@ long shim_mprotect(Call& call) {
   const auto size = call.arg<size_t>(1);
   long result = 0;
   if (stacks::protect(address, size, call.arg<int>(2), result)) return result;
-  stacks::taint(address, size);
+  stacks::before_protecting(address, size);
   return pass_with_room(call);
 }
 

@@ -10,7 +10,6 @@
 #include "core/resources/pool.h"
 #include "core/threads/sysmon_mailbox.h"
 #include "shims/memory/shared_memory.h"
-#include "shims/seccomp/filters.h"
 
 namespace weft {
 
@@ -95,9 +94,26 @@ long install_guard(PooledStack& stack, size_t guard) {
   if (!stack.mapped_writable) {
     return sys::call(SYS_mprotect, stack.base + guard, stack.size - guard, kWritable);
   }
-  const bool allowed = !filters::so_far().forbids(filters::kGuarding);
-  if (allowed && sys::call(SYS_madvise, stack.base, guard, sys::kGuardInstall) == 0) return 0;
-  return sys::call(SYS_mprotect, stack.base, guard, PROT_NONE);
+  return sys::make_guard(stack.base, guard);
+}
+
+// Markers outlast an mprotect, with which glibc shrinks the guard of a stack that it has cached.
+void turn_markers_into_mapping(PooledStack& stack) {
+  state().lock.assert_held();
+  if (!stack.mapped_writable || stack.guard == 0) return;
+  if (sys::call(SYS_mprotect, stack.base, stack.guard, PROT_NONE) != 0) return;
+  sys::call(SYS_madvise, stack.base, stack.guard, sys::kGuardRemove);
+  stack.mapped_writable = false;
+}
+
+template <class Visit>
+void for_each_in(uintptr_t address, size_t size, Visit visit) {
+  const Locked locked(state().lock);
+  auto stack = state().all.upper_bound(address);
+  if (stack != state().all.begin()) --stack;
+  for (; stack != state().all.end() && stack->base < address + size; ++stack) {
+    if (stack->base + stack->size > address) visit(*stack);
+  }
 }
 
 bool release_if(bool (*wanted)(PooledStack&)) {
@@ -224,12 +240,25 @@ bool keep(uintptr_t address, size_t size) {
 }
 
 void taint(uintptr_t address, size_t size) {
-  const Locked locked(state().lock);
-  auto stack = state().all.upper_bound(address);
-  if (stack != state().all.begin()) --stack;
-  for (; stack != state().all.end() && stack->base < address + size; ++stack) {
-    if (stack->base + stack->size > address) stack->tainted = true;
-  }
+  for_each_in(address, size, [](PooledStack& stack) { stack.tainted = true; });
+}
+
+void before_protecting(uintptr_t address, size_t size) {
+  for_each_in(address, size, [address](PooledStack& stack) {
+    if (!stack.tainted || address < stack.base + stack.guard) turn_markers_into_mapping(stack);
+    stack.tainted = true;
+  });
+}
+
+void give_back() {
+  release_all();
+  for_each_in(0, UINTPTR_MAX, [](PooledStack& stack) {
+    if (!stack.tainted) turn_markers_into_mapping(stack);
+  });
+}
+
+void release_in_child() {
+  if (!state().lock.held()) release_all();
 }
 
 bool release_all() {

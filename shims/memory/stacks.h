@@ -30,6 +30,15 @@ bool keep(uintptr_t address, size_t size);
 // The program is changing this range.
 void taint(uintptr_t address, size_t size);
 
+// The program is protecting this range, which must undo a guard there as it would one of glibc's.
+void before_protecting(uintptr_t address, size_t size);
+
+// As weft withdraws: unmaps the pool, and leaves the other stacks as glibc would have made them.
+void give_back();
+
+// In a forked child: unmaps the pool, unless another thread was changing it.
+void release_in_child();
+
 // Unmaps the pool. False if it was empty.
 bool release_all();
 // Unmaps what has been in the pool since the last call. True if some stacks remain.

@@ -11,8 +11,8 @@
 #include "shims/io/files.h"
 #include "shims/kernel_state/kinds.h"
 #include "shims/memory/shared_memory.h"
+#include "shims/memory/stacks.h"
 #include "shims/report/report.h"
-#include "shims/seccomp/filters.h"
 #include "shims/signal/new_program.h"
 
 namespace weft {
@@ -33,11 +33,11 @@ bool runs_beside_parent(const clone_args& args) {
 
 // With its own memory, the child lets go of the forking M, its descriptors and its fiber.
 void forget_parent(uint64_t flags) {
-  doors::close_in_child();
-  // Under such a filter the child will never activate.
-  solo::end_in_child(!filters::so_far().forbids(filters::kStarting));
+  doors::close_for_good();
+  solo::unregister_this_thread();
+  stacks::release_in_child();
   // A signal handler may be forking, and may return into an export that has the fiber in hand.
-  if (this_task().signals.handlers.any()) mappings::keep_all();
+  if (this_task().signals.handlers.any_running()) mappings::keep(&this_fiber(), sizeof(Fiber));
   if ((flags & CLONE_FILES) == 0) {
     files::close_hidden_in_child();
     own::close_all();
@@ -83,7 +83,10 @@ long clone_process(const Call& call, const clone_args& args) {
   Birth& birth = prepare_birth(this_fiber(), call, args);
   const uintptr_t stack = prepare_stack(&birth, child_main, &birth);
   const sys::SignalsBlocked until_the_child_has_left_weft;
-  return call.number() == SYS_clone3 ? start_by_clone3(args, stack) : start_by_clone(args, stack);
+  // The program's own kind of call, as a filter may tell them apart.
+  if (call.number() == SYS_clone3) return start_by_clone3(args, stack);
+  return call.number() == SYS_clone ? start_by_clone(args, stack)
+                                    : start_by_fork(call.number(), stack);
 }
 
 // A child in the same memory may take the program's locks, but it is no M and has no restartable

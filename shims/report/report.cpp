@@ -5,6 +5,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/lasting.h"
+#include "core/base/notice.h"
 #include "core/config/settings.h"
 #include "core/model/above.h"
 #include "core/observe/stats.h"
@@ -19,6 +20,11 @@ namespace {
 WEFT_LASTING std::atomic<bool> written{false};
 WEFT_LASTING std::array<char, 256> program_name{};
 WEFT_LASTING Nanos started_at = 0;
+WEFT_LASTING uint64_t times_dormant = 0;
+WEFT_LASTING const char* dormant_because = nullptr;
+WEFT_LASTING Nanos withdrawn_at = 0;
+
+constinit bool is_withdrawn = false;
 
 // Not on the stack, which may be small.
 constinit std::array<char, 4200> path_buffer{};
@@ -32,12 +38,19 @@ bool written_since_start(const char* path) {
 }
 
 void describe(TextWriter& json) {
-  constexpr std::array<std::string_view, 3> kStates{"dormant", "active", "aside"};
+  constexpr std::array<std::string_view, 4> kStates{"dormant", "active", "aside", "given_back"};
   json << "{\"state\": " << Quoted{kStates[static_cast<size_t>(state)]};
-  if (state == State::aside) json << ", \"reason\": " << Quoted{reason};
+  if (state >= State::aside) json << ", \"reason\": " << Quoted{reason};
+  if (withdrawn_at != 0 && stats::has_been_active()) {
+    json << ", \"withdrawn_at_ms\": " << (withdrawn_at - started_at) / kMillisecond;
+    if (times_dormant != 0) {
+      json << ", \"times_dormant\": " << times_dormant
+           << ", \"dormant_because\": " << Quoted{dormant_because};
+    }
+  }
   json << ", \"pid\": " << sys::call(SYS_getpid) << ", \"program\": " << Quoted{program_name.data()}
        << ", ";
-  stats::write_members(json, state == State::active);
+  stats::write_members(json);
   json << "}\n";
 }
 
@@ -47,15 +60,33 @@ void begin(const char* program) {
   if (settings.stats[0] == '\0') return;
   if (program != nullptr) TextWriter(program_name) << program;
   written = false;
+  withdrawn_at = times_dormant = 0;
   started_at = now(CLOCK_REALTIME_COARSE);
 }
 
+bool has_withdrawn() { return is_withdrawn; }
+
+void note_withdrawal(const char* why, bool is_dormant) {
+  is_withdrawn = true;
+  state = is_dormant ? State::dormant : State::given_back;
+  (is_dormant ? dormant_because : reason) = why;
+  times_dormant += is_dormant ? 1 : 0;
+  withdrawn_at = now(CLOCK_REALTIME_COARSE);
+  write_stats(Chance::not_last);
+  if (is_dormant) written = false;
+  Text<256> line;
+  line << "weft: " << (is_dormant ? "going dormant: " : "giving every thread a kernel thread: ")
+       << why << '\n';
+  if (settings.verbose) print_notice(line);
+}
+
 void write_stats(Chance chance) {
-  if (filters::so_far().forbids(filters::kReporting)) return;
+  if (filters::so_far().forbids_reporting) return;
   if (settings.stats[0] == '\0' || written.exchange(true)) return;
   TextWriter path(path_buffer);
   expand_path(settings.stats, path);
-  if (state == State::dormant && written_since_start(path.c_str())) return;
+  if (state == State::dormant && !stats::has_been_active() && written_since_start(path.c_str()))
+    return;
   TextWriter json(json_buffer);
   describe(json);
   const long fd = sys::call(SYS_openat, AT_FDCWD, path.c_str(),
@@ -63,11 +94,11 @@ void write_stats(Chance chance) {
   const long error = fd < 0 ? fd : json.write_to(static_cast<int>(fd));
   if (fd >= 0) sys::call(SYS_close, fd);
   if (error == 0) return;
-  if (chance == Chance::not_last) return written.store(false);
+  if (chance == Chance::not_last || withdrawn_at != 0) return written.store(false);
   TextWriter complaint(json_buffer);
   const char* cause = above::describe_error(static_cast<int>(-error));
   complaint << "weft: cannot write WEFT_STATS to " << Quoted{path.view()} << ": " << cause << '\n';
-  complaint.write_to(2);
+  print_notice(complaint);
 }
 
 void at_end(bool failed) {

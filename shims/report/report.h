@@ -6,14 +6,21 @@
 
 namespace weft::report {
 
-enum class State : uint8_t { dormant, active, aside };
+enum class State : uint8_t { dormant, active, aside, given_back };
 
-// Changed only while the process has one thread.
+// Changed only while the process has one thread, or all are stopped.
 extern constinit State state;
-extern constinit const char* reason;  // for standing aside
+extern constinit const char* reason;  // for standing aside, or for the last withdrawal
 
 // The process is new: at load, and in a forked child.
 void begin(const char* program);
+
+// weft has gone dormant again, or has given the threads back. Writes the file, as it will not see
+// the process end.
+void note_withdrawal(const char* why, bool is_dormant);
+
+// From then until the next activation resets the records.
+bool has_withdrawn();
 
 // Writes the file if it is wanted and not yet written. Runs anywhere, also as the process dies.
 enum class Chance : bool { last, not_last };  // a failure is reported only at the last

@@ -116,10 +116,16 @@ class Evaluation {
 
 }  // namespace
 
-bool surely_allows(Program program, long number, const Arguments& arguments) {
+Verdict verdict_on(Program program, long number, const Arguments& arguments) {
   const Word verdict = Evaluation(number, arguments).verdict_of(program);
-  const uint32_t action = verdict.value_or(SECCOMP_RET_KILL) & SECCOMP_RET_ACTION_FULL;
-  return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+  switch (verdict.value_or(SECCOMP_RET_TRACE) & SECCOMP_RET_ACTION_FULL) {
+    case SECCOMP_RET_ALLOW:
+    case SECCOMP_RET_LOG: return Verdict::allows;
+    case SECCOMP_RET_ERRNO: return Verdict::gives_error;
+    case SECCOMP_RET_TRACE:
+    case SECCOMP_RET_USER_NOTIF: return Verdict::unknown;
+    default: return Verdict::traps_or_kills;
+  }
 }
 
 bool reads_call_address(Program program) {

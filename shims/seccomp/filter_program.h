@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -15,8 +16,9 @@ using Arguments = std::array<std::optional<long>, 6>;
 // The program's own memory. It need not be readable, nor a valid filter.
 using Program = std::span<const sock_filter>;
 
-// True only if the filter lets the call through, whatever the empty arguments are.
-bool surely_allows(Program program, long number, const Arguments& arguments);
+// What the filter does whatever the empty arguments are. A tracer or a supervisor may do anything.
+enum class Verdict : uint8_t { allows, gives_error, traps_or_kills, unknown };
+Verdict verdict_on(Program program, long number, const Arguments& arguments);
 
 // Whether the filter anywhere asks which instruction made a call.
 bool reads_call_address(Program program);

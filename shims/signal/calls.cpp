@@ -27,7 +27,7 @@ long make_info(int signal, int code, const FullSignalInfo* given, SignalInfo& in
 
 // Only a thread's signals to itself may claim to come from the kernel or from kill.
 bool is_forged(const SignalInfo& info, int32_t target) {
-  return (info.code >= 0 || info.code == SI_TKILL) && target != this_fiber().id();
+  return (info.code >= 0 || info.code == SI_TKILL) && find_thread(target) != &this_fiber();
 }
 
 }  // namespace
@@ -108,6 +108,7 @@ long shim_sigprocmask(Call& call) {
 long shim_sigreturn(Call& call) {
   Fiber& fiber = this_fiber();
   fiber.attend_to(kFullExit);
+  signals::state_of(fiber).handlers.count_return();
   if (!signals::pop_frame(fiber, call))
     signals::force(fiber, {.signal = SIGSEGV, .code = SI_KERNEL});
   return 0;  // the table leaves the frame as it is
@@ -182,8 +183,10 @@ long shim_signal_thread(Call& call) {
   if (signal == 0) return 0;
   // glibc takes the thread for gone and makes only its own call, which credentials.cpp repeats on
   // every M. A library that borrows the signal must reach each thread.
-  if (signal == kSetIdSignal && !queued && above::is_glibcs_own_call(call.call_site()))
+  if (signal == kSetIdSignal && !queued && above::is_glibcs_own_call(call.call_site())) {
+    this_task().call.set_changing_ids(true);
     return -ESRCH;
+  }
   if ((kUnblockable & bit_of(signal)) != 0) return sys::call(SYS_kill, fibers.pid(), signal);
   return signals::send(*target, tid, info);
 }

@@ -58,6 +58,7 @@ void run_handler(Fiber& fiber, Frame& frame, const Action& action, const Fault& 
     return force(fiber, no_stack);
   }
   state.mask.take_saved();  // the frame has it now
+  task_of(fiber).call.set_has_kept_deadline(false);
   state.handlers.count((action.flags & SA_RESTART) != 0);
   const SignalSet deferred = (action.flags & SA_NODEFER) != 0 ? 0 : bit_of(number);
   set_mask(fiber, state.mask.blocked() | action.mask | deferred);
@@ -121,7 +122,9 @@ void receive(Machine& machine, const SignalInfo& info, SignalSet& mask, bool was
     fiber = nullptr;
   }
   if (fiber == nullptr) {
-    process.caught.put(info);
+    SignalInfo unclaimed = info;
+    unclaimed.padding = machine.role() == Role::home ? machine.tid() : fibers.pid();
+    process.caught.put(unclaimed);
     return signal_watch::look_soon();
   }
   area_of(*fiber).caught.put(info);

@@ -18,9 +18,8 @@ SignalSet owed_to_signalfd(Fiber& fiber);
 // Makes a bound fiber's home block what the fiber does.
 void sync_home_mask(Fiber& fiber);
 
-// What an M has unblocked for its fiber, beside kCaught. A home's signal handler writes it too.
 inline std::atomic<SignalSet>& unblocked_on(Machine& machine) {
-  return machine.guest.as<std::atomic<SignalSet>>();
+  return weft::state_of(machine).unblocked;
 }
 
 }  // namespace weft::signals

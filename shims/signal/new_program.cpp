@@ -29,6 +29,22 @@ void ForChild::restore_actions(bool only_ignored) const {
 
 void ForChild::resume(uintptr_t thread_pointer) const { resume_natively(context_, thread_pointer); }
 
+// The kernel discards a pending signal whose action becomes one that ignores it, even if it is
+// blocked. It holds none of kCaught, and no other's action changes in that way.
+void give_process_back() {
+  const Locked locked(lock);
+  for (int signal = 1; signal <= kLastSignal; ++signal) {
+    if (needs_our_handler(signal, actions[signal])) set_kernel_action(signal, actions[signal]);
+  }
+  for (SignalInfo info; process.caught.take(info) || process.pending.pop(~0UL, info);) {
+    FullSignalInfo full{info};
+    full.padding = 0;
+    sys::call(SYS_rt_sigqueueinfo, this_machine().tid(), info.signal, &full);
+  }
+}
+
+void give_thread_back(Fiber& fiber) { move_to_kernel(fiber, ~0UL); }
+
 SignalSet ignored_but_caught() {
   const Locked locked(lock);
   SignalSet set = 0;

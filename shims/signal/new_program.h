@@ -1,5 +1,5 @@
-// What a child process, or the program after an exec, gets of this fiber's signals. The kernel must
-// hold all of it, as weft is not there to ask.
+// What a child process, the program after an exec, or a thread that weft gives back gets of this
+// fiber's signals. The kernel must hold all of it, as weft is not there to ask.
 #pragma once
 
 #include "shims/arch/x86_64/signal_context.h"
@@ -22,6 +22,11 @@ class ForChild {
   Actions actions_;
   Context context_;
 };
+
+// As weft withdraws, with all signals blocked in every thread: once for the process, and then by
+// each thread, on its home.
+void give_process_back();
+void give_thread_back(Fiber& fiber);
 
 // exec keeps a signal ignored, but weft catches some that the program ignores.
 SignalSet ignored_but_caught();

@@ -13,7 +13,6 @@ struct Process {
   std::atomic<SignalSet> unwatched{0};         // see router.cpp
   std::atomic<SignalSet> read_by_signalfd{0};  // none of kCaught
   SignalSet watched_by_kernel = 0;
-  bool may_not_change_watch = false;
   SignalSet missed = 0;  // offered, and not found
   SignalQueue pending;
   CaughtSignals caught;

@@ -87,19 +87,22 @@ long send_locked(Fiber& target, const SignalInfo& info) {
   return 0;
 }
 
-// For a signal that has been taken from the kernel with no fiber there. Another process can name
-// only one thread by its tid, which is main. True if it has gone to the process's queue.
-bool queue_unclaimed(const SignalInfo& info) {
-  Fiber* main = fibers.main();
-  if (info.code != SI_TKILL || main == nullptr) return process.pending.push(info);
-  send_locked(*main, info);
+// For a signal that has been taken from the kernel with no fiber there. Another process may have
+// aimed it at an idle home, whose tid is then in `padding`. True if it has gone to the process's
+// queue.
+bool queue_unclaimed(SignalInfo info) {
+  Fiber* owner = find_thread(std::exchange(info.padding, 0));
+  if (info.code != SI_TKILL || owner == nullptr) return process.pending.push(info);
+  send_locked(*owner, info);
   return false;
 }
 
 // What the first thread sees and the offered fiber does not was sent to that thread by its tid.
 void claim_for_main(SignalSet bit) {
   SignalInfo info;
-  if (take_from_kernel(bit, info) && queue_unclaimed(info)) signal_watch::look_soon();
+  if (!take_from_kernel(bit, info)) return;
+  info.padding = fibers.pid();
+  if (queue_unclaimed(info)) signal_watch::look_soon();
 }
 
 void route_one(int signal) {
@@ -152,16 +155,9 @@ void route_pending() {
 
 void update_watch() {
   lock.assert_held();
-  if (process.may_not_change_watch) return;
   const SignalSet wanted = ~(process.unwatched.load(relaxed) | kCaught);
   if (wanted != process.watched_by_kernel) signal_watch::choose(wanted);
   process.watched_by_kernel = wanted;
-}
-
-void stop_using_signalfd() {
-  const Locked locked(lock);
-  process.may_not_change_watch = true;
-  signal_watch::look_at_every_tick();
 }
 
 void route() {
@@ -223,7 +219,7 @@ bool due(Fiber& fiber) {
     return true;
   }
   sync_home_mask(fiber);
-  return false;
+  return state.places.has_caught() && due(fiber);  // the home may have held one
 }
 
 void set_mask(Fiber& fiber, SignalSet mask) {

@@ -51,9 +51,6 @@ bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked = false
 // Finds takers for the process's pending signals.
 void route();
 
-// A seccomp filter is about to forbid changes to weft's signalfd.
-void stop_using_signalfd();
-
 // The fiber is exiting.
 void end_thread(Fiber& fiber);
 

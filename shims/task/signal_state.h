@@ -88,15 +88,21 @@ class HandlerCount {
  public:
   void count(bool restarts) {
     ++count_;
+    running_ += running_ != UINT16_MAX ? 1 : 0;
     last_restarts_ = restarts;
   }
-  [[nodiscard]] bool any() const { return count_ != 0; }
+  void count_return() { running_ -= running_ != 0 && running_ != UINT16_MAX ? 1 : 0; }
+
+  // One that has been left by a jump counts as running.
+  [[nodiscard]] bool any_running() const { return running_ != 0; }
+  [[nodiscard]] bool any_since(const HandlerCount& before) const { return count_ != before.count_; }
   [[nodiscard]] bool interrupts_since(const HandlerCount& before) const {
-    return count_ != before.count_ && !last_restarts_;
+    return any_since(before) && !last_restarts_;
   }
 
  private:
   uint32_t count_ = 0;
+  uint16_t running_ = 0;
   bool last_restarts_ = false;
 };
 

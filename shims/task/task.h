@@ -26,9 +26,40 @@ class CallState {
   [[nodiscard]] bool is_interrupted() const { return restart_ != 0; }
   long take_restart() { return std::exchange(restart_, 0); }
 
+  // See kept_deadline below.
+  void set_has_kept_deadline(bool has) { has_kept_deadline_ = has; }
+  [[nodiscard]] bool has_kept_deadline() const { return has_kept_deadline_; }
+
+  // glibc has left the other threads out of a change of user or group, and has yet to make it.
+  void set_changing_ids(bool changing) { is_changing_ids_ = changing; }
+  [[nodiscard]] bool is_changing_ids() const { return is_changing_ids_; }
+
+  // A withdrawal may stop the fiber where this call ends.
+  void note_fit_to_stop() { is_fit_to_stop_ = true; }
+  bool take_fit_to_stop() {
+    const bool is_fit = is_fit_to_stop_;
+    is_fit_to_stop_ = false;
+    return is_fit;
+  }
+
  private:
   int16_t restart_ = 0;
   PutOff put_off_ = PutOff::no;
+  bool has_kept_deadline_ : 1 = false;
+  bool is_changing_ids_ : 1 = false;
+  bool is_fit_to_stop_ : 1 = false;
+};
+
+// shims/kernel_state/: which tid the program knows the fiber by. For anyone. It holds the fiber's
+// id, so that a late choice for one that has ended means nothing to the next user of the record.
+class KnownTid {
+ public:
+  void choose(int32_t id, bool is_real) { word_.store(is_real ? -id : id); }
+  [[nodiscard]] bool is_chosen(int32_t id) const { return word_.load() == id || is_real(id); }
+  [[nodiscard]] bool is_real(int32_t id) const { return word_.load() == -id; }
+
+ private:
+  std::atomic<int32_t> word_{0};
 };
 
 // shims/wait/: how often pthread_cancel has named the fiber. For anyone.
@@ -134,12 +165,53 @@ struct Task {
   IoState io;
   CancelRequests cancel_requests;
   SignalState signals;
-  Identity identity;
+  [[no_unique_address]] Identity identity;
+  KnownTid known_tid;
   [[no_unique_address]] StackUse stacks;
   CallState call;
 };
 
+// What the shims keep for each M. It starts as zeros.
+struct MachineState {
+  // shims/signal/: what it has unblocked for its fiber, beside kCaught. Its handler writes it too.
+  std::atomic<SignalSet> unblocked;
+  // shims/thread/: when its fiber last compared this home's scheduling with the workers'.
+  Nanos scheduling_seen_at;
+};
+
+inline MachineState& state_of(Machine& machine) { return machine.guest.as<MachineState>(); }
+
 inline Task& task_of(Fiber& fiber) { return fiber.guest.as<Task>(); }
 inline Task& this_task() { return task_of(this_fiber()); }
+
+// A call that weft breaks off for a reason of its own starts again, but its timeout must not.
+namespace kept_deadline {
+
+// kNever unless the call that is ending has kept one.
+inline Deadline peek() {
+  return this_task().call.has_kept_deadline() ? Deadline{this_fiber().side().kept_deadline}
+                                              : Deadline{};
+}
+
+// For a shim with a relative timeout, instead of Deadline::after().
+inline Deadline or_after(Nanos timeout) {
+  if (!this_task().call.has_kept_deadline()) [[likely]] {
+    return Deadline::after(timeout);
+  }
+  const Deadline kept = peek();
+  this_task().call.set_has_kept_deadline(false);
+  return kept;
+}
+
+// That shim returns its result through this. A handler that runs first drops the deadline.
+inline long across(long result, Deadline deadline) {
+  if (is_restart(result) && !deadline.never()) [[unlikely]] {
+    this_fiber().side().kept_deadline = deadline.at;
+    this_task().call.set_has_kept_deadline(true);
+  }
+  return result;
+}
+
+}  // namespace kept_deadline
 
 }  // namespace weft

@@ -12,8 +12,7 @@ alignas(64) inline constinit solo::Atomic<uint32_t> live_threads{0};
 inline Fiber* find_thread(int32_t tid) {
   if (Fiber* fiber = fibers.find(tid); fiber != nullptr || tid >= kFirstFiberId) return fiber;
   for (const Machine& machine : machines) {
-    if (tid <= 0 || machine.role() != Role::home || machine.tid() != tid) continue;
-    return fibers.find_if([&](const Fiber& fiber) { return fiber.home() == &machine; });
+    if (tid > 0 && machine.tid() == tid) return machine.mailbox.owner();
   }
   return nullptr;
 }

@@ -12,6 +12,7 @@
 #include "core/threads/machines.h"
 #include "shims/call/above.h"
 #include "shims/kernel_state/change.h"
+#include "shims/task/threads.h"
 #include "shims/thread/identity.h"
 
 namespace weft {
@@ -22,6 +23,7 @@ constinit SpinLock<Rank::credentials> broadcast_lock;
 constinit SystemCall broadcast;  // under that lock
 
 long change_every_thread(const SystemCall& call) {
+  this_task().call.set_changing_ids(false);
   const Locked locked(broadcast_lock);
   if (const long error = pass_quick(call); error != 0) return error;
   broadcast = call;
@@ -59,6 +61,7 @@ long shim_setgroups(Call& call) {
   const auto count = call.arg<unsigned>(0);
   if (count == 0 || count > NGROUPS_MAX || !above::is_glibcs_own_call(call.call_site()))
     return shim_set_ids(call);
+  this_task().call.set_changing_ids(false);
   // Every M must get the same list, whatever other threads do to the program's.
   const size_t size = count * sizeof(gid_t);
   void* groups = sys::map(size);
@@ -75,7 +78,7 @@ long shim_set_file_system_id(Call& call) {
   constexpr uint32_t kQuery = UINT32_MAX;
   const long current = sys::call(call.number(), kQuery);
   const auto wanted = call.arg<uint32_t>(0);
-  return wanted == kQuery || wanted == current ? current : change_this_thread(call.system_call());
+  return change_unless(wanted == kQuery || wanted == current, call);
 }
 
 // capget and capset, which name their thread inside a header.
@@ -84,7 +87,7 @@ long shim_capabilities(Call& call) {
   CapabilityHeader header{};
   if (!read_user(header, given)) return -EFAULT;
   const uint32_t version = header.version;
-  if (header.pid == this_fiber().id()) header.pid = 0;
+  if (find_thread(header.pid) == &this_fiber()) header.pid = 0;
 
   SystemCall translated = call.system_call();
   translated.args[0] = sys::word(&header);
@@ -94,8 +97,9 @@ long shim_capabilities(Call& call) {
     result = pass_quick(translated);
   } else if (header.pid != 0) {
     result = -EPERM;
-  } else if (!has_exactly(header, call.arg<const Capabilities*>(1))) {
-    result = change_this_thread(translated);
+  } else {
+    const bool is_so = has_exactly(header, call.arg<const Capabilities*>(1));
+    result = is_so ? pass_quick(translated) : change_this_thread(translated);
   }
   // The kernel answers a version that it does not know with the one that it prefers.
   return header.version == version || write_user(&given->version, header.version) ? result

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-// For seccomp and for PR_SET_SECCOMP. weft first stops doing what the filter may forbid.
+// For seccomp and for PR_SET_SECCOMP. weft withdraws first, unless it can run under the filter.
 long install_filter(const Call& call, bool on_every_thread);
 
 }  // namespace weft

@@ -9,22 +9,44 @@
 #include "core/sched/binding.h"
 #include "core/threads/homes.h"
 #include "core/threads/sysmon_mailbox.h"
+#include "shims/call/above.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/kernel_state/real_tids.h"
 
 namespace weft {
-namespace {
-
-// Which arguments of a call are tids, as bits.
-unsigned tid_arguments(const Call& call) {
-  switch (call.number()) {
+unsigned tid_arguments(const SystemCall& call) {
+  const auto first = static_cast<int>(call.args[0]);
+  switch (call.number) {
     case SYS_kcmp: return 0b11;
-    case SYS_getpriority: return call.arg<int>(0) == PRIO_PROCESS ? 0b10 : 0;
-    case SYS_ioprio_get: return call.arg<int>(0) == kIoPriorityOfThread ? 0b10 : 0;
-    default: return 0b01;
+    case SYS_getpriority:
+    case SYS_setpriority: return first == PRIO_PROCESS ? 0b10 : 0;
+    case SYS_ioprio_get:
+    case SYS_ioprio_set: return first == kIoPriorityOfThread ? 0b10 : 0;
+    case SYS_tgkill:
+    case SYS_rt_tgsigqueueinfo:
+    case SYS_perf_event_open: return 0b10;
+    case SYS_tkill:
+    case SYS_pidfd_open:
+    case SYS_get_robust_list:
+    case SYS_getpgid:
+    case SYS_getsid:
+    case SYS_prlimit64:
+    case SYS_process_vm_readv:
+    case SYS_process_vm_writev:
+    case SYS_migrate_pages:
+    case SYS_move_pages:
+    case SYS_sched_getaffinity:
+    case SYS_sched_setaffinity:
+    case SYS_sched_getscheduler:
+    case SYS_sched_setscheduler:
+    case SYS_sched_getparam:
+    case SYS_sched_setparam:
+    case SYS_sched_getattr:
+    case SYS_sched_setattr:
+    case SYS_sched_rr_get_interval: return 0b01;
+    default: return 0;
   }
 }
-
-}  // namespace
 
 int32_t stand_in_for(const Fiber& fiber) {
   const Machine* home = fiber.home();
@@ -71,16 +93,15 @@ long get_timer_slack() {
   return slack != 0 ? slack : sys::call(SYS_prctl, PR_GET_TIMERSLACK);
 }
 
-long shim_gettid(Call&) { return this_fiber().id(); }
+// glibc asks only in order to signal the caller, for which the fiber's id will do.
+long shim_gettid(Call& call) {
+  Fiber& fiber = this_fiber();
+  return above::is_glibcs_own_call(call.call_site()) ? fiber.id() : real_tids::known_tid(fiber);
+}
 
 // For calls that ask about the thread that they name, or act on its whole process.
 long shim_translate_tids(Call& call) {
-  SystemCall translated = call.system_call();
-  const unsigned tids = tid_arguments(call);
-  for (size_t i = 0; tids >> i != 0; ++i) {
-    if ((tids >> i & 1) != 0) translated.args[i] = kernel_tid(call.arg<int32_t>(i));
-  }
-  return call_blocking(translated);
+  return call_blocking(with_tids(call.system_call(), kernel_tid));
 }
 
 long shim_pidfd_open(Call& call) {
@@ -92,6 +113,7 @@ long shim_pidfd_open(Call& call) {
     const Machine* home =
         homes::ensure(*fiber, kernel_state::kRealTid);  // it ends when the fiber does
     if (home == nullptr) return -ESRCH;
+    sysmon::notice_real_tid();
     open.args[0] = home->tid();
   }
   return pass_quick(open);

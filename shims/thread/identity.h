@@ -15,6 +15,19 @@ int32_t stand_in_for(const Fiber& fiber);
 // The same for a tid that the program named. One that is no fiber's, or is 0, stays as it is.
 int32_t kernel_tid(int32_t tid);
 
+// Which arguments of a call are tids, as bits. Calls that name a thread inside a structure have
+// none.
+unsigned tid_arguments(const SystemCall& call);
+
+template <class Translate>
+SystemCall with_tids(SystemCall call, Translate translate) {
+  const unsigned tids = tid_arguments(call);
+  for (size_t i = 0; tids >> i != 0; ++i) {
+    if ((tids >> i & 1) != 0) call.args[i] = translate(static_cast<int32_t>(call.args[i]));
+  }
+  return call;
+}
+
 // Takes up to `size` bytes of the program's `name`. Returns 0 or minus an errno.
 long rename_thread(Fiber& fiber, const char* name, size_t size);
 

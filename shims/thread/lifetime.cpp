@@ -10,25 +10,32 @@
 #include "core/arch/x86_64/start_thread.h"
 #include "core/sched/binding.h"
 #include "core/sched/switch.h"
+#include "shims/call/above.h"
 #include "shims/futex/futex.h"
 #include "shims/futex/robust_list.h"
+#include "shims/io/files.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/kernel_state/real_tids.h"
+#include "shims/kernel_state/withdrawal.h"
 #include "shims/memory/stacks.h"
 #include "shims/process/exec.h"
 #include "shims/process/fork.h"
+#include "shims/seccomp/filters.h"
 #include "shims/signal/signal.h"
 #include "shims/task/thread_block.h"
 #include "shims/task/threads.h"
+#include "shims/thread/scheduling.h"
+#include "shims/withdrawal/rights.h"
 
 namespace weft {
 namespace {
 
-// A fiber cannot have a file table or a working directory of its own from birth.
-constexpr uint64_t kRequiredFlags =
-    CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
-constexpr uint64_t kOptionalFlags = CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID |
-                                    CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CLONE_DETACHED |
-                                    CLONE_IO | CLONE_PTRACE | CLONE_UNTRACED | CLONE_PARENT;
+constexpr uint64_t kRequiredFlags = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD;
+// Without these, it has a working directory or descriptors of its own, which takes a kernel thread.
+constexpr uint64_t kUsualFlags = CLONE_FS | CLONE_FILES;
+constexpr uint64_t kOptionalFlags =
+    kUsualFlags | CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_SETTID |
+    CLONE_CHILD_CLEARTID | CLONE_DETACHED | CLONE_IO | CLONE_PTRACE | CLONE_UNTRACED | CLONE_PARENT;
 
 void inherit(Task& task, const Task& creator) {
   std::construct_at(&task);
@@ -38,24 +45,42 @@ void inherit(Task& task, const Task& creator) {
 }
 
 // False if the child cannot have the kernel state that it would inherit.
-bool inherit_kernel_state(Fiber& child, const Fiber& creator) {
-  const uint32_t kinds = kernel_state::passed_on_by(creator);
-  if (kinds == 0) return true;
-  return (kinds & kernel_state::kNoNewThreads) == 0 && bind_to_copy_of_caller(child, kinds);
+bool inherit_kernel_state(Fiber& child, const Fiber& creator, uint64_t flags) {
+  const uint64_t unshared = kUsualFlags & ~flags;
+  const uint32_t kinds =
+      kernel_state::passed_on_by(creator) | (unshared != 0 ? kernel_state::kUnshared : 0U);
+  if (kinds == 0) [[likely]] {
+    return true;
+  }
+  if ((unshared & CLONE_FILES) != 0) {
+    task_of(child).io.set_own_files(true);
+    files::before_fork();
+  }
+  return bind_to_copy_of_caller(child, kinds, static_cast<long>(unshared));
 }
 
 long start_thread(const Call& call, const clone_args& args) {
   if ((args.flags & ~kOptionalFlags) != kRequiredFlags || args.set_tid_size != 0) return -EINVAL;
   Fiber& creator = this_fiber();
+  if (creator.home() != nullptr) follow_outside_changes_now_and_then(creator);
   Fiber* fiber = create_fiber();
   if (fiber == nullptr) return -EAGAIN;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (withdrawal::pending.leader.load(relaxed) != nullptr) [[unlikely]] {
+    discard_fiber(*fiber);
+    creator.attend_to(kPreempt);
+    return kRestartAlways;
+  }
   Task& task = task_of(*fiber);
   inherit(task, task_of(creator));
-  if (!inherit_kernel_state(*fiber, creator)) {
+  if (!inherit_kernel_state(*fiber, creator, args.flags)) {
     discard_fiber(*fiber);
     return -EAGAIN;
   }
-  const auto id = static_cast<uint32_t>(fiber->id());
+  // A thread that is not glibc's must be known by the same tid to its creator and to itself.
+  const bool is_raw =
+      (args.flags & CLONE_PARENT_SETTID) == 0 || !above::is_glibcs_own_call(call.call_site());
+  const auto id = static_cast<uint32_t>(is_raw ? real_tids::known_tid(*fiber) : fiber->id());
   auto* parent_word = reinterpret_cast<uint32_t*>(args.parent_tid);
   auto* child_word = reinterpret_cast<uint32_t*>(args.child_tid);
   if ((args.flags & CLONE_PARENT_SETTID) != 0) std::ignore = write_user(parent_word, id);
@@ -85,6 +110,7 @@ void adopt_main_thread(Fiber& main, uint32_t* tid_word) {
   Identity::Name name{};
   sys::call(SYS_prctl, PR_GET_NAME, name.data());
   task.identity.rename(name);
+  sys::call(SYS_prctl, PR_GET_TID_ADDRESS, &tid_word);  // the program may have named another
   task.identity.set_exit_word(tid_word);
   // Or the kernel would clear the word again when the first thread ends. By then the block may be
   // another thread's.
@@ -103,6 +129,9 @@ long shim_clone(Call& call) {
 }
 
 long shim_clone3(Call& call) {
+  if (filters::refuses(SYS_clone3)) [[unlikely]] {
+    return pass_quick(call.system_call());
+  }
   clone_args args{};
   const auto size = call.arg<size_t>(1);
   if (size > kPageSize) return -E2BIG;
@@ -119,17 +148,23 @@ long shim_exit(Call& call) {
   Fiber& fiber = this_fiber();
   signals::end_thread(fiber);
   robust::release_all(fiber);
+  rights::note_exit(fiber);
   if (live_threads.fetch_add(-1) == 1) shim_exit_group(call);
   exit_fiber();
 }
 
 long shim_set_tid_address(Call& call) {
   this_task().identity.set_exit_word(call.arg<uint32_t*>(0));
-  return this_fiber().id();
+  return real_tids::known_tid(this_fiber());
 }
 
 long shim_sched_yield(Call&) { return yield() ? 0 : sys::call(SYS_sched_yield); }
 
-long shim_unavailable(Call&) { return -ENOSYS; }
+// An M has its one registration, so the kernel refuses a call that only asks whether it has rseq.
+long shim_rseq(Call& call) {
+  const bool registers = call.arg(0) != 0 && call.arg<unsigned>(1) != 0 && call.arg<int>(2) == 0;
+  return registers ? withdrawal::before_call(kOwnRseq, withdrawal::Term::for_good)
+                   : pass_quick(call.system_call());
+}
 
 }  // namespace weft

@@ -13,6 +13,7 @@
 #include "core/threads/sysmon_mailbox.h"
 #include "shims/kernel_state/change.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/kernel_state/withdrawal.h"
 #include "shims/task/threads.h"
 #include "shims/thread/identity.h"
 
@@ -69,12 +70,21 @@ bool has_memory_policy_of_workers() {
   return own.error == 0 && own == theirs;
 }
 
-// `is_so` says whether a thread has what the call asks for.
+// For a home that the program has just changed.
+bool note_scheduling_of(int32_t tid) {
+  if (is_real_time(tid)) withdrawal::request(kRealTime);
+  return differs_from_workers(tid);
+}
+
+// `is_so` says whether a thread has what the call asks for. Then it is made on one that is alike,
+// as a filter may refuse it.
 template <class IsSo>
 long change_scheduling(const Call& call, size_t tid_index, IsSo is_so) {
   const Fiber* fiber = find_thread_or_caller(call.arg<int32_t>(tid_index));
-  if (fiber != nullptr && !fiber->is_bound() && is_so(Scheduling(stand_in_for(*fiber)))) return 0;
-  return change_named_thread(call.system_call(), tid_index, differs_from_workers);
+  if (fiber != nullptr && fiber->home() == nullptr && is_so(Scheduling(sysmon::tid()))) {
+    return pass_quick(with_tids(call.system_call(), kernel_tid));
+  }
+  return change_named_thread(call.system_call(), tid_index, note_scheduling_of);
 }
 
 bool has_priority(const Scheduling& thread, const sched_param* given) {
@@ -85,16 +95,45 @@ bool has_priority(const Scheduling& thread, const sched_param* given) {
 
 }  // namespace
 
+bool is_real_time(int32_t tid) {
+  Attributes attributes;
+  sys::call(SYS_sched_getattr, tid, &attributes, sizeof attributes, 0);
+  return attributes.policy == SCHED_FIFO || attributes.policy == SCHED_RR ||
+         attributes.policy == SCHED_DEADLINE;
+}
+
+void follow_outside_changes(Fiber& fiber) {
+  const Machine* home = fiber.home();
+  if (home == nullptr) return;
+  const uint32_t kinds = home->thread.kernel_state();
+  if (differs_from_workers(home->tid())) {
+    if (fiber.home() != home || home->tid() == 0) return;  // it has ended
+    bind(fiber, kernel_state::kAffinity | kernel_state::kScheduling, "changed_from_outside");
+    if (is_real_time(home->tid())) fiber.attend_to(kMayUnbind);  // which looks at that
+  } else if ((kinds & (kernel_state::kAffinity | kernel_state::kScheduling)) != 0) {
+    fiber.attend_to(kMayUnbind);
+  }
+}
+
+void follow_outside_changes_now_and_then(Fiber& fiber) {
+  Nanos& looked_at = state_of(*fiber.home()).scheduling_seen_at;
+  const Nanos time = now(CLOCK_MONOTONIC_COARSE);
+  if (std::exchange(looked_at, time) != time) follow_outside_changes(fiber);
+}
+
 // Another thread may be changing this one's scheduling. It does so and then looks at the binding,
 // so we end the binding and then look at the scheduling again.
 bool end_binding_if_restored(Fiber& fiber) {
   using namespace kernel_state;  // NOLINT(google-build-using-namespace)
-  if (!fiber.is_bound() || (of(fiber) & ~(kRestorable | kNeedNoBinding)) != 0) return false;
+  const uint32_t restorable = kRestorable | process_wide.load();
+  if (!fiber.is_bound()) return false;
+  if (is_real_time(fiber.home()->tid())) withdrawal::request(kRealTime);
+  if ((of(fiber) & ~(restorable | kNeedNoBinding)) != 0) return false;
   go_home();
   const int32_t tid = this_machine().tid();
   const bool had_policy = (of(fiber) & kMemoryPolicy) != 0;
   if (differs_from_workers(tid) || (had_policy && !has_memory_policy_of_workers()) ||
-      !homes::mark_unbound(fiber, kRestorable, kNeedNoBinding)) {
+      !homes::mark_unbound(fiber, restorable, kNeedNoBinding)) {
     return false;
   }
   return !differs_from_workers(tid) ||
@@ -123,7 +162,12 @@ long shim_sched_setparam(Call& call) {
 }
 
 long shim_sched_setattr(Call& call) {
-  return change_named_thread(call.system_call(), 0, differs_from_workers);
+  return change_named_thread(call.system_call(), 0, note_scheduling_of);
+}
+
+long shim_get_scheduling(Call& call) {
+  if (!this_fiber().is_bound()) follow_outside_changes(this_fiber());
+  return shim_translate_tids(call);
 }
 
 long shim_setpriority(Call& call) {

@@ -1,4 +1,4 @@
-// The end of a binding for affinity, scheduling or memory policy.
+// Bindings for affinity, scheduling or memory policy that begin or end with no call of the fiber's.
 #pragma once
 
 #include "core/model/fiber.h"
@@ -8,5 +8,16 @@ namespace weft {
 // For the fiber itself, on its way out of weft. True if its kernel state is the process's again,
 // so that it is no longer bound. It is then still at home.
 bool end_binding_if_restored(Fiber& fiber);
+
+// Another process can change the scheduling of a home, as renice and taskset do. This binds the
+// fiber if its home now differs from the workers, or lets it look at its binding if not.
+void follow_outside_changes(Fiber& fiber);
+
+// The same, at most once in each tick of the kernel's.
+void follow_outside_changes_now_and_then(Fiber& fiber);
+
+// Whether the kernel thread has a real-time policy. Fibers cannot wake in order of priority, or
+// lend it.
+bool is_real_time(int32_t tid);
 
 }  // namespace weft

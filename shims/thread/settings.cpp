@@ -5,11 +5,13 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
+#include <sys/ptrace.h>
 #include "core/sched/binding.h"
 #include "shims/call/above.h"
 #include "shims/io/files.h"
 #include "shims/kernel_state/change.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/kernel_state/withdrawal.h"
 #include "shims/signal/signal.h"
 #include "shims/thread/filter_calls.h"
 #include "shims/thread/identity.h"
@@ -41,7 +43,10 @@ long shim_prctl(Call& call) {
     case PR_GET_TID_ADDRESS:
       return write_user(call.arg<uint32_t**>(1), this_task().identity.exit_word()) ? 0 : -EFAULT;
     case PR_GET_PDEATHSIG: return get_parent_death_signal(call);
-    case PR_SET_SYSCALL_USER_DISPATCH: return -EINVAL;  // a thread has one, and it is weft's
+    case PR_SET_SYSCALL_USER_DISPATCH:  // a thread has one, and it is weft's
+      if (call.arg(1) == PR_SYS_DISPATCH_OFF)
+        return (call.arg(2) | call.arg(3) | call.arg(4)) == 0 ? 0 : -EINVAL;
+      return withdrawal::before_call(kOwnDispatch, withdrawal::Term::for_good);
     case PR_SET_SECCOMP: return install_filter(call, false);
     case kDenyWriteExecute:
       if (call.arg(1) != 0) above::forbid_patching();
@@ -67,6 +72,14 @@ long shim_prctl(Call& call) {
     case PR_SET_SPECULATION_CTRL: return change_this_thread(call.system_call());
     default: return pass(call);  // a query, or a setting of the whole process
   }
+}
+
+// A tracer would be told of each trap and each kick, as of a signal of the program's.
+long shim_ptrace(Call& call) {
+  if (call.arg(0) != PTRACE_TRACEME) return change_this_thread(call.system_call());
+  return withdrawal::before_call("a thread asks to be traced",
+                                 withdrawal::main_is_alone() ? withdrawal::Term::until_next_thread
+                                                             : withdrawal::Term::for_good);
 }
 
 long shim_unshare(Call& call) {

@@ -43,7 +43,7 @@ long sleep_on(clockid_t clock, bool absolute, const timespec* request, timespec*
   Nanos time = 0;
   if (const long error = read_time(time, request)) return error;
   // Setting the wall clock does not move a relative sleep.
-  const Deadline deadline = absolute ? Deadline{time, clock} : Deadline::after(time);
+  const Deadline deadline = absolute ? Deadline{time, clock} : kept_deadline::or_after(time);
   // Programs sleep for no time to let others run. One that is late for its deadline is catching up.
   if (!absolute && time == 0) yield();
   const Deadline end = absolute || time == 0 ? deadline : with_slack(deadline);
@@ -55,7 +55,7 @@ long sleep_on(clockid_t clock, bool absolute, const timespec* request, timespec*
   if (!absolute && remaining != nullptr && !write_user(remaining, to_timespec(left))) {
     return -EFAULT;
   }
-  return kRestartIfNoHandler;
+  return kept_deadline::across(kRestartIfNoHandler, absolute ? Deadline{} : deadline);
 }
 
 }  // namespace

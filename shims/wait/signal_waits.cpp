@@ -53,7 +53,7 @@ long shim_sigtimedwait(Call& call) {
   if (const auto* timeout = call.arg<const timespec*>(2)) {
     Nanos delay = 0;
     if (const long error = read_time(delay, timeout)) return error;
-    deadline = Deadline::after(delay);
+    deadline = kept_deadline::or_after(delay);
   }
   Fiber& fiber = this_fiber();
   FullSignalInfo info;
@@ -61,7 +61,8 @@ long shim_sigtimedwait(Call& call) {
   const long result = await(fiber, set & ~kUnblockable, deadline, info);
   signals::set_awaited(fiber, 0);
   auto* out = call.arg<FullSignalInfo*>(1);
-  return result < 0 || out == nullptr || write_user(out, info) ? result : -EFAULT;
+  if (result < 0) return kept_deadline::across(result, deadline);
+  return out == nullptr || write_user(out, info) ? result : -EFAULT;
 }
 
 }  // namespace weft

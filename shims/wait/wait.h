@@ -29,16 +29,16 @@ class Cancellation {
   uint32_t seen_ = 0;
 };
 
-// True if the exit has a signal to act on.
+// True if the exit has something to act on.
 [[gnu::noinline]] inline bool attend_while_waiting(Fiber& fiber) {
   obey_binding(fiber);
-  return fiber.needs(kSignal) && signals::due(fiber);
+  return fiber.needs(kEndsWaits) || (fiber.needs(kSignal) && signals::due(fiber));
 }
 
 // Calls `sleep(fiber)` until `done()`, which a waker makes true before it notifies the fiber.
 // `sleep` may return early, and must return when the fiber is interrupted or the deadline comes.
 //
-// The wait is `interrupted` only by cancellation, or if the exit has a signal to act on; a shim
+// The wait is `interrupted` only by cancellation, or if the exit has something to act on; a shim
 // then returns a restart code, or its partial count. The caller still has to leave whatever list it
 // waits in, and may find that it was woken after all.
 template <class Done, class Sleep>
@@ -47,7 +47,7 @@ Wake sleep_until(Done done, Sleep sleep, Deadline deadline, Cancellation cancell
   for (;;) {
     if (done()) return Wake::ready;
     if (cancellation.is_requested()) return Wake::interrupted;
-    const bool is_needed = fiber.needs(kSignal | kGoHome);
+    const bool is_needed = fiber.needs(kSignal | kGoHome | kEndsWaits);
     if (is_needed && attend_while_waiting(fiber)) return Wake::interrupted;
     if (deadline.remaining() == 0) return Wake::timed_out;
     if (is_needed) continue;  // the bit that was cleared may have stood for done()

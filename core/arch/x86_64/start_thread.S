@@ -1,5 +1,5 @@
-// long weft_clone(long number, long a, long b, long c, long d, long e)
-// A clone or clone3 call whose new stack has {function, argument} on top. The child calls that.
+// long weft_clone(long number, long a, long b, long c, long d, long e, long stack)
+// A call that starts a child. That goes on at `stack`, and calls the {function, argument} there.
         .text
         .globl  weft_clone
         .hidden weft_clone
@@ -12,11 +12,13 @@ weft_clone:
         mov     %rcx, %rdx
         mov     %r8, %r10
         mov     %r9, %r8
+        mov     8(%rsp), %r9
         syscall
         test    %rax, %rax
         jz      1f
         ret
 1:      .cfi_undefined rip
+        mov     %r9, %rsp
         xor     %ebp, %ebp
         pop     %rax
         pop     %rdi

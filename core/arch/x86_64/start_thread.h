@@ -9,7 +9,7 @@
 
 #include "core/arch/x86_64/syscall.h"
 
-extern "C" long weft_clone(long number, long a, long b, long c, long d, long e);
+extern "C" long weft_clone(long number, long a, long b, long c, long d, long e, uintptr_t stack);
 
 namespace weft {
 
@@ -25,17 +25,22 @@ uintptr_t prepare_stack(void* top, void (*entry)(T*), T* argument) {
   return reinterpret_cast<uintptr_t>(start);
 }
 
-// These two take such a stack pointer, and not the stack of `args`.
+// These take such a stack pointer, and not the stack of `args`.
 
 inline long start_by_clone(const clone_args& args, uintptr_t stack) {
   return weft_clone(SYS_clone, args.flags | args.exit_signal, stack, args.parent_tid,
-                    args.child_tid, args.tls);
+                    args.child_tid, args.tls, stack);
+}
+
+// For fork and vfork.
+inline long start_by_fork(long number, uintptr_t stack) {
+  return weft_clone(number, 0, 0, 0, 0, 0, stack);
 }
 
 inline long start_by_clone3(clone_args args, uintptr_t stack) {
   args.stack_size = 16;
   args.stack = stack - args.stack_size;
-  return weft_clone(SYS_clone3, reinterpret_cast<long>(&args), sizeof args, 0, 0, 0);
+  return weft_clone(SYS_clone3, reinterpret_cast<long>(&args), sizeof args, 0, 0, 0, stack);
 }
 
 // The arguments of clone, whose order differs between architectures. `stack` is the stack's top.

@@ -1,0 +1,14 @@
+// Ending and replacing weft's own kernel threads: sysmon, the workers and the spare homes.
+// The caller is a fiber at home, and every other fiber is bound and at home too.
+#pragma once
+
+namespace weft::helpers {
+
+// Returns once the kernel no longer counts them as threads of the process.
+void end();
+
+// Replaces them by threads that have the caller's kernel state. False, with nothing changed, if the
+// kernel refuses a thread.
+bool renew();
+
+}  // namespace weft::helpers
