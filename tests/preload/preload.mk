@@ -35,6 +35,7 @@ $(BUILD)/tests/programs/%: tests/programs/%.cpp $(PROGRAM_MAIN)
 	$(call build_program,$(PROGRAM_LINK))
 
 $(BUILD)/tests/programs/before_main: $(BUILD)/tests/programs/plugins/early_thread.so
+$(BUILD)/tests/programs/plugins/unversioned_timers.so: private PROGRAM_FLAGS += -nostdlib
 
 $(BUILD)/tests/preload/subjects/%: tests/preload/subjects/%.cpp $(PROGRAM_MAIN)
 	$(call build_program,$(PROGRAM_LINK))
