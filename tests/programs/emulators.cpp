@@ -66,7 +66,7 @@ CASE(single_step_over_syscall) {
   constexpr int kRounds = 20;
   use_a_thread();
   handle(SIGTRAP, [](int, siginfo_t*, void*) { ++handled; });
-  const pid_t parent = static_cast<pid_t>(syscall(SYS_getppid));
+  const long parent = syscall(SYS_getppid);
   for (int round = 0; round < kRounds; ++round) {
     __writeeflags(__readeflags() | kTrapFlag);
     const pid_t stepped = getppid();

@@ -14,7 +14,7 @@ namespace {
 // A message of one buffer, with room for the sender's credentials.
 struct Message {
   Message(char* bytes, size_t size) : buffer{bytes, size} {}
-  ucred& sender() { return *reinterpret_cast<ucred*>(CMSG_DATA(CMSG_FIRSTHDR(&header))); }
+  ucred& sender() { return *reinterpret_cast<ucred*>(control + CMSG_LEN(0)); }
 
   iovec buffer;
   alignas(cmsghdr) char control[CMSG_SPACE(sizeof(ucred))]{};
