@@ -2,28 +2,17 @@
 // down after a burst.
 //
 //   COUNT=1000000 leaks/program connections
-#include <dirent.h>
 #include <sys/file.h>
 
 #include "tests/stress/support/channels.h"
 #include "tests/stress/support/deadline.h"
 #include "tests/stress/support/parameter.h"
 #include "tests/stress/support/threads.h"
+#include "tests/stress/support/usage.h"
 
 namespace {
 
 constexpr int kBatch = 50;
-
-long status(const char* label) { return number_after(text_of("/proc/self/status"), label, 10); }
-
-long open_descriptors() {
-  DIR* folder = opendir("/proc/self/fd");
-  CHECK(folder != nullptr);
-  long count = 0;
-  while (readdir(folder) != nullptr) ++count;
-  closedir(folder);
-  return count;
-}
 
 struct Usage {
   long kib = status("VmRSS:");

@@ -2,6 +2,8 @@
 // Each child reports once, with its own status; a forked one has threads of its own; and no thread
 // of the parent runs on in a child.
 
+#include "tests/stress/storms/processes.h"
+
 #include <mutex>
 #include <string>
 
@@ -83,22 +85,22 @@ int by_system(int report, int code) {
 
 thread_local bool bell_rang;
 
-void start_children(int report, Random& random) {
-  for (int child = 0; child < kChildrenEach; ++child) {
-    block({kBell});
-    const Way way = random.one_of<Way>(
-        {by_fork, by_fork, by_fork_and_exec, by_vfork, by_posix_spawn, by_popen, by_system});
-    const int code = random.between(2, 100);
-    bell_rang = false;
-    raise(kBell);  // stays pending here, and reaches no child
-    CHECK(way(report, code) == code && !bell_rang);
-    unblock({kBell});
-    CHECK(bell_rang);
-  }
+void on_bell(int, siginfo_t*, void*) { bell_rang = true; }
+
+void start_child(int report, Random& random) {
+  block({kBell});
+  const Way way = random.one_of<Way>(
+      {by_fork, by_fork, by_fork_and_exec, by_vfork, by_posix_spawn, by_popen, by_system});
+  const int code = random.between(2, 100);
+  bell_rang = false;
+  raise(kBell);  // stays pending here, and reaches no child
+  CHECK(way(report, code) == code && !bell_rang);
+  unblock({kBell});
+  CHECK(bell_rang);
 }
 
 void start_among_bystanders(Random& random) {
-  handle(kBell, [](int, siginfo_t*, void*) { bell_rang = true; });
+  handle(kBell, on_bell);
   const pid_t pid = getpid();
   const Channel reports = open_channel(Kind::pipe);
   const Channel release = open_channel(Kind::pipe);
@@ -121,7 +123,9 @@ void start_among_bystanders(Random& random) {
     } while (!over);
   });
   Crew parents;
-  parents.add(kParents, random, [&](int, Random& own) { start_children(reports.out, own); });
+  parents.add(kParents, random, [&](int, Random& own) {
+    for (int child = 0; child < kChildrenEach; ++child) start_child(reports.out, own);
+  });
   parents.join_all();
   over = true;
   write_stream(release.out, kBystanders / 2);
@@ -135,5 +139,13 @@ void start_among_bystanders(Random& random) {
 }
 
 }  // namespace
+
+void start_and_reap_child(Random& random) {
+  handle(kBell, on_bell);
+  const Channel report = open_channel(Kind::pipe);
+  start_child(report.out, random);
+  CHECK_EQUAL(take(report.in), 'x');
+  close_channel(report);
+}
 
 CASE(processes, IN_CHILDREN_TOO) { run_storm(start_among_bystanders); }

@@ -1,8 +1,9 @@
 // Timeouts race wakes on every primitive. Some waiters have no timeout, so a wake that is spent on
 // a waiter who then reports a timeout leaves one of them hanging. No timeout may come early.
+#include "tests/stress/storms/timeouts.h"
+
 #include "tests/programs/support/futex.h"
 #include "tests/programs/support/locks.h"
-
 #include "tests/programs/support/signals.h"
 #include "tests/stress/storms/storm.h"
 #include "tests/stress/support/calls.h"
@@ -48,6 +49,10 @@ void pass_tokens(Random& random, Give give, Take take, TimedTake take_timed) {
   });
   crew.join_all();
 }
+
+}  // namespace
+
+namespace races {
 
 void mutexes(Random& random) {
   const MutexKind kind{.type = random.below(PTHREAD_MUTEX_ADAPTIVE_NP + 1),
@@ -241,13 +246,13 @@ void joins_and_barriers(Random& random) {
   CHECK(singled_out == kTurns && pthread_barrier_destroy(&barrier) == 0);
 }
 
-void race_on_each(Random& random) {
+static void on_each(Random& random) {
   for (const auto race : {mutexes, rwlocks, conds, semaphores, futexes, descriptors, queued_signals,
                           joins_and_barriers}) {
     race(random);
   }
 }
 
-}  // namespace
+}  // namespace races
 
-CASE(timeouts) { run_storm(race_on_each); }
+CASE(timeouts) { run_storm(races::on_each); }

@@ -2,6 +2,8 @@
 
 #include <netinet/tcp.h>
 
+#include <mutex>
+
 Channel open_channel(Kind kind) {
   if (kind == Kind::pipe) return make_pipe();
   if (kind == Kind::unix_stream) return make_unix_pair();
@@ -10,6 +12,8 @@ Channel open_channel(Kind kind) {
   // The writer, who usually closes first, gets the accepted end of the one listener. So every
   // TIME_WAIT is on one port, and long runs do not use up the machine's.
   static const Endpoint listener = make_listener();
+  static std::mutex pairing;  // or a thread could accept the client of another
+  const std::lock_guard guard(pairing);
   const Channel channel{listener.new_client(), accept_from(listener)};
   for (const int fd : {channel.in, channel.out}) set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
   return channel;

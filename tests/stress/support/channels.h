@@ -6,7 +6,7 @@
 enum class Kind { pipe, unix_stream, tcp, unix_datagram, unix_packet };
 inline constexpr Kind kStreamKinds[] = {Kind::pipe, Kind::unix_stream, Kind::tcp};
 
-// For one thread at a time. TCP ends have Nagle's delay off.
+// TCP ends have Nagle's delay off.
 Channel open_channel(Kind kind);
 void close_channel(const Channel& channel);
 
