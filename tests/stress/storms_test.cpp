@@ -27,5 +27,7 @@ Test(storms, processes) { weather("processes"); }
 Test(storms, connections) { weather("connections"); }
 Test(storms, threads) { weather("threads"); }
 Test(storms, collector) { weather("collector"); }
+Test(storms, handing_back) { weather("handing_back"); }
+Test(storms, going_dormant) { weather("going_dormant"); }
 
 }  // namespace weft::test
