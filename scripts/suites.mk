@@ -1,8 +1,9 @@
 # `make suites` runs outside test suites on fibers, and lists the tests that pass only on kernel
 # threads. It installs the packages that are missing, and says so.
-#   make suites SUITES=cpython        some of glibc and cpython, or folders of test programs
+#   make suites SUITES=cpython        some of glibc, cpython and programs, or folders of tests
 #   make suites ONLY='^tst-cancel'    only the tests whose name matches
-SUITES ?= glibc cpython
+SUITES ?= glibc cpython programs
+LINT_PACKAGES += libcap-dev
 
 .PHONY: suites
 # Unexpanded and through the environment, so that neither make nor the shell reads the expression.
