@@ -18,7 +18,7 @@ from typing import Any, Iterator, NamedTuple, Optional
 import gdb
 import gdb.unwinder
 
-DEBUG_VERSION = 2
+DEBUG_VERSION = 3
 LONGEST_NAME = 15
 CONTEXT_REGISTERS = ("r12", "r13", "r14", "r15", "rbx", "rbp", "rip")
 
@@ -122,7 +122,7 @@ class Fiber:
 def live_fibers(layout: dict[str, int]) -> Iterator[Fiber]:
     size = layout["fiber_size"]
     for index in range(read_number(layout["chunk_count"], 4)):
-        chunk = layout["chunks"] + index * layout["chunk_size"]
+        chunk = read_number(layout["chunks"]) + index * layout["chunk_size"]
         first = read_number(chunk + layout["chunk_fibers"])
         records = read(first, size * layout["fibers_per_chunk"])
         for offset in range(0, len(records), size):

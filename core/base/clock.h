@@ -31,6 +31,7 @@ struct CpuClock {
   static constexpr int kKinds = 8;
   // Those of a thread: its profiling, virtual and scheduler clocks.
   static constexpr int kThreadProfiling = 4;
+  static constexpr int kThreadVirtual = 5;
   static constexpr int kThreadScheduler = 6;
 
   int32_t owner;  // 0 for the caller

@@ -13,6 +13,8 @@ enum class Rank : uint8_t {
   patcher,  // a patch, and a fork
 
   // The shims.
+  proc_text,
+  rings,
   signals,  // the actions, and every queue of pending signals
   hidden_files,
   file_setup,    // one file's mode, and its place in epoll

@@ -23,6 +23,15 @@ bool can_serve_again(uint32_t kernel_state);
 bool may_be_placed(Fiber& fiber);
 // Signals may be pending for the process.
 void signals_arrived();
+// See core/monitor/outside_watch.h. The first runs on sysmon, and may have idle homes run the
+// second.
+void look_at_homes(bool for_signals);
+void look_at_own_home(Machine& home);
+
+// A child process in the same memory may have woken futexes. It is called after each review period,
+// while sysmon is told to.
+void look_for_missed_wakes();
+
 // Give spare memory back. It is called after each review period, until it returns false.
 bool trim();
 

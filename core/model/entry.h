@@ -26,11 +26,13 @@ enum AttentionBit : uint32_t {
   kSeenSpinning = 256,  // a signal has found it in a spin loop's patch, or where the last one did
   kCheckRights = 512,   // weft's own threads may now have more rights than any of the program's
   kWithdraw = 1024,     // weft is withdrawing from the process
+  kStartAgain = 4096,   // its wait may now belong elsewhere
+  kSingleStep = 8192,   // it came into weft with the processor's trap flag set
   kStopped = 2048,      // and the fiber has stopped for that. It stays set.
 };
 
 // Those for which a wait must end, so that the fiber reaches the exit.
-inline constexpr uint32_t kEndsWaits = kCheckRights | kWithdraw;
+inline constexpr uint32_t kEndsWaits = kCheckRights | kWithdraw | kStartAgain;
 
 // Anyone sets the bits, and the fiber clears them.
 class Attention {
@@ -57,12 +59,14 @@ struct SideArea {
   Guest<16 << 10> scratch;                 // for whichever shim is running, so of any type
   std::array<std::byte, kPageSize> guard;  // only the checked build makes it one
   // weft runs here whenever the program has made a system call or got a signal.
-  std::array<std::byte, (28 << 10) - sizeof(Frame) - 32> stack;
+  std::array<std::byte, (28 << 10) - sizeof(Frame) - 48> stack;
   Frame frame;
   alignas(16) uintptr_t foreign_block;  // see Entry::set_foreign_block()
   uint32_t repeated_faults;             // kicks in a row that have found it at one page fault
   uint32_t times_passed_over;           // by a withdrawal
   Nanos kept_deadline;                  // of a call that is to start again
+  Nanos system_time;                    // see core/observe/cpu_time.h
+  int32_t system_time_is_of;            // the id of the fiber that last used this area for it
   uint64_t vector_digest;               // at the last preemption
 };
 static_assert(sizeof(SideArea) == 64 << 10 && offsetof(SideArea, guard) % kPageSize == 0);

@@ -42,7 +42,9 @@ SideArea& FiberTable::side_area_at(uint32_t index) const {
 bool FiberTable::grow() {
   lock_.assert_held();
   const uint32_t count = chunk_count_.load(relaxed);
-  void* memory = count < chunks_.size() ? mappings::make(kChunkBytes) : nullptr;
+  if (chunks_ == nullptr)
+    chunks_ = static_cast<Chunk*>(mappings::make(kMostChunks * sizeof(Chunk)));
+  void* memory = chunks_ != nullptr && count < kMostChunks ? mappings::make(kChunkBytes) : nullptr;
   if (memory == nullptr) return false;
   Chunk& chunk = chunks_[count];
   chunk.fibers = static_cast<Fiber*>(memory);
@@ -68,7 +70,7 @@ Fiber* FiberTable::take_free() {
   chunk.touched = true;
   if (chunk.free_mask == 0) with_room_.remove(chunk);
   Fiber& fiber = chunk.fibers[slot];
-  fiber.record.index_ = static_cast<uint32_t>(&chunk - chunks_.data()) * kChunkSize + slot;
+  fiber.record.index_ = static_cast<uint32_t>(&chunk - chunks_) * kChunkSize + slot;
   fiber.record.generation_ = std::max(fiber.record.generation_, chunk.generation);
   return &fiber;
 }
@@ -111,16 +113,16 @@ Fiber* FiberTable::find(int32_t id) const {
 }
 
 bool FiberTable::holds(const void* address) const {
-  return std::any_of(chunks_.begin(), chunks_.begin() + chunk_count_.load(acquire),
-                     [address](const Chunk& chunk) {
-                       const size_t offset = sys::word(address) - sys::word(chunk.fibers);
-                       return offset < kChunkSize * sizeof(Fiber) && offset % sizeof(Fiber) == 0;
-                     });
+  const uint32_t count = chunk_count_.load(acquire);
+  return std::any_of(chunks_, chunks_ + count, [address](const Chunk& chunk) {
+    const size_t offset = sys::word(address) - sys::word(chunk.fibers);
+    return offset < kChunkSize * sizeof(Fiber) && offset % sizeof(Fiber) == 0;
+  });
 }
 
 void FiberTable::trim() {
   worth_trimming_.store(false, relaxed);
-  for (Chunk& chunk : std::span(chunks_.data(), chunk_count_.load(acquire))) {
+  for (Chunk& chunk : std::span(chunks_, chunk_count_.load(acquire))) {
     const Locked locked(lock_);
     if (chunk.free_mask != ~0UL || !chunk.touched) continue;
     for (const Fiber& fiber : std::span(chunk.fibers, kChunkSize)) {

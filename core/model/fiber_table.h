@@ -80,7 +80,9 @@ class FiberTable {
   Fiber* take_free();
   bool grow();
 
-  std::array<Chunk, kMostFibers / kChunkSize> chunks_{};
+  static constexpr size_t kMostChunks = kMostFibers / kChunkSize;
+
+  Chunk* chunks_ = nullptr;  // room for all, which is mapped with the first
   std::atomic<uint32_t> chunk_count_{0};
   SpinLock<Rank::fiber_table> lock_;  // guards the chunks' masks and `with_room_`
   List<Chunk> with_room_;

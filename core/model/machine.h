@@ -110,6 +110,10 @@ class HomeMailbox {
  public:
   void deliver(Fiber& fiber) { arrived_.store(&fiber, release); }
   Fiber* take_arrival() { return arrived_.exchange(nullptr); }
+  // Another process may have changed it, or signalled it.
+  void ask_to_look() { is_asked_to_look_.store(true); }
+  bool take_request_to_look() { return is_asked_to_look_.exchange(false); }
+
   // Whose home it is, or null. For anyone.
   [[nodiscard]] Fiber* owner() const { return owner_.load(); }
   void set_owner(Fiber* fiber) { owner_.store(fiber); }
@@ -121,6 +125,7 @@ class HomeMailbox {
   std::atomic<Fiber*> arrived_{nullptr};
   std::atomic<Fiber*> owner_{nullptr};
   std::atomic<bool> dismissed_{false};
+  std::atomic<bool> is_asked_to_look_{false};
 };
 
 // How much of the kernel thread's CPU time fibers have been charged. See core/observe/cpu_time.h.
@@ -134,14 +139,25 @@ class CpuAccount {
     return std::max<Nanos>(used - charged, 0);
   }
 
+  // The kernel samples system time at its own ticks, which are longer than most charges. So what it
+  // has found is paid off over the next few. Returns the share of a charge of `time`.
+  Nanos claim_system_time(Nanos sampled, Nanos time) {
+    constexpr Nanos kLongestTick = 10 * kMillisecond;
+    Nanos charged = system_charged_.load(relaxed);
+    const Nanos from = std::max(charged, sampled - time - kLongestTick);
+    const Nanos share = std::clamp<Nanos>(sampled - from, 0, time);
+    return system_charged_.compare_exchange_strong(charged, from + share) ? share : 0;
+  }
+
   // After a switch, some of the unclaimed time is another fiber's.
   void note_switch() { has_switched_.store(true, relaxed); }
   bool take_switch() { return has_switched_.exchange(false); }
 
-  void renew() { charged_ = 0; }
+  void renew() { charged_ = system_charged_ = 0; }
 
  private:
   std::atomic<Nanos> charged_{0};
+  std::atomic<Nanos> system_charged_{0};
   std::atomic<bool> has_switched_{false};
 };
 

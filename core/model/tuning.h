@@ -85,6 +85,10 @@ constexpr uint32_t most_of_a_few(uint32_t cpus) { return 24 + 4 * cpus; }  // id
 // eighth of this and then ever less often: gunicorn.
 inline constexpr Nanos kLongestRivalry = 16 * kSecond;
 
+// A look for signals from outside wakes each home that has told its tid. With so long between looks
+// for each kernel thread, that takes a five-hundredth of a core: java, mariadb-select.
+inline constexpr Nanos kPauseForEachHome = 4 * kMillisecond;
+
 // Files.
 
 // A reader leaves the epoll set after so many direct wakes in a row: pipe 2.

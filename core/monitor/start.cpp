@@ -86,7 +86,7 @@ void start_scheduler() {
       boost::context::detail::make_fcontext(stack.end(), stack.size(), first_thread_main));
   doors::open();
   machines.admit();
-  leave_machine(Departure::submit);
+  leave_machine(this_fiber().is_bound() ? Departure::go_home : Departure::submit);
 }
 
 }  // namespace weft

@@ -10,7 +10,7 @@ namespace weft {
 // signals blocked. Returns null, or why not; then nothing visible has changed.
 const char* prepare_scheduler(uint32_t procs);
 
-// Returns on a worker.
+// Returns on a worker, unless the main fiber is bound.
 void start_scheduler();
 
 }  // namespace weft

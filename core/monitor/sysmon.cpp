@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/model/above.h"
+#include "core/monitor/outside_watch.h"
 #include "core/monitor/placed_fibers.h"
 #include "core/monitor/processor_count.h"
 #include "core/monitor/round.h"
@@ -60,6 +61,23 @@ class Trimmer {
   Nanos records_due_ = kNever;
 };
 
+// A child in the same memory usually execs at once, and its parent then looks by itself.
+class ChildWatch {
+ public:
+  Nanos look_when_due(Nanos time) {
+    if (!mailbox::watches_child()) return due_ = kNever;
+    if (time >= due_) {
+      const solo::Player player;
+      above::look_for_missed_wakes();
+    }
+    if (time >= due_ || due_ == kNever) due_ = time + tuning::kReviewPeriod;
+    return due_;
+  }
+
+ private:
+  Nanos due_ = kNever;
+};
+
 // sysmon's half of the protocol in sysmon_mailbox.h.
 bool fall_asleep(bool will_trim) {
   mailbox::set_asleep();
@@ -73,13 +91,13 @@ bool fall_asleep(bool will_trim) {
   return true;
 }
 
-void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
+void wait_for_events(Machine& machine, Nanos until, bool watch_network, OutsideWatch& outside) {
   // While a P is idle, its poller sees the alarm, unless the kernel has refused that thread.
   const bool watch_alarm = idle::worker_wanted() ||
                            (!idle::someone_polls() && idle::demand.searching.load(relaxed) == 0);
 
-  std::array<pollfd, 6> set{};
-  auto& [wake_up, own_alarm, signals, clock_steps, timers, network] = set;
+  std::array<pollfd, 7> set{};
+  auto& [wake_up, own_alarm, signals, clock_steps, timers, network, edges] = set;
   {
     const own::Pinned fds;
     wake_up = {fds[Own::wake_sysmon], POLLIN, 0};
@@ -88,7 +106,9 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network) {
     clock_steps = {fds[Own::clock_steps], POLLIN, 0};
     timers = {watch_alarm ? fds[Own::alarm] : -1, POLLIN, 0};
     network = {watch_alarm && watch_network ? fds[Own::epoll] : -1, POLLIN, 0};
+    edges = {outside.listens() ? fds[Own::signal_edges] : -1, POLLIN, 0};
     own::wait_for_any(set, until);
+    if (edges.revents != 0) outside.note_signal();
     for (const pollfd& each : {wake_up, own_alarm, clock_steps, timers}) {
       if (each.revents != 0) own::drain(each.fd);
     }
@@ -129,6 +149,8 @@ void run_rounds(Machine& machine) {
   SpinSampler sampler;
   Schedtrace schedtrace;
   Trimmer trimmer;
+  OutsideWatch outside;
+  ChildWatch child;
   while (mailbox::is_on_duty(machine)) {
     machines.answer_broadcast(machine);
     mailbox::serve_request();
@@ -139,14 +161,14 @@ void run_rounds(Machine& machine) {
     const Rounds::Report report = rounds.make_round(time);
     const bool all_are_stuck = stuck.watch(time, short_of_workers);
     const Nanos trim_at = trimmer.trim_when_due(time);
-    const Nanos next_duty =
-        std::min({count.adjust(time, report, all_are_stuck), sampler.sample_when_due(time),
-                  schedtrace.print_when_due(time)});
+    const Nanos next_duty = std::min(
+        {count.adjust(time, report, all_are_stuck), sampler.sample_when_due(time),
+         schedtrace.print_when_due(time), outside.look_when_due(time), child.look_when_due(time)});
     const bool asleep =
         !report.active && !short_of_workers && fall_asleep(trimmer.knows_of_garbage());
     const Nanos next_round = asleep ? trim_at : report.next_round;
     wait_for_events(machine, std::min(next_round, next_duty),
-                    report.long_runner || short_of_workers);
+                    report.long_runner || short_of_workers, outside);
     if (asleep && !mailbox::clear_asleep()) rounds.note_activity(now());
   }
   machines.retire(machine);

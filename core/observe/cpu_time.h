@@ -19,6 +19,9 @@ Nanos charge_cpu_time(Machine& machine, Fiber* fiber);
 // Never goes backwards for one fiber.
 Nanos cpu_time_of(Fiber& fiber);
 
+// How much of that was in the kernel, to within half a tick.
+Nanos system_time_of(const Fiber& fiber);
+
 // From any thread of the process.
 Nanos cpu_time_of(const Machine& machine);
 

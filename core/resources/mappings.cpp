@@ -21,9 +21,31 @@ constinit std::atomic<Ledger*> newest{nullptr};
 constinit Range kept;
 
 void unmap_all_but_kept(Range range) {
-  const Range gap = range.pages().contains(kept) ? kept : Range{range.begin, range.begin};
+  const Range gap = range.contains(kept) ? kept : Range{range.begin, range.begin};
   if (range.begin < gap.begin) sys::call(SYS_munmap, range.begin, gap.begin - range.begin);
   if (gap.end < range.end) sys::call(SYS_munmap, gap.end, range.end - gap.end);
+}
+
+constinit std::atomic<bool> stays_unlocked{false};
+
+template <class Visit>
+void for_each_mapping(Visit visit) {
+  for (const Ledger* ledger = newest.load(); ledger != nullptr; ledger = ledger->older) {
+    for (const auto entry : std::span(ledger->entries.data(), ledger->count)) {
+      const uintptr_t begin = sys::word(entry.data());
+      visit(Range{begin, begin + entry.size()}.pages());
+    }
+  }
+}
+
+// A new mapping is locked and counted from the start, but one that grows stays as it was.
+void* map_unlocked(size_t size) {
+  void* seed = sys::map(kPageSize);
+  if (seed == nullptr) return nullptr;
+  sys::call(SYS_munlock, seed, kPageSize);
+  const long grown = sys::call(SYS_mremap, seed, kPageSize, size, MREMAP_MAYMOVE);
+  if (sys::failed(grown)) sys::unmap(seed, kPageSize);
+  return sys::failed(grown) ? nullptr : reinterpret_cast<void*>(grown);
 }
 
 Ledger* ledger_with_room() {
@@ -42,7 +64,9 @@ Ledger* ledger_with_room() {
 void* make(size_t size) {
   const Locked locked(lock);
   Ledger* ledger = ledger_with_room();
-  auto* memory = static_cast<std::byte*>(ledger != nullptr ? sys::map(size) : nullptr);
+  auto* memory = static_cast<std::byte*>(ledger == nullptr       ? nullptr
+                                         : stays_unlocked.load() ? map_unlocked(size)
+                                                                 : sys::map(size));
   if (memory == nullptr) return nullptr;
   const size_t count = ledger->count.load(relaxed);
   ledger->entries[count] = {memory, size};
@@ -55,12 +79,24 @@ void keep(const void* record, size_t size) {
   kept = Range{begin, begin + size}.pages();
 }
 
+void stay_unlocked() {
+  stays_unlocked.store(true);
+  for_each_mapping([](Range own) { sys::call(SYS_munlock, own.begin, own.size()); });
+}
+
+Range first_in(Range range) {
+  Range first;
+  for_each_mapping([&](Range own) {
+    if (own.begin < range.end && range.begin < own.end &&
+        (first.empty() || own.begin < first.begin))
+      first = own;
+  });
+  return first;
+}
+
 void release_all() {
+  for_each_mapping(unmap_all_but_kept);
   while (Ledger* ledger = newest.load()) {
-    for (const auto entry : std::span(ledger->entries.data(), ledger->count)) {
-      const uintptr_t begin = sys::word(entry.data());
-      unmap_all_but_kept({begin, begin + entry.size()});
-    }
     newest = ledger->older;
     sys::unmap(ledger, sizeof *ledger);
   }

@@ -73,6 +73,12 @@ bool open_timerfd(Own which, clockid_t clock) {
   return adopt(which, sys::call(SYS_timerfd_create, clock, TFD_CLOEXEC | TFD_NONBLOCK));
 }
 
+void close(Own which) {
+  const Locked locked(moving);
+  const int fd = numbers[static_cast<size_t>(which)].exchange(0) - 1;
+  if (fd >= 0) sys::call(SYS_close, fd);
+}
+
 void close_all() {
   for (auto& number : numbers) {
     if (const int fd = number.exchange(0) - 1; fd >= 0) sys::call(SYS_close, fd);

@@ -25,6 +25,9 @@ enum class Own : uint8_t {
   alarm,
   sysmon_alarm,
   signals,
+  held_kick,
+  signal_edges,
+  memory,
   clock_steps,
   cpu_quota,
   trace,
@@ -38,7 +41,10 @@ namespace own {
 bool adopt(Own which, long fd);
 bool open_eventfd(Own which);
 bool open_timerfd(Own which, clockid_t clock);
-// For a forked child, and for an activation that has failed.
+// Nobody else may be using it.
+void close(Own which);
+
+// For a forked child, for a withdrawal, and for an activation that has failed.
 void close_all();
 
 // Makes an eventfd readable. Safe in a signal handler.

@@ -2,6 +2,7 @@
 
 #include "core/config/settings.h"
 
+#include "core/model/above.h"
 #include "core/poll/signal_watch.h"
 #include "core/sched/idle.h"
 #include "core/sched/places.h"
@@ -57,6 +58,9 @@ void run_home(Machine& machine) {
     } else if (Fiber* fiber = machine.mailbox.take_arrival()) {
       const solo::Player player;
       run_fiber(machine, *fiber);
+    } else if (machine.mailbox.take_request_to_look()) {
+      const solo::Player player;
+      above::look_at_own_home(machine);
     } else if (machine.tid() == fibers.pid()) {
       signal_watch::watch_until_woken(machine);
     } else {

@@ -96,6 +96,20 @@ class MachineList {
 
 inline constinit MachineList machines;
 
+// For a scope, this M gets no SIGURG from weft: it counts as kicked already.
+class KicksHeldOff {
+ public:
+  KicksHeldOff() {
+    spin_until([] { return this_machine().call.claim_kick(); });
+  }
+  ~KicksHeldOff() {
+    this_machine().call.accept_kick();
+    machines.answer_broadcast(this_machine());
+  }
+  KicksHeldOff(const KicksHeldOff&) = delete;
+  KicksHeldOff& operator=(const KicksHeldOff&) = delete;
+};
+
 // Sleeps until another thread takes the M off `spares`, under `lock`, and wakes it. At the
 // deadline, `retires()` decides under that lock: the M leaves the list and this returns false, or
 // it sleeps on.

@@ -22,7 +22,7 @@ alignas(64) constinit std::atomic<bool> garbage{false};
 constinit std::atomic<Request*> pending{nullptr};
 constinit std::atomic<Machine*> thread{nullptr};  // the latest, whose tid stays valid until its end
 constinit std::atomic<Machine*> on_duty{nullptr};
-constinit std::atomic<bool> real_tids{false};
+constinit std::atomic<uint32_t> children{0};
 
 bool change_alarm(Rest from, Rest to) {
   if (rest.load() != from) return false;
@@ -43,9 +43,11 @@ void wake_if_asleep() {
 
 int32_t tid() { return thread.load()->tid(); }
 
-void notice_real_tid() {
-  if (!real_tids.load(relaxed) && !real_tids.exchange(true)) wake();
+void watch_child() {
+  if (children++ == 0) wake();
 }
+
+void stop_watching_child() { --children; }
 
 void hand_over_to(Machine* successor) {
   Machine* before = on_duty.exchange(nullptr);
@@ -90,7 +92,7 @@ void take_up_duty(Machine& machine) {
 
 bool is_on_duty(const Machine& machine) { return on_duty.load() == &machine; }
 
-bool has_real_tids() { return real_tids.load(); }
+bool watches_child() { return children.load() != 0; }
 
 void serve_request() {
   Request* request = pending.exchange(nullptr);

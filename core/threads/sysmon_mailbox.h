@@ -29,8 +29,9 @@ void notice_garbage();
 // Runs the function on sysmon's thread, and waits for it.
 void run(void (*function)(void*), void* argument);
 
-// Another process may now name a home by its tid.
-void notice_real_tid();
+// Counts a child process in the same memory in, and out: see above::look_for_missed_wakes().
+void watch_child();
+void stop_watching_child();
 
 // Makes `successor`, which may be null, do its work. Returns once its present thread has ended.
 void hand_over_to(Machine* successor);
@@ -41,7 +42,7 @@ namespace mailbox {
 // A new thread waits for its turn. The second is false once that is over.
 void take_up_duty(Machine& machine);
 bool is_on_duty(const Machine& machine);
-bool has_real_tids();
+bool watches_child();
 void serve_request();
 
 void set_asleep();

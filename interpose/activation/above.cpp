@@ -16,6 +16,8 @@
 #include "shims/report/report.h"
 #include "shims/signal/signal.h"
 #include "shims/thread/lifetime.h"
+#include "shims/thread/outside.h"
+#include "shims/wait/wait_table.h"
 
 namespace weft::above {
 
@@ -36,6 +38,12 @@ bool may_be_placed(Fiber& fiber) { return task_of(fiber).identity.timer_slack() 
 
 void signals_arrived() { signals::route(); }
 
+void look_at_homes(bool for_signals) { outside::look_at_homes(for_signals); }
+
+void look_at_own_home(Machine& home) { outside::look_at_own_home(home); }
+
+void look_for_missed_wakes() { wait_table::wake_outdated(); }
+
 bool trim() { return stacks::trim(); }
 
 std::string_view name_of(Fiber& fiber) { return task_of(fiber).identity.name_as_text(); }
@@ -54,6 +62,12 @@ void after_fork(bool in_child) {
   report::state = report::State::dormant;
   report::begin(nullptr);
 }
+
+void hold_patches() { patch::hold(); }
+
+void release_patches() { patch::release(); }
+
+void respect_protections() { patch::close_memory(); }
 
 void forbid_patching() { patch::forbid(); }
 

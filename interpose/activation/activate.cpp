@@ -23,11 +23,13 @@
 #include "interpose/patch/patch.h"
 #include "interpose/trap/trap.h"
 #include "shims/kernel_state/withdrawal.h"
+#include "shims/memory/locking.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/memory/stacks.h"
 #include "shims/report/report.h"
 #include "shims/seccomp/filters.h"
 #include "shims/signal/delivery.h"
+#include "shims/thread/earlier_state.h"
 #include "shims/thread/lifetime.h"
 #include "shims/wait/wait_table.h"
 
@@ -69,7 +71,10 @@ const char* prepare(SignalSet& mask) {
   if (const char* obstacle = find_obstacle()) return obstacle;
   if (program_rseq::is_used()) return kOwnRseq;
   if (!trap_system_calls(false)) return "the kernel has no Syscall User Dispatch (Linux 5.11)";
-  if (!reset_all_state() || !wait_table::prepare()) return "out of memory";
+  if (!reset_all_state()) return "out of memory";
+  if (has_locked_memory()) expect_locked_memory();
+  if (!wait_table::prepare()) return "out of memory";
+  if (!is_traced()) patch::open_memory();
   if (const char* problem = vectors::probe()) return problem;
   if (const char* problem = patch::prepare({weft_libc_gate, weft_inline_gate, weft_spin_gate})) {
     return problem;
@@ -84,7 +89,6 @@ const char* prepare(SignalSet& mask) {
   sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all);
   const char* problem = prepare_scheduler(choose_procs());
   if (problem != nullptr) {
-    own::close_all();
     program_rseq::resume();
     sys::set_signal_mask(SIG_SETMASK, mask);
   }
@@ -99,6 +103,7 @@ void take_over(SignalSet mask, Nanos earlier_cpu_time) {
   program_rseq::end_for_good();
   stacks::prepare();
   signals::take_over(main, mask, on_signal, weft_signal_return);
+  adopt_earlier_state(main, mask);
   report::state = report::State::active;
   start_scheduler();
   main.enter_program();
@@ -145,6 +150,7 @@ void thread_is_coming() {
   } else if (!settings.children && is_forked_child()) {
     stand_aside("this is a child process, and WEFT_CHILDREN is off", true);
   } else if (const char* reason = prepare(mask)) {
+    own::close_all();
     stand_aside(reason, false);
   } else {
     Text<64> summary;

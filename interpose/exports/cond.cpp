@@ -12,6 +12,7 @@
 #include "interpose/exports/chaos.h"
 #include "interpose/exports/plain_mutex.h"
 #include "interpose/libc/cond_flags.h"
+#include "interpose/libc/former_ids.h"
 
 namespace weft {
 namespace {
@@ -32,19 +33,44 @@ Fiber* waiter_for(pthread_cond_t* cond, const pthread_mutex_t* mutex) {
 
 void relock(void* mutex) { PlainMutex(static_cast<pthread_mutex_t*>(mutex)).lock(); }
 
+// A waiter that weft's withdrawal has found cannot join glibc's without missing a signal. So it
+// goes on watching its bucket, from outside weft. Returns 0 or ETIMEDOUT.
+int watch_in_kernel(wait_table::Bucket& bucket, uint32_t misses, Deadline deadline) {
+  int type = 0;
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS,
+                        &type);  // NOLINT(cert-pos47-c): as glibc's wait does
+  long result = 0;
+  while (result != -ETIMEDOUT && std::atomic_ref(*bucket.word_of_misses()).load() == misses) {
+    result = sleep_on_word(bucket.word_of_misses(), misses, deadline);
+  }
+  pthread_setcanceltype(type, &type);
+  return result == -ETIMEDOUT ? ETIMEDOUT : 0;
+}
+
+// For a signal that weft has not served. Returns 0.
+int wake_watchers(const pthread_cond_t* cond) {
+  if (!threads_were_given_back()) return 0;
+  wait_table::Bucket& bucket = bucket_of(key_of(cond));
+  if (bucket.count_last_miss()) wake_word_sleepers(bucket.word_of_misses(), INT_MAX);
+  return 0;
+}
+
 // Lets signal handlers and cancellation act, with the waiter out of the table in case they never
 // return. Starts inside weft; if it returns true it ends there, with the waiter in the table again.
-// False if a wake may have been missed meanwhile.
+// False if a wake may have been missed meanwhile, or the wait has ended with `result`.
 [[gnu::noinline]] bool step_out(Waiter& waiter, pthread_mutex_t* mutex, uint32_t misses,
-                                Cancellation& cancellation) {
+                                Cancellation& cancellation, Deadline deadline, int& result) {
   Fiber& fiber = *waiter.fiber;
   _pthread_cleanup_buffer cleanup{};
   _pthread_cleanup_push(&cleanup, relock, mutex);  // only links the buffer, so weft may call it
   leave_weft(fiber);
   cancellation = test_cancellation(fiber);
+  const bool is_back = enter_weft(fiber);
+  if (!is_back && threads_were_given_back()) {
+    result = watch_in_kernel(bucket_of(waiter.key.load(relaxed)), misses, deadline);
+  }
   _pthread_cleanup_pop(&cleanup, 0);
-
-  if (!enter_weft(fiber)) return false;
+  if (!is_back) return false;
   {
     const LockedBucket bucket(bucket_of(waiter.key.load(relaxed)));
     if (bucket->misses() == misses) {
@@ -96,7 +122,7 @@ int wait(Fiber& fiber, pthread_cond_t* cond, pthread_mutex_t* mutex, Deadline de
     if (wake == Wake::timed_out) {
       if (leave(waiter)) result = ETIMEDOUT;
     } else if (wake == Wake::interrupted && leave_and_watch(waiter, misses)) {
-      if (step_out(waiter, mutex, misses, cancellation)) continue;
+      if (step_out(waiter, mutex, misses, cancellation, deadline, result)) continue;
       break;
     }
     leave_weft(fiber);
@@ -125,6 +151,7 @@ int wait_until_time(Fiber& fiber, pthread_cond_t* cond, pthread_mutex_t* mutex, 
     }
     woken.deliver();
   });
+  if (count == 0) wake_watchers(cond);  // weft may have withdrawn since the caller looked
   return chaos_may_switch(count);
 }
 
@@ -159,14 +186,16 @@ WEFT_EXPORT(int, pthread_cond_clockwait,
 
 // Both read the cond before any wake, after which it may be gone.
 WEFT_EXPORT(int, pthread_cond_signal, (pthread_cond_t * cond)) {
-  if (!is_active() || locks_are_wrapped) return libc.pthread_cond_signal(cond);
+  if (!is_active() || locks_are_wrapped)
+    return wake_watchers(cond) + libc.pthread_cond_signal(cond);
   const bool glibc_has_waiters = CondFlags(cond).has_waiters();
   if (wake_in_table(cond, 1) > 0 || !glibc_has_waiters) return 0;
   return libc.pthread_cond_signal(cond);
 }
 
 WEFT_EXPORT(int, pthread_cond_broadcast, (pthread_cond_t * cond)) {
-  if (!is_active() || locks_are_wrapped) return libc.pthread_cond_broadcast(cond);
+  if (!is_active() || locks_are_wrapped)
+    return wake_watchers(cond) + libc.pthread_cond_broadcast(cond);
   if (CondFlags(cond).has_waiters()) libc.pthread_cond_broadcast(cond);
   wake_in_table(cond, wait_table::kEveryone);
   return 0;

@@ -7,6 +7,7 @@
 #include "interpose/libc/libc.h"
 #include "interpose/trap/trap.h"
 #include "shims/report/report.h"
+#include "shims/signal/signal.h"
 
 namespace weft {
 
@@ -23,9 +24,20 @@ inline Fiber* calling_fiber() {
 // The same, for an export that would answer without the next definition of its function.
 inline Fiber* fiber_to_serve() { return locks_are_wrapped ? nullptr : calling_fiber(); }
 
+// No handler can run for a fault inside weft. So if the thread has a stack for one, this touches
+// the deepest place that an export can reach: scripts/stack-budgets.toml.
+[[gnu::noinline]] inline void overflow_stack_now(Fiber& fiber) {
+  constexpr ptrdiff_t kDepth = 3968;
+  if (task_of(fiber).signals.alternate_stack.ss_size == 0) return;
+  static_cast<void>(*(static_cast<const volatile char*>(__builtin_frame_address(0)) - kDepth));
+}
+
 // For what calling_fiber() has given. False, and not inside weft, if a signal handler has forked
-// since and this is the child.
+// since and this is the child, or weft has withdrawn.
 [[nodiscard]] inline bool enter_weft(Fiber& fiber) {
+  if (signals::has_alternate_stacks.load(relaxed)) [[unlikely]] {
+    overflow_stack_now(fiber);
+  }
   fiber.enter_weft();
   if (read_anchor_word() != &fiber) [[unlikely]] {
     return false;

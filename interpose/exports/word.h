@@ -10,7 +10,7 @@ namespace weft {
 // Through libc, so that the call traps if the caller is a fiber after all.
 [[gnu::cold, gnu::noinline]] inline void call_futex(uint32_t* word, int operation, uint32_t value) {
   const int saved_errno = errno;
-  libc.syscall(SYS_futex, word, operation, value, nullptr);
+  libc.syscall(SYS_futex, word, operation, value, nullptr, nullptr, futex::kOnBehalfOfGlibc);
   errno = saved_errno;
 }
 

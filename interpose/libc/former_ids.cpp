@@ -2,12 +2,10 @@
 
 #include <cstdarg>
 
-#include <csignal>
 #include <utility>
 #include "interpose/arch/x86_64/glibc.h"
 #include "interpose/libc/divert.h"
 #include "interpose/libc/libc.h"
-#include "interpose/objects/symbols.h"
 #include "shims/kernel_state/real_tids.h"
 #include "shims/thread/identity.h"
 #include "shims/withdrawal/former.h"
@@ -36,14 +34,8 @@ Fiber* former_self() {
   return thread != nullptr && thread->home()->tid() == own_tid() ? thread : nullptr;
 }
 
-long own_known_tid() {
-  Fiber* thread = former_self();
-  return thread != nullptr && real_tids::has_made_up_tid(*thread) ? thread->id()
-                                                                  : next_syscall(SYS_gettid);
-}
-
 long call_with_real_tids(long number, ...) noexcept {  // NOLINT(cert-dcl50-cpp)
-  if (number == SYS_gettid) return own_known_tid();
+  if (const int32_t made_up = number == SYS_gettid ? own_made_up_tid() : 0) return made_up;
   SystemCall call{number};
   va_list words;
   va_start(words, number);
@@ -51,18 +43,6 @@ long call_with_real_tids(long number, ...) noexcept {  // NOLINT(cert-dcl50-cpp)
   va_end(words);
   const auto [a, b, c, d, e, f] = with_tids(call, former::tid_for).args;
   return next_syscall(number, a, b, c, d, e, f);
-}
-
-int signal_by_known_tid(pid_t process, pid_t tid, int signal) noexcept {
-  return static_cast<int>(call_with_real_tids(SYS_tgkill, process, tid, signal));
-}
-
-void translate_made_up_tids() {
-  next_syscall = std::exchange(libc.syscall, call_with_real_tids);
-  auto* get = WEFT_GLIBCS(gettid);
-  auto* signal = WEFT_GLIBCS(tgkill);
-  divert(get, own_known_tid);
-  divert(signal, signal_by_known_tid);
 }
 
 }  // namespace
@@ -76,6 +56,11 @@ void rename_owner_of(pthread_mutex_t* mutex) {
 
 void rename_owner_of(pthread_rwlock_t* lock) {
   former::rename_owner(reinterpret_cast<uint32_t*>(&lock->__data.__cur_writer));
+}
+
+int32_t own_made_up_tid() {
+  Fiber* thread = threads_were_given_back() ? former_self() : nullptr;
+  return thread != nullptr && real_tids::has_made_up_tid(*thread) ? thread->id() : 0;
 }
 
 Nanos own_earlier_cpu_time() {
@@ -99,7 +84,8 @@ void catch_old_ids() {
 #define ROW(name) divert(libc.name, weft_export_##name);
   FOR_EACH_OWNER_CHECK(ROW)
 #undef ROW
-  if (fibers.find_if(real_tids::has_made_up_tid) != nullptr) translate_made_up_tids();
+  if (fibers.find_if(real_tids::has_made_up_tid) != nullptr)
+    next_syscall = std::exchange(libc.syscall, call_with_real_tids);
 }
 
 }  // namespace weft

@@ -14,6 +14,10 @@ inline bool threads_were_given_back() { return report::state == report::State::g
 void rename_owner_of(pthread_mutex_t* mutex);
 void rename_owner_of(pthread_rwlock_t* lock);
 
+// The id that gettid() has given the calling thread as a fiber, if that was not its tid. Otherwise
+// 0.
+int32_t own_made_up_tid();
+
 // What the calling thread has used beside the time on its kernel thread's clock.
 Nanos own_earlier_cpu_time();
 
@@ -21,7 +25,7 @@ Nanos own_earlier_cpu_time();
 int read_former_threads_clock(clockid_t clock, timespec* time);
 
 // While every thread is stopped. Sends glibc's own calls of the functions that check a lock's owner
-// to the exports, and has made-up tids translated where the program spells a call out.
+// to the exports, and has syscall() translate made-up tids.
 void catch_old_ids();
 
 }  // namespace weft

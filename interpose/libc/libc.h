@@ -11,6 +11,7 @@
 #include <threads.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdint>
 #include <cstring>
 #include <ctime>

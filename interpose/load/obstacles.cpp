@@ -31,7 +31,11 @@ struct Status {
   int64_t threads = 0;
   int64_t seccomp_filters = 0;
   bool shadow_stack = false;
+  bool has_locked_memory = false;
+  bool is_traced = false;
 };
+
+WEFT_LASTING Status latest;
 
 WEFT_LASTING int64_t inherited_filters = 0;
 WEFT_LASTING bool has_own_dispatch = false;
@@ -42,6 +46,8 @@ Status read_status() {
     const std::string_view key = take_until(line, ':');
     line = trimmed(line);
     if (key == "Threads") status.threads = take_number(line);
+    if (key == "VmLck") status.has_locked_memory = take_number(line) > 0;
+    if (key == "TracerPid") status.is_traced = take_number(line) > 0;
     if (key == "Seccomp_filters") status.seccomp_filters = take_number(line);
     if (key == "x86_Thread_features") status.shadow_stack = take_prefix(line, "shstk");
   });
@@ -76,6 +82,9 @@ int inspect_object(dl_phdr_info* object, size_t, void* result) {
 // Not by prctl, for which an inherited filter may kill the process. It does allow reading files.
 void note_starting_conditions() { inherited_filters = read_status().seccomp_filters; }
 
+bool has_locked_memory() { return latest.has_locked_memory; }
+bool is_traced() { return latest.is_traced; }
+
 void note_own_dispatch() { has_own_dispatch = true; }
 
 const char* find_obstacle() {
@@ -86,7 +95,7 @@ const char* find_obstacle() {
   const char* reason = &cgo != nullptr ? kGoReason : nullptr;
   WEFT_GLIBCS(dl_iterate_phdr)(inspect_object, &reason);
   if (reason != nullptr) return reason;
-  const Status status = read_status();
+  const Status& status = latest = read_status();
   if (!status.readable) return "/proc/self/status cannot be read";
   if (status.seccomp_filters > inherited_filters + filters::count()) {
     return "the program has a seccomp filter that weft did not see being installed";

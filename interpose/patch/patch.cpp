@@ -1,5 +1,6 @@
 #include "interpose/patch/patch.h"
 
+#include <fcntl.h>
 #include "core/base/lasting.h"
 #include "core/base/spin_lock.h"
 #include "interpose/arch/x86_64/rewrite/arenas.h"
@@ -13,7 +14,9 @@ namespace {
 
 // The patcher's lock. A trap only tries it, since its call works as well without a patch.
 WEFT_LASTING SpinLock<Rank::patcher> lock;
-WEFT_LASTING bool forbidden = false;  // under the lock
+WEFT_LASTING bool forbidden = false;         // under the lock
+constinit std::atomic<uint32_t> holders{0};  // each counts itself in, and then looks at the lock
+
 // These two are written while the process has one thread.
 WEFT_LASTING bool prepared = false;
 WEFT_LASTING Gates gates{};
@@ -35,21 +38,21 @@ bool patch_site(uintptr_t site, SiteKind kind) {
 
   const Range overwritten = plan->overwritten;
   const Range first_leg = plan->hop.empty() ? overwritten : plan->hop;
-  const Writable writable(segment->code, {std::min(overwritten.begin, first_leg.begin),
-                                          std::max(overwritten.end, first_leg.end)});
-  if (!writable) return false;
-  if (!plan->hop.empty()) write_idle(Code::jump_over(plan->hop, stub));
+  const Writer writer(segment->code, {std::min(overwritten.begin, first_leg.begin),
+                                      std::max(overwritten.end, first_leg.end)});
+  if (!writer || (!plan->hop.empty() && !writer.write_idle(Code::jump_over(plan->hop, stub))))
+    return false;
   // No core may reach the stub or the hop with stale bytes of them in hand.
   if (!sync_cores()) return false;
-  replace_live(Code::jump_over(overwritten, plan->hop.empty() ? stub : plan->hop.begin));
-  return true;
+  return writer.replace_live(
+      Code::jump_over(overwritten, plan->hop.empty() ? stub : plan->hop.begin));
 }
 
 }  // namespace
 
 const char* prepare(Gates chosen) {
   if (prepared) return nullptr;  // a forked child inherits all of it
-  if (!open_arenas()) return "a policy forbids memory that is writable and executable";
+  if (!open_arenas()) return "a policy forbids making memory executable";
   if (!register_core_sync()) return "membarrier is not available";
   if (const char* reason = load_decoder()) return reason;
   note_objects();
@@ -65,13 +68,19 @@ void redirect_site(uintptr_t site, SiteKind kind) {
   // patch has another way in, or belongs to a library that was loaded again.
   if (!lock.try_lock()) return counts::forget_traps(site);
   // A spin may be seen again, but needs no second patch.
-  if (prepared && !forbidden && patch_site(site, kind) && kind == SiteKind::call) {
+  if (holders.load() != 0 ||
+      (prepared && !forbidden && patch_site(site, kind) && kind == SiteKind::call)) {
     counts::forget_traps(site);
   }
   lock.unlock();
 }
 
 uintptr_t program_address(uintptr_t address) { return address_outside_stubs(address); }
+
+bool is_start_of_detour(uintptr_t address) {
+  const Slot* slot = slot_at(address);
+  return slot != nullptr ? address == slot->address() : address_outside_stubs(address) != address;
+}
 
 bool leave_spin_stub(Frame& at) { return unwind_spin_stub(at); }
 
@@ -89,8 +98,34 @@ void pause() { lock.lock(); }
 
 void resume() { lock.unlock(); }
 
+void hold() {
+  ++holders;
+  spin_until([] { return !lock.held(); });
+}
+
+void release() { --holders; }
+
+void open_memory() {
+  if (!forbidden)
+    own::adopt(Own::memory, sys::call(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDWR | O_CLOEXEC));
+}
+
+void close_memory() {
+  const Locked locked(lock);
+  own::close(Own::memory);
+}
+
+bool is_fault_of_patch(uintptr_t address) {
+  if (address == address_being_replaced()) return true;
+  for (const Slot* slot = next_slot(nullptr); slot != nullptr; slot = next_slot(slot)) {
+    if (slot->origin == address) return starts_with_jump(address);
+  }
+  return false;
+}
+
 void forbid() {
   const Locked locked(lock);
+  own::close(Own::memory);
   forbidden = true;
 }
 

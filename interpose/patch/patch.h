@@ -51,6 +51,10 @@ void redirect_site(uintptr_t site, SiteKind kind = SiteKind::call);
 // address is returned as it is. Runs in signal handlers.
 uintptr_t program_address(uintptr_t address);
 
+// True at a hop and at a stub's first instruction, where none of the program's has run since the
+// patched one was due. Runs in signal handlers.
+bool is_start_of_detour(uintptr_t address);
+
 // If the code is a spin loop's stub, returns true, and calls off its way to the gate.
 // Runs in signal handlers, before program_address().
 bool leave_spin_stub(Frame& at);
@@ -60,7 +64,20 @@ bool leave_spin_stub(Frame& at);
 void pause();
 void resume();
 
-// Ends patching for good, as a seccomp filter may punish its system calls. Waits for a patch in
+// Between these, sites are left as they are. Any number of threads may hold the patcher at once.
+void hold();
+void release();
+
+// While weft has the process's memory open, patches are written through that, and code is never
+// writable. The first is for activation, unless a debugger is watching: see rewrite/write.h.
+void open_memory();
+void close_memory();
+
+// For weft's signal handler: the fault at this address came from a patch that was under way, and
+// the instruction should be tried again.
+bool is_fault_of_patch(uintptr_t address);
+
+// Ends patching for good. Waits for a patch in
 // progress, so it must not run between pause() and resume(). Existing patches stay.
 void forbid();
 

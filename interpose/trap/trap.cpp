@@ -96,6 +96,17 @@ uintptr_t divert_to_slow_exit(Fiber& fiber, signals::Context& context, uintptr_t
   return note_thread_pointer(fiber, thread_pointer);
 }
 
+// For the trap of a program that steps itself. weft's own code is not stepped, and the jump to a
+// stub is no instruction of the program's.
+bool is_step_of_program(Machine& machine, const Fiber* in_program, Frame& at) {
+  if (in_program == nullptr) {
+    at.stop_single_stepping();
+    machine.fiber()->attend_to(kSingleStep);
+    return false;
+  }
+  return !patch::is_start_of_detour(at.program_counter());
+}
+
 // True if the fiber must pass through the slow exit. `in_program` is that fiber, unless the signal
 // has interrupted weft itself.
 bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Context& context) {
@@ -116,6 +127,12 @@ bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Conte
     }
   } else if (signal == SIGSYS && details.code == kSeccompTrap && machine.fiber() != nullptr) {
     forward_seccomp_trap(*machine.fiber(), info, context);
+  } else if (signal == SIGSEGV && details.code == SI_KERNEL && in_program != nullptr &&
+             patch::is_fault_of_patch(at.program_counter())) {
+    // It tries again.
+  } else if (signal == SIGTRAP && details.code == TRAP_TRACE && machine.fiber() != nullptr &&
+             !is_step_of_program(machine, in_program, at)) {
+    // The program would not have had this one.
   } else if ((kFaults & bit_of(signal)) != 0 && details.code > 0) {
     if (in_program == nullptr) {
       recover_from_fault(signal, at);

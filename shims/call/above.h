@@ -9,7 +9,14 @@ namespace weft::above {
 void before_fork();
 void after_fork(bool in_child);
 
-// The program is about to install a policy that may punish the patcher's system calls.
+// For a scope, no code is patched. Scopes may overlap.
+void hold_patches();
+void release_patches();
+
+// The program is about to seal memory. From then on code is patched only if mprotect allows that.
+void respect_protections();
+
+// It is about to forbid changes of code, or to start a child that would not survive one.
 void forbid_patching();
 
 // For a withdrawal. The first is called once, while all threads are stopped, and may clobber vector
@@ -26,3 +33,15 @@ bool may_hold_tid(uintptr_t address);
 bool is_glibcs_own_call(uintptr_t address);
 
 }  // namespace weft::above
+
+namespace weft {
+
+class PatchesHeldOff {
+ public:
+  PatchesHeldOff() { above::hold_patches(); }
+  ~PatchesHeldOff() { above::release_patches(); }
+  PatchesHeldOff(const PatchesHeldOff&) = delete;
+  PatchesHeldOff& operator=(const PatchesHeldOff&) = delete;
+};
+
+}  // namespace weft

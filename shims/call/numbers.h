@@ -12,3 +12,6 @@
 #define SYS_futex_wait 455
 #define SYS_futex_requeue 456
 #endif
+#ifndef SYS_mseal
+#define SYS_mseal 462
+#endif

@@ -65,6 +65,9 @@ void dispatch(Call& call) {
   sync_samples(this_fiber());
   const auto number = static_cast<size_t>(call.number());
   const long result = number < kShims.size() ? kShims[number](call) : pass_unknown(call);
+  if (signals::any_call_may_raise.load(relaxed)) [[unlikely]] {
+    signals::route();
+  }
   if (this_fiber().needs(kWithdraw) && number != SYS_rt_sigreturn) [[unlikely]] {
     withdrawal::note_result(call, result);
   }
@@ -92,7 +95,8 @@ void finish(Call& call) {
   Fiber& fiber = this_fiber();
 
   if (task_of(fiber).call.take_put_off()) dispatch(call);
-  fiber.take(kFullExit);
+  fiber.take(kFullExit | kStartAgain);
+  if (fiber.take(kSingleStep)) call.set_single_stepping();
   exec::wait_until_over();
   if (fiber.take(kFaultsInVain) && !spare_from_samples())
     bind(fiber, kernel_state::kPageFault, "page_fault");

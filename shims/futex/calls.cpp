@@ -3,9 +3,11 @@
 #include <optional>
 
 #include "core/sched/binding.h"
+#include "shims/call/above.h"
 #include "shims/futex/priority_inheritance.h"
 #include "shims/futex/vector_wait.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/kernel_state/real_tids.h"
 #include "shims/seccomp/filters.h"
 
 namespace weft::futex {
@@ -44,8 +46,14 @@ struct Request {
   }
 };
 
+bool may_be_woken_by_ring(const Call& call) {
+  return is_shared_with_rings() && call.arg(5) != kOnBehalfOfGlibc &&
+         !above::is_glibcs_own_call(call.call_site());
+}
+
 long wait_as_asked(const Request& request, uint32_t bitset) {
-  if (request.first().in_kernel()) return pass(request.call, Pace::slow);
+  if (request.first().in_kernel() || may_be_woken_by_ring(request.call))
+    return pass(request.call, Pace::slow);
   Deadline deadline;
   if (const long error = request.read_timeout(deadline)) return error;
   const long result = wait(request.first(), request.value(), bitset, deadline);
@@ -118,21 +126,30 @@ long pass_from_home(const Call& call) {
   return is_bound ? pass(call) : -ENOMEM;
 }
 
+// The tid that a priority-inheriting futex holds for the caller. glibc uses the one in its block.
+uint32_t own_tid_in(const Request& request) {
+  Fiber& fiber = this_fiber();
+  return above::is_glibcs_own_call(request.call.call_site()) ? fiber.id()
+                                                             : real_tids::known_tid(fiber);
+}
+
 long requeue_pi(const Request& request) {
   const Futex from = request.first();
   const Futex to = request.second();
   const bool waits = request.command() == FUTEX_WAIT_REQUEUE_PI;
-  if (from.in_kernel() && to.in_kernel()) {
+  // No waiter can move between the kernel and weft, so both futexes are the kernel's if either is.
+  if (from.in_kernel() || to.in_kernel()) {
+    if (!to.in_kernel()) shared_memory::add_word(to.word);
     return waits ? pass_from_home(request.call) : pass(request.call);
   }
-  // No waiter can move between the kernel and weft.
-  if (from.in_kernel() || to.in_kernel()) return -ENOSYS;
   Deadline deadline;
   if (const long error = waits ? request.read_timeout(deadline) : 0) return error;
   if (from.word == to.word) return -EINVAL;
   if (const long error = validate(from, to)) return error;
-  if (waits) return pi::wait_for_requeue(from.word, request.value(), to.word, deadline);
+  if (waits)
+    return pi::wait_for_requeue(from.word, request.value(), to.word, own_tid_in(request), deadline);
   if (request.limit() != 1 || request.second_limit() < 0) return -EINVAL;
+  if (wait_table::LockedBucket(bucket_of(from.key()))->has_waiter(from.key())) return -EINVAL;
   return pi::requeue(from.word, request.last(), to.word, request.second_limit());
 }
 
@@ -146,7 +163,8 @@ long lock_or_unlock_pi(const Request& request) {
   }
   if (const long error = futex.validate()) return error;
   if (command == FUTEX_UNLOCK_PI) return pi::unlock(futex.word);
-  return command == FUTEX_TRYLOCK_PI ? pi::try_lock(futex.word) : pi::lock(futex.word, deadline);
+  return command == FUTEX_TRYLOCK_PI ? pi::try_lock(futex.word, own_tid_in(request))
+                                     : pi::lock(futex.word, own_tid_in(request), deadline);
 }
 
 long perform(const Request& request) {
@@ -200,7 +218,7 @@ using futex::VectorEntry;
 long shim_futex(Call& call) { return futex::perform({call}); }
 
 long shim_futex_waitv(Call& call) {
-  if (!kernel_has<SYS_futex_waitv>()) return pass(call);
+  if (!kernel_has<SYS_futex_waitv>() || futex::is_shared_with_rings()) return pass(call);
   const auto* entries = call.arg<const VectorEntry*>(0);
   const auto count = call.arg<uint32_t>(1);
   if (entries == nullptr || count == 0 || count > kMostFutexes || call.arg<uint32_t>(2) != 0) {
@@ -215,7 +233,8 @@ long shim_futex_waitv(Call& call) {
 
 long shim_futex_wait(Call& call) {
   const VectorEntry entry{call.arg<uint64_t>(1), call.arg<uint32_t*>(0), call.arg<uint32_t>(3), 0};
-  if (!kernel_has<SYS_futex_wait>() || entry.futex().in_kernel()) return pass(call, Pace::slow);
+  if (!kernel_has<SYS_futex_wait>() || entry.futex().in_kernel() || futex::is_shared_with_rings())
+    return pass(call, Pace::slow);
   const auto bitset = call.arg<uint64_t>(2);
   if (!entry.is_valid() || bitset > UINT32_MAX) return -EINVAL;
   Deadline deadline;

@@ -1,6 +1,7 @@
 #include "shims/futex/futex.h"
 
 #include <algorithm>
+#include "core/sched/wake.h"
 
 namespace weft::futex {
 namespace {
@@ -10,6 +11,8 @@ using wait_table::kAnyBit;
 // A requeue from shared memory has left a thread waiting in the kernel on private memory. So from
 // now on a wake that the table cannot satisfy goes on to the kernel.
 constinit std::atomic<bool> kernel_has_waiters{false};
+
+alignas(64) constinit std::atomic<bool> rings_take_part{false};
 
 bool may_wait_in_kernel(Futex futex) { return futex.shared && kernel_has_waiters.load(relaxed); }
 
@@ -47,6 +50,16 @@ void wake_joiner(uint32_t* tid_word) {  // NOLINT(readability-non-const-paramete
     wake_in_private_memory(futex, 1, kAnyBit);
   }
 }
+
+void share_with_rings() {
+  if (rings_take_part.load(relaxed) || rings_take_part.exchange(true)) return;
+  ++wait_table::kernel_takes_part;
+  fibers.for_each([](Fiber& fiber) {
+    if (&fiber != current_fiber()) interrupt(fiber, kStartAgain);
+  });
+}
+
+bool is_shared_with_rings() { return rings_take_part.load(relaxed); }
 
 long wait(Futex futex, uint32_t expected, uint32_t bitset, Deadline deadline) {
   if (bitset == 0) return -EINVAL;

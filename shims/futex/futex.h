@@ -9,6 +9,14 @@ namespace weft::futex {
 // The wake that follows the clearing of a thread's tid. Needs no current fiber.
 void wake_joiner(uint32_t* tid_word);
 
+// An io_uring may wait on or wake the futexes for which the program makes the calls itself. So from
+// now on it waits for those in the kernel.
+void share_with_rings();
+bool is_shared_with_rings();
+
+// The last argument of a call that an export makes for a word of glibc's.
+inline constexpr long kOnBehalfOfGlibc = 0x77656674;
+
 // A futex as a call names it.
 struct Futex {
   uint32_t* word;

@@ -16,6 +16,7 @@ namespace {
 struct PiWaiter : Link<PiWaiter> {
   Fiber* fiber = nullptr;
   uint32_t* word = nullptr;
+  uint32_t tid = 0;
   const uint32_t* source = nullptr;  // not null until it is requeued to `word`
   std::atomic<bool> owns{false};     // the waker's last access
 };
@@ -70,20 +71,18 @@ PiWaiter* first_waiter_on(const uint32_t* word) {
       [word](const PiWaiter& it) { return it.word == word && it.source == nullptr; });
 }
 
-uint32_t id_of(const Fiber& fiber) { return fiber.id(); }
-
-// 0 if the word is free or unreadable.
-uint32_t owner_of(const uint32_t* word) {
+// Null if the word is free or unreadable.
+const Fiber* owner_of(const uint32_t* word) {
   uint32_t value = 0;
-  return read_user(value, word) ? value & FUTEX_TID_MASK : 0;
+  return read_user(value, word) ? find_thread(value & FUTEX_TID_MASK) : nullptr;
 }
 
-// True if `owner` waits, perhaps through others, for a futex that `id` owns.
-bool depends_on(uint32_t owner, uint32_t id) {
+// True if `owner` waits, perhaps through others, for a futex that `fiber` owns.
+bool depends_on(const Fiber* owner, const Fiber* fiber) {
   constexpr int kLongestChain = 1024;  // Linux's max_lock_depth
-  for (int length = 0; length < kLongestChain && owner != id; ++length) {
+  for (int length = 0; length < kLongestChain && owner != fiber; ++length) {
     const PiWaiter* waiter = find_waiter(
-        [owner](const PiWaiter& it) { return it.source == nullptr && id_of(*it.fiber) == owner; });
+        [owner](const PiWaiter& it) { return it.source == nullptr && it.fiber == owner; });
     if (waiter == nullptr) return false;
     owner = owner_of(waiter->word);
   }
@@ -112,7 +111,7 @@ long take_or_mark(uint32_t* word, uint32_t id, uint32_t extra_bits = 0) {
 // owner and the holder of the lock may write it.
 long hand_over(Guard& guard, uint32_t* word, uint32_t extra_bits) {
   PiWaiter* heir = first_waiter_on(word);
-  const uint32_t value = heir == nullptr ? 0 : id_of(*heir->fiber) | FUTEX_WAITERS;
+  const uint32_t value = heir == nullptr ? 0 : heir->tid | FUTEX_WAITERS;
   if (!write_user(word, value | extra_bits)) return -EFAULT;
   if (heir != nullptr) guard.grant(*heir);
   return 0;
@@ -136,37 +135,37 @@ long result_of(Wake wake, long if_interrupted) {
 
 }  // namespace
 
-long lock(uint32_t* word, Deadline deadline) {
+long lock(uint32_t* word, uint32_t tid, Deadline deadline) {
   const Interest interest;
-  PiWaiter waiter{{}, &this_fiber(), word};
+  PiWaiter waiter{{}, &this_fiber(), word, tid};
   {
     const Guard guard;
-    const uint32_t id = id_of(*waiter.fiber);
-    if (const long result = take_or_mark(word, id); result != -EAGAIN) return result;
-    if (depends_on(owner_of(word), id)) return -EDEADLK;
+    if (const long result = take_or_mark(word, tid); result != -EAGAIN) return result;
+    if (depends_on(owner_of(word), waiter.fiber)) return -EDEADLK;
     state.waiters.push_back(waiter);
   }
   return result_of(await(waiter, deadline), kRestartAlways);
 }
 
-long try_lock(uint32_t* word) {
+long try_lock(uint32_t* word, uint32_t tid) {
   const Guard guard;
-  return take_or_mark(word, id_of(this_fiber()));
+  return take_or_mark(word, tid);
 }
 
 long unlock(uint32_t* word) {
   Guard guard;
   uint32_t value = 0;
   if (!read_user(value, word)) return -EFAULT;
-  if ((value & FUTEX_TID_MASK) != id_of(this_fiber())) return -EPERM;
+  if (find_thread(value & FUTEX_TID_MASK) != &this_fiber()) return -EPERM;
   return hand_over(guard, word, 0);
 }
 
-long wait_for_requeue(const uint32_t* source, uint32_t expected, uint32_t* word,
+long wait_for_requeue(const uint32_t* source, uint32_t expected, uint32_t* word, uint32_t tid,
                       Deadline deadline) {
   const Interest interest;
   PiWaiter waiter{{}, &this_fiber()};
   waiter.word = word;
+  waiter.tid = tid;
   waiter.source = source;
   {
     const Guard guard;
@@ -185,7 +184,7 @@ long requeue(const uint32_t* source, uint32_t expected, uint32_t* word, int limi
     PiWaiter* waiter = find_waiter([source](const PiWaiter& it) { return it.source == source; });
     if (waiter == nullptr) break;
     if (waiter->word != word) return -EINVAL;
-    const long result = take_or_mark(word, id_of(*waiter->fiber), limit > 0 ? FUTEX_WAITERS : 0);
+    const long result = take_or_mark(word, waiter->tid, limit > 0 ? FUTEX_WAITERS : 0);
     if (result == 0) {
       guard.grant(*waiter);
     } else if (result == -EAGAIN) {
@@ -208,8 +207,8 @@ void release_all(Fiber& fiber) {
   task_of(fiber).locks.note_released();
   if (state.interested.load() == 0) return;
   Guard guard;
-  const auto is_orphan = [id = id_of(fiber)](const PiWaiter& it) {
-    return it.source == nullptr && owner_of(it.word) == id;
+  const auto is_orphan = [&fiber](const PiWaiter& it) {
+    return it.source == nullptr && owner_of(it.word) == &fiber;
   };
   while (const PiWaiter* waiter = find_waiter(is_orphan)) {
     if (hand_over(guard, waiter->word, FUTEX_OWNER_DIED) != 0) break;

@@ -8,11 +8,13 @@
 
 namespace weft::futex::pi {
 
-long lock(uint32_t* word, Deadline deadline);
-long try_lock(uint32_t* word);
+// `tid` is what the word is to hold for the caller.
+long lock(uint32_t* word, uint32_t tid, Deadline deadline);
+long try_lock(uint32_t* word, uint32_t tid);
 long unlock(uint32_t* word);
 
-long wait_for_requeue(const uint32_t* source, uint32_t expected, uint32_t* word, Deadline deadline);
+long wait_for_requeue(const uint32_t* source, uint32_t expected, uint32_t* word, uint32_t tid,
+                      Deadline deadline);
 long requeue(const uint32_t* source, uint32_t expected, uint32_t* word, int limit);
 
 // For an exiting fiber: gives up one futex that it owns, or all of those that have waiters.

@@ -1,5 +1,6 @@
 #include "shims/io/file_owner.h"
 
+#include "shims/kernel_state/real_tids.h"
 #include "shims/signal/signal.h"
 #include "shims/task/threads.h"
 
@@ -33,6 +34,13 @@ long set_owner(int fd, const f_owner_ex* given) {
 long control_file_owner(const Call& call) {
   const int fd = call.arg<int>(0);
   const int command = call.arg<int>(1);
+  if (command != F_GETOWN_EX && command != F_SETSIG) signals::expect_from_any_call();
+  if (command == F_NOTIFY) return pass(call);
+  if (command == F_SETOWN) {
+    Fiber* named = call.arg<int>(2) >= kFirstFiberId ? fibers.find(call.arg<int>(2)) : nullptr;
+    return sys::call(SYS_fcntl, fd, F_SETOWN,
+                     named != nullptr ? real_tids::real_tid(*named) : call.arg(2));
+  }
   if (command == F_SETOWN_EX) return set_owner(fd, call.arg<const f_owner_ex*>(2));
   if (const long error = pass_quick(call.system_call()); error != 0) return error;
 
@@ -44,7 +52,7 @@ long control_file_owner(const Call& call) {
     const long tid = expect_signal(*fiber, fd);
     return tid < 0 ? tid : 0;
   }
-  owner.pid = fiber->id();
+  owner.pid = real_tids::known_tid(*fiber);
   return write_user(call.arg<f_owner_ex*>(2), owner) ? 0 : -EFAULT;
 }
 

@@ -249,12 +249,7 @@ bool is_hidden(int fd) {
   return (slot->load() & kHidden) != 0;
 }
 
-void set_emulated(int fd, long (*shim)(Call&, long), long cookie) {
-  OpenFile* file = add_created(fd, FileKind::plain, false, 0);
-  if (file == nullptr) return;
-  file->emulation = {shim, cookie};
-  file->kind.store(FileKind::emulated, release);
-}
+void forget(int fd) { const Closing closing(fd); }
 
 void leave_table() {
   this_task().io.set_own_files(true);

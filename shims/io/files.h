@@ -6,6 +6,7 @@
 //   descriptor_calls  close, dup and fcntl              readiness    the wait itself
 #pragma once
 
+#include <sys/uio.h>
 #include "shims/call/call.h"
 
 namespace weft::files {
@@ -14,8 +15,10 @@ namespace weft::files {
 void note_io_uring();
 
 // An epoll set drops a signalfd's event when another thread looks at the set and has no such signal
-// pending. So from now on the netpoller stays away from the program's sets.
+// pending. And a set in the netpoller's counts against the kernel's limits on nesting. So the
+// netpoller stays away from the program's sets, until each such call has been undone by the second.
 void stop_watching_epolls();
+void watch_epolls_again();
 
 // Another process is about to get the files, so none is private any more. Returns once none has a
 // temporary O_NONBLOCK.
@@ -30,7 +33,24 @@ void close_hidden_in_child();
 // True for weft's own descriptors and for those duplicates: the program sees them as closed.
 bool is_hidden(int fd);
 
-// Sends the write family on `fd` to `shim`, until the descriptor is closed.
-void set_emulated(int fd, long (*shim)(Call&, long cookie), long cookie);
+// One buffer of a read or a write.
+struct Piece {
+  int fd;
+  bool is_write;
+  iovec buffer;
+  long offset;  // negative for the file's position
+
+  [[nodiscard]] SystemCall as_call() const {
+    const long number =
+        offset < 0 ? (is_write ? SYS_write : SYS_read) : (is_write ? SYS_pwrite64 : SYS_pread64);
+    return {number, {fd, sys::word(buffer.iov_base), sys::word(buffer.iov_len), offset}};
+  }
+};
+
+// Sends the read and write families on `fd` to `serve`, until the descriptor is closed.
+void set_emulated(int fd, long (*serve)(const Piece&, long cookie), long cookie);
+
+// The number has been closed, or is about to be, by a way that passes the shims by.
+void forget(int fd);
 
 }  // namespace weft::files

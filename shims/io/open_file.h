@@ -4,6 +4,7 @@
 
 #include "core/poll/netpoll.h"
 #include "shims/call/call.h"
+#include "shims/io/files.h"
 #include "shims/io/waiters.h"
 
 namespace weft::files {
@@ -52,8 +53,9 @@ class Mode {
   void set_timeout(Direction direction, Nanos timeout) { change(timeouts_[direction], timeout); }
   void set_checked_at(Nanos time) { change(checked_at_, time); }
 
-  // These two are set by anyone, and stay. An unusual socket has an option that makes non-blocking
-  // transfers mean something else.
+  // These two are set by anyone, and stay. On an unusual file, an attempt is not what it seems: a
+  // socket has an option that changes it, a pipe may be locked by a splice, and an epoll set has
+  // exclusive entries, which count only threads that wait in the kernel.
   [[nodiscard]] bool is_unusual() const { return unusual_.load(relaxed); }
   void note_unusual() { unusual_ = true; }
   [[nodiscard]] bool is_known_to_listen() const { return listening_.load(relaxed); }
@@ -222,7 +224,7 @@ class Usage {
 };
 
 struct Emulation {
-  long (*shim)(Call&, long cookie) = nullptr;
+  long (*serve)(const Piece&, long cookie) = nullptr;
   long cookie = 0;
 };
 

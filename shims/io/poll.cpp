@@ -8,6 +8,7 @@
 #include <new>
 #include <utility>
 
+#include "shims/io/files.h"
 #include "shims/io/poll_timeout.h"
 #include "shims/io/readiness.h"
 
@@ -228,6 +229,11 @@ template <class Set>
 long poll_set(const SystemCall& call, const Set& set, Timeout timeout, Mask mask = {}) {
   if (const long error = timeout.start()) return error;
   if (const long error = mask.validate()) return error;
+  const signals::SignalfdPoll signalfds;
+  if (signalfds.has_signals() && set.save()) [[unlikely]] {
+    if (const long result = timeout.ask(call, signalfds)) return result;
+    set.restore();
+  }
   const long result = wait_for_any(call, set, timeout, mask);
   timeout.write_back();
   return timeout.writes_back() ? result : timeout.across(result);
@@ -237,12 +243,17 @@ long poll_set(const SystemCall& call, const Set& set, Timeout timeout, Mask mask
 long wait_for_epoll(const SystemCall& call, const Timeout& timeout, Mask mask) {
   FileUse use(call.args[0]);
   if (use.hidden()) return -EBADF;
-  if (mask.lets_kernel_wait() || use.route().kind != files::FileKind::event) {
+  const auto wait_in_kernel = [&] {
     files::unwatch_if_leaving(use);
     use.drop();
     mask.apply();
     return timeout.wait_in_kernel(call);
+  };
+  if (mask.lets_kernel_wait() || use.route().kind != files::FileKind::event ||
+      use->mode.is_unusual()) {
+    return wait_in_kernel();
   }
+
   files::FileWait wait(use, kInput, WaitReason::epoll);
   SystemCall attempt = call;
   for (Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;;
@@ -251,8 +262,19 @@ long wait_for_epoll(const SystemCall& call, const Timeout& timeout, Mask mask) {
     const long result = timeout.ask(attempt);
     if (result != 0 || wake == Wake::timed_out) return result;
     if (wake == Wake::interrupted) return kRestartIfNoHandler;
+    if (use->mode.is_unusual() || !files::watch(use, kEventsFor[kInput])) {
+      return wake == Wake::ready && !wait.has_waited() ? wait_in_kernel() : kRestartAlways;
+    }
     mask.apply();
   }
+}
+
+// The kernel may have refused the entry only because the set lies in the netpoller's.
+[[gnu::noinline]] long add_without_nesting(const Call& call) {
+  files::stop_watching_epolls();
+  const long result = pass(call);
+  if (result != 0) files::watch_epolls_again();
+  return result;
 }
 
 SystemCall without(const Call& call, size_t mask_argument) {
@@ -282,6 +304,21 @@ long shim_pselect(Call& call) {
   return poll_set(without(call, 5), SelectSet(call), {call, 4, Timeout::Form::timespec}, mask);
 }
 
+long shim_epoll_ctl(Call& call) {
+  const long result = pass(call);
+  if (call.arg<int>(1) != EPOLL_CTL_ADD) return result;
+  if (result == -EINVAL || result == -ELOOP) return add_without_nesting(call);
+  uint32_t events = 0;
+  if (result == 0 && read_user(events, call.arg<const uint32_t*>(3)) &&
+      (events & EPOLLEXCLUSIVE) != 0) {
+    if (const FileUse use(call.arg<int>(0)); use) {
+      use->mode.note_unusual();
+      use->waiters.announce(kInput);
+    }
+  }
+  return result;
+}
+
 long shim_epoll_wait(Call& call) {
   const bool is_precise = call.number() == SYS_epoll_pwait2;
   Timeout timeout(call, 3, is_precise ? Timeout::Form::timespec : Timeout::Form::milliseconds);
@@ -289,6 +326,10 @@ long shim_epoll_wait(Call& call) {
   if (call.number() != SYS_epoll_wait) mask = {call.arg<const SignalSet*>(4), call.arg<size_t>(5)};
   if (const long error = timeout.start()) return error;
   if (const long error = mask.validate()) return error;
+  const signals::SignalfdPoll signalfds;
+  if (signalfds.has_signals() && !files::is_hidden(call.arg<int>(0))) [[unlikely]] {
+    if (const long result = timeout.ask(without(call, 4), signalfds)) return result;
+  }
   return timeout.across(wait_for_epoll(without(call, 4), timeout, mask));
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/sched/switch.h"
 #include "shims/io/readiness.h"
+#include "shims/signal/signalfd.h"
 #include "shims/task/task.h"
 
 namespace weft {
@@ -41,6 +42,13 @@ class Timeout {
     timespec zero{};
     call.args[argument_] = form_ == Form::milliseconds ? 0 : sys::word(&zero);
     return files::poll_once(call);
+  }
+
+  // The same, with the signals that only weft can show to a signalfd.
+  [[nodiscard]] long ask(SystemCall call, const signals::SignalfdPoll& signalfds) const {
+    timespec zero{};
+    call.args[argument_] = form_ == Form::milliseconds ? 0 : sys::word(&zero);
+    return signalfds.ask(call);
   }
 
   // Lets the kernel wait, for what is left of the time.

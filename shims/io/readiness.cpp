@@ -35,7 +35,7 @@ bool unwatch(FileUse& use, const FileWaiter* own) {
 }  // namespace
 
 void stop_watching_epolls() {
-  if (!rule_out_epolls()) return;
+  rule_out_epolls();
   for (long fd = first_in_use(0, INT32_MAX); fd >= 0; fd = first_in_use(fd + 1, INT32_MAX)) {
     FileUse use(static_cast<int>(fd));
     if (!use || use->kind != FileKind::event) continue;

@@ -6,10 +6,10 @@
 namespace weft::files {
 namespace {
 
-// Each is set for good: see files.h.
+// See files.h.
 struct alignas(64) Restrictions {
   std::atomic<bool> by_io_uring{false};
-  std::atomic<bool> on_epolls{false};
+  std::atomic<uint64_t> on_epolls{0};
 };
 constinit Restrictions restrictions;
 
@@ -43,10 +43,11 @@ bool has_no_timeout(const OpenFile& file) {
 bool may_intervene() { return !this_fiber().is_bound(); }
 
 bool may_watch(const OpenFile& file) {
-  return file.kind.load(relaxed) != FileKind::event || !restrictions.on_epolls.load();
+  return file.kind.load(relaxed) != FileKind::event || restrictions.on_epolls.load() == 0;
 }
 
-bool rule_out_epolls() { return !restrictions.on_epolls.exchange(true); }
+void rule_out_epolls() { ++restrictions.on_epolls; }
+void watch_epolls_again() { --restrictions.on_epolls; }
 
 void note_io_uring() {
   if (!restrictions.by_io_uring.load(relaxed)) restrictions.by_io_uring = true;

@@ -28,7 +28,7 @@ bool may_intervene();
 // Whether a call that has already taken its route may go on with it.
 bool may_watch(const OpenFile& file);
 
-// For stop_watching_epolls(). False if that has been done before.
-bool rule_out_epolls();
+// For stop_watching_epolls().
+void rule_out_epolls();
 
 }  // namespace weft::files

@@ -147,6 +147,7 @@ void pair_up(OpenFile* one, OpenFile* other) {
   if (one == nullptr || other == nullptr) return;
   one->hints.set_peer(other);
   other->hints.set_peer(one);
+  if (other->mode.is_unusual()) one->mode.note_unusual();
 }
 
 }  // namespace weft::files

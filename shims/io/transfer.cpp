@@ -11,6 +11,7 @@
 
 #include "core/sched/switch.h"
 #include "shims/io/buffers.h"
+#include "shims/io/emulated.h"
 #include "shims/io/files.h"
 #include "shims/io/readiness.h"
 #include "shims/io/traits.h"
@@ -212,14 +213,16 @@ long transfer(Call& call, Request request) {
     const bool is_local = use->peer() != nullptr;
     use.drop();
     if (result > 0) pay_for(call, request.direction, is_local);
-    return result;
+    if (result != -ENOTSOCK) return result;
+    files::forget(call.arg<int>(0));  // the socket was closed where weft could not see it
+    return pass(call);
   }
 
   const bool writes = use && request.direction == kOutput;
-  if (writes && request.flags_argument == 0 && use->kind.load(acquire) == FileKind::emulated) {
+  if (use && request.flags_argument == 0 && use->kind.load(acquire) == FileKind::emulated) {
     const files::Emulation emulation = use->emulation;
     use.drop();
-    return emulation.shim(call, emulation.cookie);
+    return files::serve_emulated(call, request.direction, emulation);
   }
   files::OpenFile* peer = writes ? use->peer() : nullptr;
   if (route.parks_until_ready) files::unwatch_if_leaving(use);
@@ -246,20 +249,22 @@ Buffers vector_of(const Call& call) {
   return {call.arg<const iovec*>(1), call.arg<size_t>(2)};
 }
 
-// Descriptors that travel in a message reach another process, as in a fork.
-void share_rights(const msghdr& message) {
+// Descriptors that travel in a message reach another process, as in a fork. True if the message has
+// any other control data, which holds for all of its bytes and not just for the first.
+bool look_at_control_data(const msghdr& message) {
+  bool has_other = false;
   cmsghdr header{};
   for (size_t at = 0; at + sizeof header <= message.msg_controllen;
        at += CMSG_ALIGN(header.cmsg_len)) {
     const auto* address = static_cast<const std::byte*>(message.msg_control) + at;
     if (!copy_user(&header, address, sizeof header) || header.cmsg_len < sizeof header ||
         header.cmsg_len > message.msg_controllen - at) {
-      return;
+      break;
     }
-    if (header.cmsg_level == SOL_SOCKET && header.cmsg_type == SCM_RIGHTS) {
-      return files::before_fork();
-    }
+    const bool has_rights = header.cmsg_level == SOL_SOCKET && header.cmsg_type == SCM_RIGHTS;
+    has_rights ? files::before_fork() : void(has_other = true);
   }
+  return has_other;
 }
 
 // Out of line, to keep the header off the stack while the call waits.
@@ -268,7 +273,7 @@ void share_rights(const msghdr& message) {
   Request request{direction, {}, flags, flags_argument};
   msghdr message{};
   if (!read_user(message, address)) return request;
-  if (direction == kOutput) share_rights(message);
+  if (direction == kOutput && look_at_control_data(message)) return request;
   // Ancillary data can end a MSG_WAITALL early, and cannot be gathered from several attempts.
   if ((flags & MSG_WAITALL) == 0 || message.msg_controllen == 0) {
     request.buffers = {message.msg_iov, message.msg_iovlen};
@@ -297,12 +302,38 @@ long read_file(Call& call) {
 
 long shim_read(Call& call) {
   if (signals::some_signalfd_reads_caught() && is_anonymous_inode(call.arg<int>(0))) [[unlikely]] {
-    return signals::read_possible_signalfd(call, read_file);
+    return signals::read_possible_signalfd(call, lone_buffer(call).piece(), read_file);
   }
   return read_file(call);
 }
 long shim_write(Call& call) { return transfer(call, {kOutput, lone_buffer(call)}); }
-long shim_readv(Call& call) { return transfer(call, {kInput, vector_of(call)}); }
+long shim_readv(Call& call) {
+  const auto read_vector = [](Call& same) { return transfer(same, {kInput, vector_of(same)}); };
+  if (signals::some_signalfd_reads_caught() && is_anonymous_inode(call.arg<int>(0))) [[unlikely]] {
+    iovec first{};
+    if (call.arg(2) > 0 && read_user(first, call.arg<const iovec*>(1))) {
+      return signals::read_possible_signalfd(call, first, read_vector);
+    }
+  }
+  return read_vector(call);
+}
+
+long shim_read_at(Call& call) {
+  return files::any_is_emulated() ? transfer(call, {kInput}) : pass(call);
+}
+
+// A splice that waits holds the lock of its pipe, for which an attempt would wait with its P.
+long shim_splice(Call& call) {
+  for (const int fd : {call.arg<int>(0), call.arg<int>(call.number() == SYS_splice ? 2 : 1)}) {
+    const FileUse use(fd);
+    if (use.hidden()) return -EBADF;
+    if (use && use->kind.load() == FileKind::unknown) files::classify(*use);
+    if (!use || use->kind.load() != FileKind::pipe) continue;
+    use->mode.note_unusual();
+    if (files::OpenFile* peer = use->peer()) peer->mode.note_unusual();
+  }
+  return pass(call);
+}
 long shim_writev(Call& call) { return transfer(call, {kOutput, vector_of(call)}); }
 long shim_write_at(Call& call) { return transfer(call, {kOutput}); }
 
@@ -336,7 +367,7 @@ long shim_sendmmsg(Call& call) {
   for (const mmsghdr& entry : std::span(call.arg<const mmsghdr*>(1), count)) {
     msghdr message{};
     if (!read_user(message, &entry.msg_hdr)) break;
-    share_rights(message);
+    look_at_control_data(message);
   }
   return transfer(call, {kOutput, {}, call.arg<int>(3), 3});
 }

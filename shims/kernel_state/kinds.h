@@ -31,6 +31,7 @@ enum Kind : uint32_t {
   kCpuTimer = 1 << 16,
   kSignalfd = 1 << 17,
   kPageFault = 1 << 18,
+  kCounters = 1 << 22,  // the program reads them in /proc
 
   // So do these, for which a fiber needs a home but need not run there.
   kRealTid = 1 << 19,  // the program or another process has been told it

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/poll/signal_edges.h"
 #include "core/threads/homes.h"
 #include "core/threads/machines.h"
-#include "core/threads/sysmon_mailbox.h"
 #include "shims/kernel_state/kinds.h"
 #include "shims/task/task.h"
 
@@ -36,10 +36,17 @@ bool may_start_home() {
   const bool is_real = (fiber.home() != nullptr || may_start_home()) &&
                        homes::ensure(fiber, kernel_state::kRealTid) != nullptr;
   if (fiber.id() == id) known.choose(id, is_real);
-  if (is_real) sysmon::notice_real_tid();
+  if (is_real) signal_edges::open();
 }
 
 }  // namespace
+
+int32_t real_tid(Fiber& fiber) {
+  const Locked locked(lock);
+  const Machine* home = homes::ensure(fiber, kernel_state::kRealTid);
+  if (home != nullptr) signal_edges::open();
+  return home != nullptr ? home->tid() : 0;
+}
 
 int32_t known_tid(Fiber& fiber) {
   const int32_t id = fiber.id();

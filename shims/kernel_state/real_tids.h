@@ -17,6 +17,9 @@ inline constexpr uint32_t kPerSecond = 64;
 // Chooses it if that has not been done. It never changes. 0 if the fiber has ended.
 int32_t known_tid(Fiber& fiber);
 
+// Its home's, beyond any bound, for a call that must have one. 0 if the kernel refuses a thread.
+int32_t real_tid(Fiber& fiber);
+
 // The program knows it by an id that the kernel does not.
 bool has_made_up_tid(Fiber& fiber);
 

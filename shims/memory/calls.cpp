@@ -2,7 +2,9 @@
 // memory is shared.
 #include <sys/shm.h>
 
+#include "shims/call/above.h"
 #include "shims/call/call.h"
+#include "shims/io/rings.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/memory/stacks.h"
 #include "shims/task/thread_block.h"
@@ -10,11 +12,11 @@
 namespace weft {
 namespace {
 
-// The pool must never be why the program runs out of address space or mappings.
+// The pool must never be why the program runs out of address space, mappings or locked memory.
 template <class Attempt>
 long with_room(Attempt attempt) {
   const long result = attempt();
-  return result == -ENOMEM && stacks::release_all() ? attempt() : result;
+  return (result == -ENOMEM || result == -EAGAIN) && stacks::release_all() ? attempt() : result;
 }
 
 long pass_with_room(const Call& call) {
@@ -39,6 +41,8 @@ long shim_mmap(Call& call) {
   if ((flags & MAP_FIXED) != 0) stacks::taint(call.arg(0), size);
   const long address = pass_with_room(call);
   note_mapping(address, size, (flags & MAP_SHARED) != 0);
+  if ((flags & MAP_SHARED) != 0 && !sys::failed(address))
+    rings::note_mapping(call.arg<int>(4), call.arg(5), address);
   return address;
 }
 
@@ -57,7 +61,14 @@ long shim_mprotect(Call& call) {
   long result = 0;
   if (stacks::protect(address, size, call.arg<int>(2), result)) return result;
   stacks::before_protecting(address, size);
+  const PatchesHeldOff as_one_may_restore_a_protection;
   return pass_with_room(call);
+}
+
+// The patcher's way of writing would pass a seal by.
+long shim_mseal(Call& call) {
+  above::respect_protections();
+  return pass(call);
 }
 
 long shim_madvise(Call& call) {

@@ -7,12 +7,13 @@
 #include "core/base/lines.h"
 #include "core/base/range.h"
 #include "core/base/spin_lock.h"
+#include "core/resources/mappings.h"
 
 namespace weft::shared_memory {
 namespace {
 
 // Sorted, and never touching. Readers retry if `version` was odd or has changed.
-constinit std::array<Range, 1 << 16> ranges{};
+constinit std::span<Range> ranges;
 constinit std::atomic<size_t> count{0};
 constinit std::atomic<uint32_t> version{0};
 constinit SpinLock<Rank::shared_memory> writing;
@@ -52,9 +53,23 @@ void splice(Range* first, Range* last, std::span<const Range> pieces) {
   ++version;
 }
 
+void add_range(Range merged) {
+  const Locked locked(writing);
+  Range* first = first_after(merged.begin == 0 ? 0 : merged.begin - 1);
+  Range* last = first;
+  for (; last != ranges.data() + count.load(relaxed) && last->begin <= merged.end; ++last) {
+    merged = {std::min(merged.begin, last->begin), std::max(merged.end, last->end)};
+  }
+  splice(first, last, {&merged, 1});
+}
+
 }  // namespace
 
 bool scan() {
+  constexpr size_t kMostRanges = 1 << 16;
+  auto* room = static_cast<Range*>(mappings::make(kMostRanges * sizeof(Range)));
+  if (room == nullptr) return false;
+  ranges = {room, kMostRanges};
   return for_each_line("/proc/self/maps", [](std::string_view line) {
     const int64_t start = take_number(line, 16);
     take_prefix(line, "-");
@@ -63,15 +78,11 @@ bool scan() {
   });
 }
 
-void add(uintptr_t address, size_t size) {
-  const Locked locked(writing);
-  Range merged{address, round_up_to_page(address + size)};
-  Range* first = first_after(address == 0 ? 0 : address - 1);
-  Range* last = first;
-  for (; last != ranges.data() + count.load(relaxed) && last->begin <= merged.end; ++last) {
-    merged = {std::min(merged.begin, last->begin), std::max(merged.end, last->end)};
-  }
-  splice(first, last, {&merged, 1});
+void add(uintptr_t address, size_t size) { add_range({address, round_up_to_page(address + size)}); }
+
+void add_word(const uint32_t* word) {
+  const uintptr_t address = sys::word(word);
+  add_range({address, address + sizeof *word});
 }
 
 void remove(uintptr_t address, size_t size) {

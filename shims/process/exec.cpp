@@ -12,20 +12,6 @@ namespace {
 
 constinit SpinLock<Rank::exec> one_at_a_time;
 
-// For a scope, this M gets no SIGURG from weft: it counts as kicked already.
-class KicksHeldOff {
- public:
-  KicksHeldOff() {
-    spin_until([] { return this_machine().call.claim_kick(); });
-  }
-  ~KicksHeldOff() {
-    this_machine().call.accept_kick();
-    machines.answer_broadcast(this_machine());
-  }
-  KicksHeldOff(const KicksHeldOff&) = delete;
-  KicksHeldOff& operator=(const KicksHeldOff&) = delete;
-};
-
 void hold_others() {
   exec::holds_others.store(true);
   fence_all_threads();

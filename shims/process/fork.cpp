@@ -7,6 +7,7 @@
 #include "core/resources/own_descriptors.h"
 #include "core/sched/binding.h"
 #include "core/threads/homes.h"
+#include "core/threads/sysmon_mailbox.h"
 #include "shims/call/above.h"
 #include "shims/io/files.h"
 #include "shims/kernel_state/kinds.h"
@@ -14,6 +15,7 @@
 #include "shims/memory/stacks.h"
 #include "shims/report/report.h"
 #include "shims/signal/new_program.h"
+#include "shims/wait/wait_table.h"
 
 namespace weft {
 namespace {
@@ -95,7 +97,16 @@ long clone_process(const Call& call, const clone_args& args) {
 // The doors must not take it for a fiber either. A vfork child that keeps its parent's thread block
 // is safe, as the fiber that this names is inside weft. For any other they close.
 long clone_sharing_memory(const Call& call, const clone_args& args) {
+  // The child of posix_spawn takes no lock.
+  const bool may_take_locks =
+      call.number() != SYS_clone3 || !above::is_glibcs_own_call(call.call_site());
+  const PatchesHeldOff as_the_child_has_no_handler_of_wefts;
+  if (may_take_locks) {
+    ++wait_table::kernel_takes_part;
+    sysmon::watch_child();
+  }
   if (runs_beside_parent(args)) {  // nobody will tell us when it has gone
+    above::forbid_patching();
     solo::rule_out();
     doors::close();
   }
@@ -104,6 +115,11 @@ long clone_sharing_memory(const Call& call, const clone_args& args) {
   if (has_other_block) doors::close();
   const long result = clone_process(call, args);
   if (has_other_block) doors::open();
+  if (may_take_locks && (!runs_beside_parent(args) || result < 0)) {
+    sysmon::stop_watching_child();
+    --wait_table::kernel_takes_part;
+    wait_table::wake_outdated();
+  }
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "shims/call/call.h"
 #include "shims/io/files.h"
+#include "shims/kernel_state/real_tids.h"
 #include "shims/procfs/path.h"
 
 namespace weft {
@@ -33,8 +34,9 @@ DirectoryEntry thread_entry(long position) {
     return entry;
   }
   int32_t id = 0;
-  const Fiber* fiber = fibers.find_if([&id](const Fiber& live) { return (id = live.id()) != 0; },
-                                      std::min<long>(position - kFirstThread, kMostFibers));
+  const Fiber* fiber =
+      fibers.find_if([&id](Fiber& live) { return (id = real_tids::known_tid(live)) != 0; },
+                     std::min<long>(position - kFirstThread, kMostFibers));
   if (fiber == nullptr) return {};
   name << id;
   entry.inode = id;

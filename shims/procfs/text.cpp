@@ -1,6 +1,8 @@
 #include "shims/procfs/text.h"
 
+#include <algorithm>
 #include "core/observe/cpu_time.h"
+#include "shims/kernel_state/real_tids.h"
 #include "shims/task/task.h"
 #include "shims/task/threads.h"
 
@@ -40,9 +42,12 @@ void write_escaped(std::string_view name, TextWriter& out) {
 
 }  // namespace
 
-void rewrite_stat(Fiber& fiber, std::string_view original, TextWriter& out) {
+void rewrite_stat(Subject subject, std::string_view original, TextWriter& out) {
+  Fiber& fiber = subject.fiber;
   const Task& task = task_of(fiber);
-  out << fiber.id() << " (" << task.identity.name_as_text() << ')';
+  const Nanos used = cpu_time_of(fiber);
+  const Nanos in_kernel = std::min(system_time_of(fiber), used);
+  out << real_tids::known_tid(fiber) << " (" << task.identity.name_as_text() << ')';
   original.remove_prefix(original.rfind(')') + 1);  // a name may hold anything
   take_prefix(original, " ");
   for (int field = kState; !original.empty(); ++field) {
@@ -50,9 +55,13 @@ void rewrite_stat(Fiber& fiber, std::string_view original, TextWriter& out) {
     out << ' ';
     switch (field) {
       case kState: out << (is_sleeping(fiber) ? 'S' : 'R'); break;
-      case kUserTime: out << cpu_time_of(fiber) / kClockTick; break;
-      case kSystemTime: out << 0; break;
-      case kThreads: out << live_threads.load(); break;
+      case kUserTime:
+        subject.is_whole_process ? out << value : out << (used - in_kernel) / kClockTick;
+        break;
+      case kSystemTime:
+        subject.is_whole_process ? out << value : out << in_kernel / kClockTick;
+        break;
+      case kThreads: out << count_of_threads(); break;
       case kPending: out << (task.signals.pending.set() & kSignalsInStat); break;
       case kBlocked: out << (task.signals.mask.blocked() & kSignalsInStat); break;
       default: out << value;
@@ -60,7 +69,8 @@ void rewrite_stat(Fiber& fiber, std::string_view original, TextWriter& out) {
   }
 }
 
-void rewrite_status(Fiber& fiber, std::string_view original, TextWriter& out) {
+void rewrite_status(Subject subject, std::string_view original, TextWriter& out) {
+  Fiber& fiber = subject.fiber;
   const Task& task = task_of(fiber);
   while (!original.empty()) {
     std::string_view value = take_until(original, '\n');
@@ -70,10 +80,10 @@ void rewrite_status(Fiber& fiber, std::string_view original, TextWriter& out) {
       write_escaped(task.identity.name_as_text(), out);
     } else if (key == "State:") {
       out << (is_sleeping(fiber) ? "S (sleeping)"sv : "R (running)"sv);
-    } else if (key == "Pid:" || key == "NSpid:") {
+    } else if ((key == "Pid:" || key == "NSpid:") && real_tids::has_made_up_tid(fiber)) {
       out << fiber.id();
     } else if (key == "Threads:") {
-      out << live_threads.load();
+      out << count_of_threads();
     } else if (key == "SigPnd:") {
       write_set(task.signals.pending.set(), out);
     } else if (key == "SigBlk:") {

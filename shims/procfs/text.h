@@ -6,7 +6,12 @@
 
 namespace weft::proc {
 
-void rewrite_stat(Fiber& fiber, std::string_view original, TextWriter& out);
-void rewrite_status(Fiber& fiber, std::string_view original, TextWriter& out);
+struct Subject {
+  Fiber& fiber;
+  bool is_whole_process;  // so its times are those of all threads
+};
+
+void rewrite_stat(Subject subject, std::string_view original, TextWriter& out);
+void rewrite_status(Subject subject, std::string_view original, TextWriter& out);
 
 }  // namespace weft::proc

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include <bitset>
 #include "shims/arch/x86_64/abi.h"
 #include "shims/call/user_memory.h"
 
@@ -51,7 +52,8 @@ class Evaluation {
   // Jumps only go forward, so this ends.
   Word verdict_of(Program program) {
     sock_filter instruction{};
-    for (size_t at = 0; at < program.size() && read_user(instruction, &program[at]); ++at) {
+    for (size_t& at = position_; at < program.size() && read_user(instruction, &program[at]);
+         ++at) {
       if (instruction.code == (BPF_RET | BPF_K)) return instruction.k;
       if (instruction.code == (BPF_RET | BPF_A)) return accumulator_;
       const Word skipped = execute(instruction);
@@ -60,6 +62,9 @@ class Evaluation {
     }
     return std::nullopt;
   }
+
+  // Where that has ended, or given up.
+  [[nodiscard]] size_t position() const { return position_; }
 
  private:
   // Returns how many instructions to skip.
@@ -109,6 +114,7 @@ class Evaluation {
 
   long number_;
   const Arguments& arguments_;
+  size_t position_ = 0;
   uint32_t accumulator_ = 0;
   uint32_t index_ = 0;
   std::array<uint32_t, BPF_MEMWORDS> memory_{};
@@ -126,6 +132,36 @@ Verdict verdict_on(Program program, long number, const Arguments& arguments) {
     case SECCOMP_RET_USER_NOTIF: return Verdict::unknown;
     default: return Verdict::traps_or_kills;
   }
+}
+
+// From the first unknown word on, any branch may be taken.
+bool may_kill_thread(Program program, long number) {
+  const auto kills = [](uint32_t verdict) {
+    return (verdict & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_KILL_THREAD;
+  };
+  const Arguments unknown{};
+  Evaluation evaluation(number, unknown);
+  if (const Word verdict = evaluation.verdict_of(program)) return kills(*verdict);
+
+  std::bitset<BPF_MAXINSNS> is_reached;
+  const auto reach = [&](size_t at) {
+    if (at < program.size()) is_reached[at] = true;
+  };
+  reach(evaluation.position());
+  sock_filter instruction{};
+  for (size_t at = evaluation.position(); at < program.size(); ++at) {
+    if (!is_reached[at] || !read_user(instruction, &program[at])) continue;
+    if (BPF_CLASS(instruction.code) == BPF_RET) {
+      if (BPF_RVAL(instruction.code) != BPF_K || kills(instruction.k)) return true;
+    } else if (instruction.code == (BPF_JMP | BPF_JA)) {
+      reach(at + 1 + instruction.k);
+    } else {
+      const bool branches = BPF_CLASS(instruction.code) == BPF_JMP;
+      reach(at + 1 + (branches ? instruction.jt : 0));
+      reach(at + 1 + (branches ? instruction.jf : 0));
+    }
+  }
+  return false;
 }
 
 bool reads_call_address(Program program) {

@@ -20,6 +20,9 @@ using Program = std::span<const sock_filter>;
 enum class Verdict : uint8_t { allows, gives_error, traps_or_kills, unknown };
 Verdict verdict_on(Program program, long number, const Arguments& arguments);
 
+// Whether it may end a thread, and leave the process, at this call.
+bool may_kill_thread(Program program, long number);
+
 // Whether the filter anywhere asks which instruction made a call.
 bool reads_call_address(Program program);
 

@@ -37,6 +37,7 @@ enum Trait : uint8_t {
   kNotProbed = 1 << 5,
 };
 
+constexpr long kCallNumbers = 512;
 constexpr std::nullopt_t kAny = std::nullopt;
 
 struct OwnCall {
@@ -96,6 +97,12 @@ Judgement judge_program(Program program) {
     if (verdict == Verdict::gives_error && call.has(kMayFail)) continue;
     const unsigned bit = verdict != Verdict::unknown ? bit_for(call.number) : 0;
     bit != 0 ? void(judgement.refused |= bit) : note_forbidden(call, judgement);
+  }
+  // An M would go, and with it its P and its fiber, of which nobody would be told.
+  for (long number = 0; number < kCallNumbers && judgement.against_running == nullptr; ++number) {
+    if (!may_kill_thread(program, number)) continue;
+    judgement.against_starting = judgement.against_running =
+        "a seccomp filter may kill a single thread";
   }
   return judgement;
 }

@@ -1,4 +1,5 @@
 // The system calls that mask, await and send signals.
+#include <sys/wait.h>
 #include "core/sched/binding.h"
 #include "core/sched/wake.h"
 #include "shims/call/above.h"
@@ -28,6 +29,13 @@ long make_info(int signal, int code, const FullSignalInfo* given, SignalInfo& in
 // Only a thread's signals to itself may claim to come from the kernel or from kill.
 bool is_forged(const SignalInfo& info, int32_t target) {
   return (info.code >= 0 || info.code == SI_TKILL) && find_thread(target) != &this_fiber();
+}
+
+// The kernel would have run a handler for what these calls cause or observe before they return.
+long pass_and_route(const Call& call) {
+  const long result = pass(call);
+  signals::route();
+  return result;
 }
 
 }  // namespace
@@ -60,6 +68,8 @@ long signals::expect_from_kernel(Fiber& fiber, int signal) {
   }
   return home->tid();
 }
+
+void signals::expect_from_any_call() { any_call_may_raise.store(true); }
 
 long signals::call_on_terminal(const SystemCall& call, Pace pace) {
   const SignalSet open = (bit_of(SIGTTIN) | bit_of(SIGTTOU)) & ~this_task().signals.mask.blocked() &
@@ -133,11 +143,26 @@ long shim_sigaltstack(Call& call) {
   return previous == nullptr || write_user(previous, old) ? 0 : -EFAULT;
 }
 
-// The kernel would have run a handler for what these calls cause or observe before they return.
-long shim_may_raise_signals(Call& call) {
-  const long result = pass(call);
-  signals::route();
-  return result;
+// A thread's children are its home's.
+long shim_wait_for_child(Call& call) {
+  const long options = call.arg(call.number() == SYS_wait4 ? 2 : 3);
+  if ((options & __WNOTHREAD) == 0) return pass_and_route(call);
+  const HomeVisit visit;
+  return pass_and_route(call);
+}
+
+long shim_pidfd_send_signal(Call& call) {
+  constexpr int kOwnThread = -10000;  // PIDFD_SELF_THREAD
+  if (call.arg<int>(0) != kOwnThread) return pass_and_route(call);
+  SystemCall probe = call.system_call();
+  probe.args[1] = probe.args[2] = 0;
+  SignalInfo info;
+  if (const long error = pass_quick(probe)) return error;
+  if (const long error = make_info(call.arg<int>(1), SI_TKILL, call.arg<FullSignalInfo*>(2), info))
+    return error;
+  if (info.signal == 0 || (kUnblockable & bit_of(info.signal)) != 0)
+    return pass_quick(call.system_call());
+  return signals::send(this_fiber(), this_fiber().id(), info);
 }
 
 long shim_signal_process(Call& call) {

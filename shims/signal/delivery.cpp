@@ -10,7 +10,6 @@
 #include "shims/signal/kernel_queue.h"
 #include "shims/signal/router.h"
 #include "shims/signal/samples.h"
-#include "shims/signal/signalfd.h"
 
 namespace weft::signals {
 namespace {
@@ -97,13 +96,14 @@ void take_over(Fiber& main, SignalSet mask, void (*handler)(int, siginfo_t*, voi
   state.mask.set_blocked(mask);
   sys::call(SYS_sigaltstack, nullptr, &state.alternate_stack);
   state.alternate_stack.ss_flags &= ~SS_ONSTACK;
+  has_alternate_stacks = state.alternate_stack.ss_size != 0;
   state.life.begin();
   {
     const Locked locked(lock);
     update_watch();
     adopt_actions(handler, restorer);
   }
-  adopt_signalfds(mask);
+
   SignalSet pending = 0;
   sys::call(SYS_rt_sigpending, &pending, sizeof pending);
   if (pending != 0) take_back(main, pending);

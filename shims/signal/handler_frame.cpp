@@ -76,6 +76,7 @@ long set_alternate_stack(Fiber& fiber, const stack_t& stack, uintptr_t stack_poi
   if (mode != 0 && mode != SS_DISABLE && mode != SS_ONSTACK) return -EINVAL;
   if (mode != SS_DISABLE && stack.ss_size < kSmallestStack) return -ENOMEM;
   alternate = mode == SS_DISABLE ? stack_t{nullptr, stack.ss_flags, 0} : stack;
+  if (mode != SS_DISABLE && !has_alternate_stacks.load(relaxed)) has_alternate_stacks = true;
   return 0;
 }
 

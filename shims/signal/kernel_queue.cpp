@@ -4,18 +4,16 @@
 #include "shims/signal/pending.h"
 
 namespace weft::signals {
-namespace {
-
 // Only /proc tells a thread's own pending signals from the process's.
-SignalSet pending_for_this_thread() {
+SignalSet pending_for_thread(int32_t tid) {
+  Text<40> path;
+  path << "/proc/self/task/" << tid << "/status";
   SignalSet set = 0;
-  for_each_line("/proc/thread-self/status", [&](std::string_view line) {
+  for_each_line(path.c_str(), [&](std::string_view line) {
     if (take_prefix(line, "SigPnd:\t")) set = parse_signal_set(line);
   });
   return set;
 }
-
-}  // namespace
 
 void queue_in_kernel(const SignalInfo& info) {
   const FullSignalInfo full{info};
@@ -39,7 +37,8 @@ void take_back(Fiber& fiber, SignalSet set) {
   SignalState& state = state_of(fiber);
   const Locked locked(lock);
   state.places.note_taken_back(set);
-  for (SignalInfo info; set != 0 && take_from_kernel(pending_for_this_thread() & set, info);) {
+  for (SignalInfo info;
+       set != 0 && take_from_kernel(pending_for_thread(this_machine().tid()) & set, info);) {
     std::ignore = state.pending.push(info);
   }
 }

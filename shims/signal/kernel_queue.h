@@ -7,6 +7,9 @@ namespace weft::signals {
 
 void queue_in_kernel(const SignalInfo& info);
 
+// What the kernel holds for that thread alone.
+SignalSet pending_for_thread(int32_t tid);
+
 // Moves pending signals of the set to the calling kernel thread's queue. Returns those that it
 // moved.
 SignalSet move_to_kernel(Fiber& fiber, SignalSet set);

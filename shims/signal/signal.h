@@ -37,6 +37,14 @@ long mask_during_call(const SignalSet* set, size_t size);
 // fiber and returns the real tid to name instead, or minus an errno.
 long expect_from_kernel(Fiber& fiber, int signal);
 
+// A file now has an owner, so any call may raise a signal for the process, which the kernel would
+// handle before that call returns. From here on each call ends with route().
+void expect_from_any_call();
+alignas(64) inline constinit std::atomic<bool> any_call_may_raise{false};
+
+// Some thread has had an alternate stack.
+alignas(64) inline constinit std::atomic<bool> has_alternate_stacks{false};
+
 // Makes a call on a terminal. Job control looks at the kernel thread's mask for SIGTTIN and
 // SIGTTOU.
 long call_on_terminal(const SystemCall& call, Pace pace);

@@ -3,8 +3,8 @@
 #include <sys/signalfd.h>
 
 #include "core/base/lines.h"
-#include "core/resources/own_descriptors.h"
 #include "core/sched/wake.h"
+#include "core/threads/machines.h"
 #include "shims/signal/kernel_queue.h"
 #include "shims/signal/pending.h"
 #include "shims/signal/router.h"
@@ -13,27 +13,13 @@ namespace weft {
 namespace signals {
 namespace {
 
-// One that is made before the first thread has a low number.
-bool has_signalfd() {
-  constexpr int kDescriptorsToTry = 64;
-  for (int fd = 0; fd < kDescriptorsToTry; ++fd) {
-    if (sys::call(SYS_fcntl, fd, F_GETFD) < 0 || own::contains(fd)) continue;
-    Text<32> path;
-    path << "/proc/self/fd/" << fd;
-    std::array<char, 32> target{};
-    sys::call(SYS_readlink, path.c_str(), target.data(), target.size() - 1);
-    if (std::string_view(target.data()) == "anon_inode:[signalfd]") return true;
-  }
-  return false;
-}
-
-void note_signalfd(SignalSet set) {
+// Returns the signals that only weft can show to a signalfd.
+SignalSet begin_looking(Fiber& fiber) {
+  SignalState& state = state_of(fiber);
+  queue_caught(fiber);
   const Locked locked(lock);
-  process.read_by_signalfd.fetch_or(set & ~kCaught);
-  caught_for_signalfd.fetch_or(set & kCaught);
-  fibers.for_each([](Fiber& fiber) {
-    if (owed_to_signalfd(fiber) != 0) interrupt(fiber, kSignal);
-  });
+  state.signalfd_read.begin();
+  return (state.pending.set() | process.pending.set()) & caught_for_signalfd.load(relaxed);
 }
 
 // Empty for any other file.
@@ -77,9 +63,9 @@ signalfd_siginfo to_record(const FullSignalInfo& full) {
   return record;
 }
 
-long read_from_queues(Fiber& fiber, const Call& call, SignalSet set) {
-  auto* records = call.arg<signalfd_siginfo*>(1);
-  const size_t room = call.arg<size_t>(2) / sizeof *records;
+long read_from_queues(Fiber& fiber, iovec buffer, SignalSet set) {
+  auto* records = static_cast<signalfd_siginfo*>(buffer.iov_base);
+  const size_t room = buffer.iov_len / sizeof *records;
   fiber.attend_to(kSignal);  // take() may fetch more from the home than fits; the exit returns it
   size_t count = 0;
   for (FullSignalInfo info; count < room && take(fiber, set, info, true); ++count) {
@@ -92,26 +78,50 @@ long read_from_queues(Fiber& fiber, const Call& call, SignalSet set) {
 
 }  // namespace
 
-void adopt_signalfds(SignalSet blocked) {
-  if (has_signalfd()) note_signalfd(blocked);
+void note_signalfd(SignalSet set) {
+  const Locked locked(lock);
+  process.read_by_signalfd.fetch_or(set & ~kCaught);
+  caught_for_signalfd.fetch_or(set & kCaught);
+  fibers.for_each([](Fiber& fiber) {
+    if (owed_to_signalfd(fiber) != 0) interrupt(fiber, kSignal);
+  });
 }
 
 bool some_signalfd_reads_caught() { return caught_for_signalfd.load(relaxed) != 0; }
 
-long read_possible_signalfd(Call& call, long (*read_file)(Call&)) {
-  if (call.arg<size_t>(2) < sizeof(signalfd_siginfo)) return read_file(call);
+long read_possible_signalfd(Call& call, iovec buffer, long (*read_file)(Call&)) {
+  if (buffer.iov_len < sizeof(signalfd_siginfo)) return read_file(call);
   Fiber& fiber = this_fiber();
   SignalState& state = state_of(fiber);
-  queue_caught(fiber);
-  SignalSet caught = 0;
-  {
-    const Locked locked(lock);
-    caught = (state.pending.set() | process.pending.set()) & caught_for_signalfd.load(relaxed);
-    state.signalfd_read.begin();
-  }
+  const SignalSet caught = begin_looking(fiber);
   const SignalSet set = caught != 0 ? set_read_by(call.arg<int>(0)) : 0;
-  const long result = (set & caught) != 0 ? read_from_queues(fiber, call, set) : read_file(call);
+  const long result = (set & caught) != 0 ? read_from_queues(fiber, buffer, set) : read_file(call);
   state.signalfd_read.end();
+  return result;
+}
+
+SignalfdPoll::SignalfdPoll() {
+  if (some_signalfd_reads_caught()) [[unlikely]] {
+    is_looking_ = true;
+    caught_ = begin_looking(this_fiber());
+  }
+}
+
+SignalfdPoll::~SignalfdPoll() {
+  if (is_looking_) this_task().signals.signalfd_read.end();
+}
+
+// With the kick claimed, no other SIGURG is aimed at this thread.
+long SignalfdPoll::ask(const SystemCall& call) const {
+  const KicksHeldOff so_that_none_is_taken_for_the_programs;
+  const sys::SignalsBlocked while_they_are_lent;
+  for_each_signal(caught_,
+                  [](int signal) { queue_in_kernel({.signal = signal, .code = SI_QUEUE}); });
+  const long result = pass_quick(call);
+  for_each_signal(caught_, [](int signal) {
+    SignalInfo lent;
+    take_from_kernel(bit_of(signal), lent);
+  });
   return result;
 }
 

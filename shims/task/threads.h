@@ -8,6 +8,11 @@ namespace weft {
 // How many fibers have started and not yet exited.
 alignas(64) inline constinit solo::Atomic<uint32_t> live_threads{0};
 
+// As /proc has it, where a main thread that has ended still counts.
+inline uint32_t count_of_threads() {
+  return live_threads.load() + (fibers.main() == nullptr ? 1 : 0);
+}
+
 // The fiber that a tid names: its own id, or the real tid of its home. Null for any other tid.
 inline Fiber* find_thread(int32_t tid) {
   if (Fiber* fiber = fibers.find(tid); fiber != nullptr || tid >= kFirstFiberId) return fiber;

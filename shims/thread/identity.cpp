@@ -83,13 +83,13 @@ long get_own_name(char* name) {
                                                                                           : -EFAULT;
 }
 
-long set_timer_slack(unsigned long slack) {
-  this_task().identity.set_timer_slack(std::min<unsigned long>(slack, UINT32_MAX));
+long set_timer_slack(Fiber& fiber, unsigned long slack) {
+  task_of(fiber).identity.set_timer_slack(std::min<unsigned long>(slack, UINT32_MAX));
   return 0;
 }
 
-long get_timer_slack() {
-  const uint32_t slack = this_task().identity.timer_slack();
+long timer_slack_of(Fiber& fiber) {
+  const uint32_t slack = task_of(fiber).identity.timer_slack();
   return slack != 0 ? slack : sys::call(SYS_prctl, PR_GET_TIMERSLACK);
 }
 
@@ -110,11 +110,8 @@ long shim_pidfd_open(Call& call) {
   const auto tid = call.arg<int32_t>(0);
   if (Fiber* fiber = tid >= kFirstFiberId ? fibers.find(tid) : nullptr; fiber != nullptr) {
     if ((call.arg(1) & kOfThread) == 0) return -EINVAL;
-    const Machine* home =
-        homes::ensure(*fiber, kernel_state::kRealTid);  // it ends when the fiber does
-    if (home == nullptr) return -ESRCH;
-    sysmon::notice_real_tid();
-    open.args[0] = home->tid();
+    open.args[0] = real_tids::real_tid(*fiber);  // that thread ends when the fiber does
+    if (open.args[0] == 0) return -ESRCH;
   }
   return pass_quick(open);
 }

@@ -34,7 +34,7 @@ long rename_thread(Fiber& fiber, const char* name, size_t size);
 // The options of prctl that are answered from the Task.
 long set_own_name(const char* name);
 long get_own_name(char* name);
-long set_timer_slack(unsigned long slack);
-long get_timer_slack();
+long set_timer_slack(Fiber& fiber, unsigned long slack);
+long timer_slack_of(Fiber& fiber);
 
 }  // namespace weft

@@ -45,8 +45,6 @@ struct Scheduling {
   bool operator==(const Scheduling&) const = default;
 };
 
-bool differs_from_workers(int32_t tid) { return Scheduling(tid) != Scheduling(sysmon::tid()); }
-
 // Only a thread itself can read its own.
 struct MemoryPolicy {
   long error = 0;
@@ -102,17 +100,24 @@ bool is_real_time(int32_t tid) {
          attributes.policy == SCHED_DEADLINE;
 }
 
+bool differs_from_workers(int32_t tid) { return Scheduling(tid) != Scheduling(sysmon::tid()); }
+
+bool should_look_at_binding(const Fiber& fiber) {
+  using namespace kernel_state;  // NOLINT(google-build-using-namespace)
+  const Machine* home = fiber.home();
+  if (home == nullptr) return false;
+  const bool is_only_for_scheduling =
+      (of(fiber) & ~(kAffinity | kScheduling | kNeedNoBinding)) == 0;
+  return is_real_time(home->tid()) ||
+         (is_only_for_scheduling && !differs_from_workers(home->tid()));
+}
+
 void follow_outside_changes(Fiber& fiber) {
   const Machine* home = fiber.home();
-  if (home == nullptr) return;
-  const uint32_t kinds = home->thread.kernel_state();
-  if (differs_from_workers(home->tid())) {
-    if (fiber.home() != home || home->tid() == 0) return;  // it has ended
-    bind(fiber, kernel_state::kAffinity | kernel_state::kScheduling, "changed_from_outside");
-    if (is_real_time(home->tid())) fiber.attend_to(kMayUnbind);  // which looks at that
-  } else if ((kinds & (kernel_state::kAffinity | kernel_state::kScheduling)) != 0) {
-    fiber.attend_to(kMayUnbind);
-  }
+  if (home == nullptr || fiber.is_bound() || !differs_from_workers(home->tid())) return;
+  if (fiber.home() != home) return;  // it has ended
+  bind(fiber, kernel_state::kAffinity | kernel_state::kScheduling, "changed_from_outside");
+  fiber.attend_to(kMayUnbind);  // which looks for a real-time policy too
 }
 
 void follow_outside_changes_now_and_then(Fiber& fiber) {
@@ -166,7 +171,7 @@ long shim_sched_setattr(Call& call) {
 }
 
 long shim_get_scheduling(Call& call) {
-  if (!this_fiber().is_bound()) follow_outside_changes(this_fiber());
+  follow_outside_changes(this_fiber());
   return shim_translate_tids(call);
 }
 

@@ -9,8 +9,13 @@ namespace weft {
 // so that it is no longer bound. It is then still at home.
 bool end_binding_if_restored(Fiber& fiber);
 
+// Whether that may succeed, or a real-time policy has come from outside. For anyone.
+bool should_look_at_binding(const Fiber& fiber);
+
+bool differs_from_workers(int32_t tid);
+
 // Another process can change the scheduling of a home, as renice and taskset do. This binds the
-// fiber if its home now differs from the workers, or lets it look at its binding if not.
+// fiber if its home now differs from the workers.
 void follow_outside_changes(Fiber& fiber);
 
 // The same, at most once in each tick of the kernel's.

@@ -1,5 +1,4 @@
 // prctl, and the other calls that give one thread a setting or a facility of its own.
-#include <linux/io_uring.h>
 #include <linux/mempolicy.h>
 #include <linux/perf_event.h>
 #include <sched.h>
@@ -7,12 +6,12 @@
 
 #include <sys/ptrace.h>
 #include "core/sched/binding.h"
+#include "core/threads/homes.h"
 #include "shims/call/above.h"
 #include "shims/io/files.h"
 #include "shims/kernel_state/change.h"
 #include "shims/kernel_state/kinds.h"
 #include "shims/kernel_state/withdrawal.h"
-#include "shims/signal/signal.h"
 #include "shims/thread/filter_calls.h"
 #include "shims/thread/identity.h"
 
@@ -26,8 +25,8 @@ long set_option(const Call& call, int getter) {
   return change_unless(sys::call(SYS_prctl, getter) == call.arg(1), call);
 }
 
-// The first thread may have had one since before activation, and no worker inherits it.
-long get_parent_death_signal(const Call& call) {
+// For what no worker has: a parent-death signal from before activation, or a thread's own counters.
+long pass_at_home(const Call& call) {
   const HomeVisit visit;
   return pass_quick(call.system_call());
 }
@@ -38,11 +37,13 @@ long shim_prctl(Call& call) {
   switch (call.arg<int>(0)) {
     case PR_SET_NAME: return set_own_name(call.arg<const char*>(1));
     case PR_GET_NAME: return get_own_name(call.arg<char*>(1));
-    case PR_SET_TIMERSLACK: return set_timer_slack(call.arg<unsigned long>(1));
-    case PR_GET_TIMERSLACK: return get_timer_slack();
+    case PR_SET_TIMERSLACK: return set_timer_slack(this_fiber(), call.arg<unsigned long>(1));
+    case PR_GET_TIMERSLACK: return timer_slack_of(this_fiber());
     case PR_GET_TID_ADDRESS:
       return write_user(call.arg<uint32_t**>(1), this_task().identity.exit_word()) ? 0 : -EFAULT;
-    case PR_GET_PDEATHSIG: return get_parent_death_signal(call);
+    case PR_GET_PDEATHSIG:
+    case PR_TASK_PERF_EVENTS_ENABLE:
+    case PR_TASK_PERF_EVENTS_DISABLE: return pass_at_home(call);
     case PR_SET_SYSCALL_USER_DISPATCH:  // a thread has one, and it is weft's
       if (call.arg(1) == PR_SYS_DISPATCH_OFF)
         return (call.arg(2) | call.arg(3) | call.arg(4)) == 0 ? 0 : -EINVAL;
@@ -101,32 +102,10 @@ long shim_set_mempolicy(Call& call) {
 }
 
 long shim_perf_event_open(Call& call) {
+  homes::ensure(this_fiber());  // the counter belongs to the kernel thread that opens it
+  const HomeVisit visit;
   if ((call.arg(4) & PERF_FLAG_PID_CGROUP) != 0) return pass(call);
   return change_named_thread(call.system_call(), 1);
-}
-
-// A request belongs to the kernel thread that submitted it, and is cancelled when that ends.
-long shim_io_uring_enter(Call& call) {
-  if (bind(this_fiber(), kernel_state::kIoUring, "io_uring_enter") == nullptr) return -EAGAIN;
-  files::note_io_uring();
-  const auto flags = call.arg<unsigned>(3);
-  if ((flags & IORING_ENTER_GETEVENTS) == 0) return pass(call);
-
-  // The mask to wait with is the fiber's business, and must not reach the M.
-  SystemCall enter = call.system_call();
-  io_uring_getevents_arg extended{};
-  long error = 0;
-  if ((flags & IORING_ENTER_EXT_ARG) == 0) {
-    error = signals::mask_during_call(call.arg<const SignalSet*>(4), call.arg<size_t>(5));
-    enter.args[4] = 0;
-  } else if (call.arg<size_t>(5) == sizeof extended &&
-             read_user(extended, call.arg<const io_uring_getevents_arg*>(4))) {
-    error = signals::mask_during_call(reinterpret_cast<const SignalSet*>(extended.sigmask),
-                                      extended.sigmask_sz);
-    extended.sigmask = 0;
-    enter.args[4] = sys::word(&extended);
-  }
-  return error != 0 ? error : call_blocking(enter);
 }
 
 }  // namespace weft

@@ -109,9 +109,13 @@ long shim_getrusage(Call& call) {
   Fiber& fiber = this_fiber();
   rusage usage = fiber.is_bound() ? of_machine : rusage{};
   usage.ru_maxrss = of_machine.ru_maxrss;
-  const timespec used = to_timespec(cpu_time_of(fiber));
-  usage.ru_utime = {used.tv_sec, used.tv_nsec / kMicrosecond};
-  usage.ru_stime = {};
+  const auto to_timeval = [](Nanos time) {
+    return timeval{time / kSecond, time % kSecond / kMicrosecond};
+  };
+  const Nanos used = cpu_time_of(fiber);
+  const Nanos in_kernel = std::min(system_time_of(fiber), used);
+  usage.ru_utime = to_timeval(used - in_kernel);
+  usage.ru_stime = to_timeval(in_kernel);
   return write_user(call.arg<rusage*>(1), usage) ? 0 : -EFAULT;
 }
 

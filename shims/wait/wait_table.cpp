@@ -7,14 +7,22 @@
 namespace weft::wait_table {
 namespace {
 
+[[gnu::cold]] int wake_in_kernel(Key key, int limit, uint32_t bitset) {
+  const int scope = kind_of(key) == KeyKind::private_futex ? FUTEX_PRIVATE_FLAG : 0;
+  return std::max<long>(sys::call(SYS_futex, word_of(key), FUTEX_WAKE_BITSET | scope, limit,
+                                  nullptr, nullptr, bitset),
+                        0);
+}
+
 long requeue_locked(Key from, Key to, const Requeue& request, Wakes& woken) {
   if (request.word != nullptr) {
     if (const long error = compare(request.word, request.expected)) return error;
   }
   long count = bucket_of(from).wake(from, request.to_wake, kAnyBit, woken);
   List<Waiter> moving;
-  count += bucket_of(from).take(from, request.to_move, kAnyBit,
-                                [&moving](Waiter& waiter) { moving.push_back(waiter); });
+  count += bucket_of(from).take_if(
+      from, request.to_move, [](const Waiter&) { return true; },
+      [&moving](Waiter& waiter) { moving.push_back(waiter); });
   while (Waiter* waiter = moving.pop_front()) {
     waiter->key.store(to, relaxed);
     bucket_of(to).add(*waiter);
@@ -32,6 +40,7 @@ bool prepare() {
 long join(Waiter& waiter, const uint32_t* word, uint32_t expected) {
   const LockedBucket bucket(bucket_of(waiter.key.load(relaxed)));
   const long error = compare(word, expected);
+  waiter.expected = expected;
   error == 0 ? bucket->add(waiter) : note_contention();
   return error;
 }
@@ -51,7 +60,19 @@ int wake(Key key, int limit, uint32_t bitset) {
   Wakes woken;
   const int count = LockedBucket(bucket_of(key))->wake(key, limit, bitset, woken);
   woken.deliver();
+  if (count < limit && kernel_takes_part.load(relaxed) != 0) [[unlikely]] {
+    return count + wake_in_kernel(key, limit - count, bitset);
+  }
   return count;
+}
+
+void wake_outdated() {
+  for (Bucket& bucket : *buckets) {
+    if (bucket.is_idle()) continue;
+    Wakes woken;
+    LockedBucket(bucket)->wake_outdated(woken);
+    woken.deliver();
+  }
 }
 
 long requeue(Key from, Key to, const Requeue& request) {

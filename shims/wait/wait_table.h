@@ -26,6 +26,11 @@ inline Key key_of(const void* address, KeyKind kind) {
   return Key{reinterpret_cast<uintptr_t>(address) << 2 | static_cast<uintptr_t>(kind)};
 }
 
+inline KeyKind kind_of(Key key) { return static_cast<KeyKind>(static_cast<uintptr_t>(key) & 3); }
+inline const uint32_t* word_of(Key key) {
+  return reinterpret_cast<const uint32_t*>(static_cast<uintptr_t>(key) >> 2);
+}
+
 inline constexpr uint32_t kAnyBit = FUTEX_BITSET_MATCH_ANY;
 inline constexpr int kEveryone = INT_MAX;
 
@@ -39,10 +44,19 @@ struct Waiter : Link<Waiter> {
   Fiber* fiber;
   std::atomic<Key> key;  // a requeue changes it, under both locks
   uint32_t bitset;
+  uint32_t expected = 0;           // in the word, as it joined
   std::atomic<bool> woken{false};  // the waker's last access: the waiter may be gone at once
   Waiter* next_front = nullptr;    // valid at the front of a FIFO
   List<Waiter> queue;              // likewise
 };
+
+inline auto waker_for(Wakes& woken) {
+  return [&woken](Waiter& waiter) {
+    Fiber& fiber = *waiter.fiber;
+    waiter.woken.store(true, release);
+    woken.add(fiber);
+  };
+}
 
 // All but lock() and is_idle() need the lock.
 class Bucket {
@@ -74,15 +88,15 @@ class Bucket {
     attach(queue);
   }
 
-  // Removes up to `limit` waiters that share a bit with `bitset`, and gives each to `receive`.
-  template <class Receive>
-  int take(Key key, int limit, uint32_t bitset, Receive receive) {
+  // Removes up to `limit` waiters that are wanted, and gives each to `receive`.
+  template <class Wanted, class Receive>
+  int take_if(Key key, int limit, Wanted wanted, Receive receive) {
     List<Waiter> queue = detach(key);
     int count = 0;
     for (Waiter* next = queue.front(); next != nullptr && count < limit;) {
       Waiter& waiter = *next;
       next = queue.after(waiter);
-      if ((waiter.bitset & bitset) == 0) continue;
+      if (!wanted(waiter)) continue;
       queue.remove(waiter);
       receive(waiter);
       ++count;
@@ -92,11 +106,28 @@ class Bucket {
   }
 
   int wake(Key key, int limit, uint32_t bitset, Wakes& woken) {
-    return take(key, limit, bitset, [&woken](Waiter& waiter) {
-      Fiber& fiber = *waiter.fiber;
-      waiter.woken.store(true, release);
-      woken.add(fiber);
-    });
+    return take_if(
+        key, limit, [bitset](const Waiter& waiter) { return (waiter.bitset & bitset) != 0; },
+        waker_for(woken));
+  }
+
+  bool has_waiter(Key key) {
+    const List<Waiter> queue = detach(key);
+    attach(queue);
+    return !queue.empty();
+  }
+
+  // Wakes those whose word no longer holds what it did when they joined.
+  void wake_outdated(Wakes& woken) {
+    for (Waiter* front = fronts_; front != nullptr;) {
+      const Key key = front->key.load(relaxed);
+      front = front->next_front;
+      uint32_t value = 0;
+      if (kind_of(key) == KeyKind::cond || !read_user(value, word_of(key))) continue;
+      take_if(
+          key, kEveryone, [value](const Waiter& waiter) { return waiter.expected != value; },
+          waker_for(woken));
+    }
   }
 
   // A cond has no word to check again. So its waiter, when it steps out to run a signal handler,
@@ -106,6 +137,12 @@ class Bucket {
   void count_miss() {
     misses_ += watched_ ? 1 : 0;
     watched_ = false;
+  }
+
+  // Once weft has withdrawn, such waiters sleep on that count in the kernel, and no lock is needed.
+  [[nodiscard]] uint32_t* word_of_misses() { return &misses_; }
+  bool count_last_miss() {
+    return !is_idle() && busy_.exchange(false) && ++std::atomic_ref(misses_) != 0;
   }
 
  private:
@@ -161,6 +198,13 @@ inline Wake await(Waiter& waiter, WaitReason reason, const void* object, Deadlin
       wait_until([&] { return waiter.is_woken(); }, reason, object, deadline, cancellation);
   return wake == Wake::ready || !leave(waiter) ? Wake::ready : wake;
 }
+
+// How many reasons there are to think that the kernel has waiters on private memory too: a child in
+// the same memory, or an io_uring. A wake that the table cannot satisfy then goes on to the kernel.
+alignas(64) inline constinit std::atomic<uint32_t> kernel_takes_part{0};
+
+// Such a child's own wakes reach only the kernel. This wakes the fibers whose futex has changed.
+void wake_outdated();
 
 // Returns how many it woke.
 int wake(Key key, int limit, uint32_t bitset = kAnyBit);

@@ -13,6 +13,7 @@
 #include "core/sched/binding.h"
 #include "core/sched/wake.h"
 #include "core/threads/homes.h"
+#include "core/threads/machines.h"
 #include "shims/call/above.h"
 #include "shims/futex/robust_list.h"
 #include "shims/kernel_state/withdrawal.h"
@@ -175,7 +176,7 @@ void withdraw(Fiber& fiber, Call& call) {
   settle_frame(fiber, call, follows_call);
   former::take_real_tid(fiber);
   robust::give_back(fiber, former::rename_owner);
-  spin_until([] { return this_machine().call.claim_kick(); });  // so that none stays pending
+  const KicksHeldOff so_that_none_stays_pending;
   sys::set_signal_mask(SIG_SETMASK, ~0UL);
   const signals::Context context =
       signals::make_context(fiber, call, task_of(fiber).signals.mask.blocked());

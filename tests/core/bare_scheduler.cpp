@@ -39,6 +39,9 @@ void above::fiber_ended(Fiber&) {
 bool above::can_serve_again(uint32_t) { return false; }
 bool above::may_be_placed(Fiber&) { return true; }
 void above::signals_arrived() {}
+void above::look_at_homes(bool) {}
+void above::look_at_own_home(Machine&) {}
+void above::look_for_missed_wakes() {}
 bool above::trim() { return false; }
 std::string_view above::name_of(Fiber&) { return ""; }
 const char* above::describe_error(int) { return ""; }

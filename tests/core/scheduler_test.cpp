@@ -180,7 +180,7 @@ Test(bare_scheduler, without_threads_a_fiber_on_any_idle_p_runs) {
             block_until_posted(event);
           });
           spin_until([] { return count == 1; });
-          machines.close();
+          refuse_threads();
           spawn([] {
             post(event);
             post(event);

@@ -6,6 +6,7 @@
 
 #include "interpose/arch/x86_64/rewrite/write.h"
 
+#include <algorithm>
 #include "core/base/sys.h"
 
 namespace weft::test {
@@ -72,10 +73,13 @@ std::optional<patch::Plan> Image::patch_site(uintptr_t site) {
 
   const uintptr_t stub = bias - kPageSize;
   const bool hops = !plan->hop.empty();
-  if (hops) patch::write_idle(patch::Code::jump_over(plan->hop, stub));
+  const auto write = [](const patch::Code& code) {
+    std::ranges::copy(code.bytes(), reinterpret_cast<uint8_t*>(code.range().begin));
+  };
+  if (hops) write(patch::Code::jump_over(plan->hop, stub));
   const auto jump = patch::Code::jump_over(plan->overwritten, hops ? plan->hop.begin : stub);
   if (!jump.reaches()) throw std::logic_error("a plan's hop is out of reach");
-  patch::write_idle(jump);
+  write(jump);
 
   const auto in_file = [&](Range range) {
     return range.empty() ? range : Range{range.begin - bias, range.end - bias};

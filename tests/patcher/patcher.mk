@@ -8,7 +8,7 @@ PATCHER_CHECK := $(PATCHER_BUILD)/check-libraries
 TEST_RUNNERS += $(PATCHER_RUNNER)
 
 PATCHER_OBJECTS := $(call objects_under,$(addprefix interpose/,objects arch/x86_64/rewrite patch)) \
-  $(call objects_of,core/base)
+  $(call objects_of,core/base) $(call objects_of,core/resources)
 PATCHER_AUDIT_OBJECTS := $(addprefix $(PATCHER_BUILD)/,audit.cpp.o image.cpp.o listing.cpp.o)
 PATCHER_TEST_OBJECTS := $(PATCHER_BUILD)/fake_machine.cpp.o $(PATCHER_BUILD)/sites.S.o \
   $(patsubst %,$(BUILD)/%.o,$(wildcard tests/patcher/*_test.cpp))

@@ -54,6 +54,11 @@ struct Frame {
   [[nodiscard]] SystemCall system_call() const { return {number(), {rdi, rsi, rdx, r10, r8, r9}}; }
 
   [[nodiscard]] uintptr_t call_site() const { return rip - kSyscallLength; }
+  // The trap flag, with which a program has itself signalled after each instruction.
+  static constexpr long kTrapFlag = 0x100;
+  void set_single_stepping() { flags |= kTrapFlag; }
+  void stop_single_stepping() { flags &= ~kTrapFlag; }
+
   // For a call that has no result yet.
   void restart_call() { rip -= kSyscallLength; }
 

@@ -109,9 +109,10 @@ std::vector<FiberView> read_fibers(Tracee& tracee, const DebugDescriptor& layout
   const Reader reader(tracee, layout, pause);
   const uint64_t records = std::min<uint64_t>(
       tracee.read<uint32_t>(layout.chunk_count) * layout.fibers_per_chunk, kMostFibers);
+  const uint64_t chunks = tracee.read(layout.chunks);
   std::vector<FiberView> views;
   for (uint64_t index = 0; index < records; ++index) {
-    const uint64_t chunk = layout.chunks + index / layout.fibers_per_chunk * layout.chunk_size;
+    const uint64_t chunk = chunks + index / layout.fibers_per_chunk * layout.chunk_size;
     const uint64_t fiber = tracee.read(chunk + layout.chunk_fibers) +
                            index % layout.fibers_per_chunk * layout.fiber_size;
     if (tracee.read<int32_t>(fiber + layout.fiber_id) == 0) continue;

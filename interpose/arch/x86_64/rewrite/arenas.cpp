@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include <algorithm>
 #include "core/base/lasting.h"
 #include "core/base/spin_lock.h"
 #include "interpose/arch/x86_64/rewrite/write.h"
@@ -70,9 +71,8 @@ Arena* arena_at(uintptr_t address) {
 }  // namespace
 
 bool open_arenas() {
-  for (const int protection : {PROT_READ | PROT_WRITE | PROT_EXEC, PROT_READ | PROT_EXEC}) {
-    if (sys::call(SYS_mprotect, first_arena.data(), kArenaSize, protection) != 0) return false;
-  }
+  if (sys::call(SYS_mprotect, first_arena.data(), kArenaSize, PROT_READ | PROT_EXEC) != 0)
+    return false;
   arenas[0].slots.store(first_arena.data(), release);
   return true;
 }
@@ -88,7 +88,7 @@ const Slot* next_slot(const Slot* slot) {
   const Arena* arena = slot ? arena_at(slot->address()) : arenas.data();
   size_t index = slot ? slot - arena->slots.load(relaxed) + 1 : 0;
   for (; arena != arenas.end(); ++arena, index = 0) {
-    if (index < arena->filled.load(relaxed)) return arena->slots.load(relaxed) + index;
+    if (index < arena->filled.load(acquire)) return arena->slots.load(relaxed) + index;
   }
   return nullptr;
 }
@@ -109,13 +109,15 @@ const Slot* vacant_slot(const Segment& segment) {
 bool fill_slot(const Code& code, uintptr_t origin, uintptr_t site, uintptr_t hop, SpinExit spin) {
   Arena& arena = *arena_at(code.range().begin);
   const size_t index = arena.filled.load(relaxed);
-  Slot& slot = arena.slots.load(relaxed)[index];
+  const Slot& slot = arena.slots.load(relaxed)[index];
   check(slot.address() == code.range().begin, "patch: the slot is not the vacant one");
   if (!code.reaches()) return false;
-  const Writable writable(arena.range(), code.range());
-  if (!writable) return false;
-  slot = {.code = {}, .origin = origin, .site = site, .hop = hop, .spin = spin};
-  write_idle(code);
+  Slot filled{.code = {}, .origin = origin, .site = site, .hop = hop, .spin = spin};
+  std::ranges::copy(code.bytes(), filled.code.begin());
+  const Writer writer(arena.range(), code.range());
+  if (!writer ||
+      !writer.write(slot.address(), {reinterpret_cast<const uint8_t*>(&filled), sizeof filled}))
+    return false;
   arena.filled.store(index + 1, release);
   return true;
 }

@@ -1,4 +1,4 @@
-// The memory that stubs live in. It is executable, and writable only while a slot is being filled.
+// The memory that stubs live in. It is executable, and is written as any code is.
 // A slot is never changed or freed, as a fiber may have been stopped in it for any length of time.
 #pragma once
 
@@ -23,16 +23,16 @@ struct alignas(64) Slot {
   uintptr_t address() const { return reinterpret_cast<uintptr_t>(this); }
 };
 
-// Sets up the first arena. False if memory may not be both writable and executable.
+// Sets up the first arena. False if a policy forbids making memory executable.
 bool open_arenas();
 
 // The filled slot that holds `address`, or null. Runs in signal handlers.
 const Slot* slot_at(uintptr_t address);
 
-// The rest runs under the patcher's lock.
-
-// Visits every filled slot: the first for null, and null after the last.
+// Visits every filled slot: the first for null, and null after the last. Runs there too.
 const Slot* next_slot(const Slot* slot);
+
+// The rest runs under the patcher's lock.
 
 // The next free slot within reach of the segment. Null when there is no room.
 const Slot* vacant_slot(const Segment& segment);

@@ -72,9 +72,11 @@ uintptr_t divert_function(uintptr_t entry, uintptr_t replacement) {
   const Slot* slot = vacant_slot(*segment);
   if (!slot) return 0;
 
-  const Writable writable(segment->code, prologue);
-  if (!writable || !fill_slot(assemble(*slot, prologue, replacement), entry)) return 0;
-  write_idle(Code::jump_over(prologue, slot->address()));
+  const Writer writer(segment->code, prologue);
+  if (!writer || !fill_slot(assemble(*slot, prologue, replacement), entry) ||
+      !writer.write_idle(Code::jump_over(prologue, slot->address()))) {
+    return 0;
+  }
   return slot->address() + kTrampolineOffset;
 }
 
