@@ -30,6 +30,11 @@ struct Layout;
 struct MachineBase {
   sequences::Area sequences;
   bool sequences_are_registered = false;
+  // What weft has written for its own ends, which the kernel counts as the thread's.
+  struct {
+    uint64_t calls;
+    uint64_t bytes;
+  } own_writes{};
   uint32_t solo_roles = 0;  // checked build: in how many ways it is a solo player
 };
 

@@ -253,6 +253,7 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
   alignas(64) KernelThread thread;
   Sleeper sleeper;
   HomeMailbox mailbox;
+  bool expects_tracer = false;  // of a home, for itself: see call_on_own_thread()
   Guest<16> guest;
 
   OwedWakes owed_wakes;

@@ -85,9 +85,17 @@ void close_all() {
   }
 }
 
+long write(int fd, const void* data, size_t size, long offset) {
+  const long result = sys::call(offset < 0 ? SYS_write : SYS_pwrite64, fd, data, size, offset);
+  auto& [calls, bytes] = this_anchor().machine_base()->own_writes;
+  ++std::atomic_ref(calls);
+  std::atomic_ref(bytes) += std::max(result, 0L);
+  return result;
+}
+
 void post(Own which) {
   const uint64_t one = 1;
-  sys::call(SYS_write, Pinned()[which], &one, sizeof one);
+  write(Pinned()[which], &one, sizeof one);
 }
 
 void drain(int fd) {

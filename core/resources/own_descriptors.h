@@ -47,6 +47,9 @@ void close(Own which);
 // For a forked child, for a withdrawal, and for an activation that has failed.
 void close_all();
 
+// A write, at the file's position for a negative offset. It is counted in MachineBase::own_writes.
+long write(int fd, const void* data, size_t size, long offset = -1);
+
 // Makes an eventfd readable. Safe in a signal handler.
 void post(Own which);
 // Reads the count of an eventfd or timerfd whose number is pinned.

@@ -36,10 +36,11 @@ long times_slept() {
 }
 
 [[gnu::always_inline]] inline long make_call(Machine& machine, const SystemCall& call,
-                                             uint64_t unblocked) {
+                                             uint64_t unblocked, uintptr_t stack = 0) {
   if (unblocked != 0) sys::set_signal_mask(SIG_UNBLOCK, unblocked);
   machine.call.begin_call(call.number);
-  const long result = call_unless_signalled(&call, &this_fiber());
+  const long result = stack != 0 ? weft_call_on_stack(&call, &this_fiber(), stack)
+                                 : call_unless_signalled(&call, &this_fiber());
   const bool keeps_processor = machine.call.end_call();
   if (unblocked != 0) sys::set_signal_mask(SIG_BLOCK, unblocked);
   if (!keeps_processor) [[unlikely]] {
@@ -74,8 +75,12 @@ void give_up_processor(long call_number) {
   trace::fiber_arrives(machine, this_fiber());
 }
 
+// A tracer looks for a waiting thread's frames from its stack pointer up. A thread may unmap its
+// own stack, though.
 long call_on_own_thread(Machine& machine, const SystemCall& call, uint64_t unblocked) {
-  const long result = make_call(machine, call, unblocked);
+  const bool shows_stack = machine.expects_tracer && call.number != SYS_munmap;
+  const long result = make_call(machine, call, unblocked,
+                                shows_stack ? this_fiber().frame().stack_pointer() - kRedZone : 0);
   if (machine.is_placed()) {
     places::note_return_from_kernel(machine);
     if (places::stay_is_over(machine)) this_fiber().attend_to(kReconsider);

@@ -47,6 +47,8 @@ Machine* MachineList::reuse_record() {
   machine->mailbox.set_dismissed(false);
   machine->thread.kernel_state_ = 0;
   machine->guest = {};
+  machine->expects_tracer = false;
+  machine->own_writes = {};
   return machine;
 }
 

@@ -1,6 +1,7 @@
 #include "shims/futex/futex.h"
 
 #include <algorithm>
+#include "core/base/lines.h"
 #include "core/sched/wake.h"
 
 namespace weft::futex {
@@ -15,6 +16,13 @@ constinit std::atomic<bool> kernel_has_waiters{false};
 alignas(64) constinit std::atomic<bool> rings_take_part{false};
 
 bool may_wait_in_kernel(Futex futex) { return futex.shared && kernel_has_waiters.load(relaxed); }
+
+bool waits_again(const Fiber& fiber) {
+  const Machine* machine = machine_running(fiber);
+  return !fiber.needs(kStartAgain) &&
+         (fiber.parking.is_asleep() || (machine != nullptr && machine->call.read().in_call() &&
+                                        !is_running_in_kernel(machine->tid())));
+}
 
 long wake_in_kernel(Futex futex, int limit, uint32_t bitset) {
   return sys::call(SYS_futex, futex.word, FUTEX_WAKE_BITSET, limit, nullptr, nullptr, bitset);
@@ -54,8 +62,14 @@ void wake_joiner(uint32_t* tid_word) {  // NOLINT(readability-non-const-paramete
 void share_with_rings() {
   if (rings_take_part.load(relaxed) || rings_take_part.exchange(true)) return;
   ++wait_table::kernel_takes_part;
-  fibers.for_each([](Fiber& fiber) {
-    if (&fiber != current_fiber()) interrupt(fiber, kStartAgain);
+  // A waiter looks at its word again as it moves, so no wake is lost. It is waited for only so that
+  // the ring's first wake counts it, and not for long, as it may have found the word changed.
+  const Deadline patience = Deadline::after(tuning::kStuck);
+  fibers.for_each([&](Fiber& fiber) {
+    if (&fiber == current_fiber()) return;
+    const bool waits = fiber.parking.reason() == WaitReason::futex;
+    interrupt(fiber, kStartAgain);
+    spin_until([&] { return !waits || waits_again(fiber) || patience.remaining() == 0; });
   });
 }
 

@@ -16,7 +16,7 @@
 namespace weft::proc {
 namespace {
 
-enum class File : int16_t { comm, stat, status, timer_slack };
+enum class File : int16_t { comm, timer_slack, stat, status, io };
 
 struct Cookie {
   int32_t id;  // the fiber's
@@ -47,8 +47,11 @@ long make_text(int fd, Cookie cookie, Fiber& fiber, TextWriter& text) {
     auto& original = this_fiber().side().scratch.as<std::array<char, 7 << 10>>();
     const long size = sys::call(SYS_pread64, fd, original.data(), original.size(), 0);
     if (size < 0) return size;
-    (cookie.file == File::stat ? rewrite_stat : rewrite_status)(
-        {fiber, cookie.is_of_process}, {original.data(), static_cast<size_t>(size)}, text);
+    const Subject subject{fiber, cookie.is_of_process};
+    const std::string_view view(original.data(), size);
+    if (cookie.file == File::stat) rewrite_stat(subject, view, text);
+    if (cookie.file == File::status) rewrite_status(subject, view, text);
+    if (cookie.file == File::io) rewrite_io(subject, view, text);
   }
   return 0;
 }
@@ -97,7 +100,7 @@ long serve(const files::Piece& piece, long cookie) {
   if (mode == (piece.is_write ? O_RDONLY : O_WRONLY)) return -EBADF;
   if (piece.is_write) {
     const auto which = std::bit_cast<Cookie>(cookie);
-    if (which.file == File::stat || which.file == File::status) return -EINVAL;
+    if (which.file >= File::stat) return -EINVAL;
     return piece.offset >= 0 ? -ESPIPE : write_setting(piece.fd, which, piece.buffer);
   }
   if (piece.offset >= 0) return read_text(piece.fd, cookie, piece.buffer, piece.offset);
@@ -110,7 +113,8 @@ long serve(const files::Piece& piece, long cookie) {
 }  // namespace
 
 void take_over_if_live(int fd, const ThreadPath& path) {
-  constexpr std::array<std::string_view, 4> kNames{"/comm", "/stat", "/status", "/timerslack_ns"};
+  constexpr std::array<std::string_view, 5> kNames{"/comm", "/timerslack_ns", "/stat", "/status",
+                                                   "/io"};
   const auto* name = std::ranges::find(kNames, path.rest);
   if (name == kNames.end()) return;
   const Cookie cookie{path.fiber->id(), static_cast<File>(name - kNames.begin()),

@@ -95,4 +95,16 @@ void rewrite_status(Subject subject, std::string_view original, TextWriter& out)
   }
 }
 
+void rewrite_io(Subject subject, std::string_view original, TextWriter& out) {
+  Machine* home = subject.is_whole_process ? nullptr : subject.fiber.home();
+  while (!original.empty()) {
+    std::string_view value = take_until(original, '\n');
+    const std::string_view key = take_until(value, ' ');
+    uint64_t own = 0;
+    if (home != nullptr && key == "wchar:") own = std::atomic_ref(home->own_writes.bytes).load();
+    if (home != nullptr && key == "syscw:") own = std::atomic_ref(home->own_writes.calls).load();
+    out << key << ' ' << std::max<int64_t>(take_number(value) - own, 0) << '\n';
+  }
+}
+
 }  // namespace weft::proc

@@ -14,4 +14,7 @@ struct Subject {
 void rewrite_stat(Subject subject, std::string_view original, TextWriter& out);
 void rewrite_status(Subject subject, std::string_view original, TextWriter& out);
 
+// Takes weft's own writes out of a home's `io`.
+void rewrite_io(Subject subject, std::string_view original, TextWriter& out);
+
 }  // namespace weft::proc

@@ -25,6 +25,14 @@ long set_option(const Call& call, int getter) {
   return change_unless(sys::call(SYS_prctl, getter) == call.arg(1), call);
 }
 
+// A crash handler does this before its helper attaches, which must find the thread itself at its
+// tid.
+long invite_tracer(const Call& call) {
+  Machine* home = call.arg(1) != 0 ? bind(this_fiber(), kernel_state::kTracing, "prctl") : nullptr;
+  if (home != nullptr) home->expects_tracer = true;
+  return pass(call);
+}
+
 // For what no worker has: a parent-death signal from before activation, or a thread's own counters.
 long pass_at_home(const Call& call) {
   const HomeVisit visit;
@@ -66,6 +74,7 @@ long shim_prctl(Call& call) {
       aimed.args[2] = kernel_tid(call.arg<int32_t>(2));
       return pass_quick(aimed);
     }
+    case PR_SET_PTRACER: return invite_tracer(call);
     case PR_SET_PDEATHSIG:
     case PR_CAPBSET_DROP:
     case PR_SET_TSC:

@@ -132,25 +132,14 @@ void leave_thread(Fiber& fiber) {
   above::machine_left();
 }
 
-// False too if /proc cannot tell.
-bool is_running(int32_t tid) {
-  Text<48> path;
-  path << "/proc/self/task/" << tid << "/stat";
-  bool runs = false;
-  for_each_line(path.c_str(), [&](std::string_view line) {
-    line.remove_prefix(line.rfind(')') + 1);
-    runs = line.starts_with(" R");
-  });
-  return runs;
-}
-
 // The thread has yet to return from weft, and to start its interrupted call again. Natively that
 // call would be under way, and the leader's filter would not judge it. Neither can announce itself.
 // But nothing on the way sleeps, and it takes a few microseconds.
 bool has_gone_on(const Fiber& fiber) {
   const Nanos before = leaving_of(fiber).last_cpu_time.load();
   const Machine& home = *fiber.home();
-  return before != 0 && (cpu_time_of(home) - before > tuning::kGlance || !is_running(home.tid()));
+  return before != 0 &&
+         (cpu_time_of(home) - before > tuning::kGlance || !is_running_in_kernel(home.tid()));
 }
 
 void wait_for_others_to_go_on(const Fiber& leader) {

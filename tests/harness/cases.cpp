@@ -31,6 +31,14 @@ void apply_note(const std::string& note, Placement& placement) {
     placement.bound.insert(causes.begin(), causes.end());
   } else if (note.starts_with("perhaps ") && !rest.empty()) {
     placement.perhaps_bound.insert(causes.begin(), causes.end());
+  } else if (note == "in none") {
+    placement.in = Placement::Processes::none;
+  } else if (note == "may withdraw") {
+    placement.may_withdraw = true;
+  } else if (note.starts_with("withdrawn ") && !rest.empty()) {
+    placement.withdrawn = rest;
+  } else if (note.starts_with("given-back ") && !rest.empty()) {
+    placement.given_back = rest;
   } else if (note.starts_with("aside ") && !rest.empty()) {
     placement.aside = rest;
   } else {

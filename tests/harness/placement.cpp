@@ -8,12 +8,13 @@ namespace weft::test {
 
 namespace {
 
-bool is_dormant(const Stats& stats) { return stats.state == "dormant"; }
+bool is_dormant(const Stats& stats) {
+  return stats.state == "dormant" && stats["fibers_started"] == 0;
+}
 
 // Activation by itself makes one fiber, of main. Only a bound fiber runs without a switch on a P.
 bool ran_fibers(const Stats& stats) {
-  return stats.state == "active" && stats["fibers_started"] > 1 &&
-         (stats["switches"] > 0 || stats["bound_fibers"] > 0);
+  return stats["fibers_started"] > 1 && (stats["switches"] > 0 || stats["bound_fibers"] > 0);
 }
 
 bool stood_aside(const Stats& stats, const std::string& reason) {
@@ -29,7 +30,14 @@ bool Placement::fits(const Stats& first, const std::vector<Stats>& children) con
     for (const auto& [cause, count] : stats.bound_because) {
       if (!perhaps_bound.contains(cause)) seen.insert(cause);
     }
-    return ran_fibers(stats);
+    const bool has_withdrawn = !stats.dormant_because.empty();
+    if (!may_withdraw &&
+        (has_withdrawn == withdrawn.empty() || !contains(stats.dormant_because, withdrawn)))
+      return false;
+    if (!given_back.empty())
+      return stats.state == "given_back" && contains(stats.reason, given_back) && ran_fibers(stats);
+    return (stats.state == "active" || (stats.state == "dormant" && has_withdrawn)) &&
+           ran_fibers(stats);
   };
   const bool in_first = in == Processes::first || in == Processes::both;
   const bool in_children = in == Processes::children || in == Processes::both;

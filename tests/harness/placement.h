@@ -21,9 +21,12 @@ struct Placement {
 
   // Those that start threads. Of the children, one is enough; a child without threads is dormant.
   Processes in = Processes::first;
-  Causes bound{};          // the keys of `bound_because`, of all the processes together
-  Causes perhaps_bound{};  // keys that may or may not be there as well
-  std::string aside{};     // if not empty, they stand aside, with this in their reason
+  Causes bound{};            // the keys of `bound_because`, of all the processes together
+  Causes perhaps_bound{};    // keys that may or may not be there as well
+  std::string aside{};       // if not empty, they stand aside, with this in their reason
+  std::string given_back{};  // likewise: fibers have run, and weft has then given the threads back
+  std::string withdrawn{};   // likewise: weft has gone dormant again, and may be active once more
+  bool may_withdraw = false;
 };
 
 // The process is active, fibers other than main have run, and none was bound.
@@ -31,6 +34,9 @@ inline const Placement kOnPs{};
 inline const Placement kDormant{.in = Placement::Processes::none};
 
 inline Placement bound_for(const Causes& causes) { return {.bound = causes}; }
+inline Placement given_back_for(const std::string& reason, const Causes& causes = {}) {
+  return {.bound = causes, .given_back = reason};
+}
 inline Placement aside_for(const std::string& reason) { return {.aside = reason}; }
 
 }  // namespace weft::test

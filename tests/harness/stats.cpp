@@ -31,6 +31,7 @@ Stats Stats::read(const std::string& path) {
   json_t* object = json_loadb(text.data(), text.size(), JSON_REJECT_DUPLICATES, nullptr);
   Stats stats{.state = string_of(json_object_get(object, "state")),
               .reason = string_of(json_object_get(object, "reason")),
+              .dormant_because = string_of(json_object_get(object, "dormant_because")),
               .counters = counts_of(object),
               .handoff_calls = counts_of(json_object_get(object, "handoff_calls")),
               .bound_because = counts_of(json_object_get(object, "bound_because")),

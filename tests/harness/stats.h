@@ -15,8 +15,9 @@ struct Stats {
   // Throws if the library wrote no such counter, so that a misspelt name cannot pass for zero.
   [[nodiscard]] long operator[](const std::string& name) const;
 
-  std::string state;   // "active", "dormant" or "aside"
-  std::string reason;  // why it stood aside
+  std::string state;   // "active", "dormant", "aside" or "given_back"
+  std::string reason;  // for the last two
+  std::string dormant_because;
   Counts counters;
   Counts handoff_calls;
   Counts bound_because;

@@ -33,3 +33,25 @@ weft_call_end:
         jmp     weft_call_end
         .cfi_endproc
         .size   weft_call, . - weft_call
+
+// long weft_call_on_stack(const SystemCall* call, const Fiber* fiber, uintptr_t stack)
+// The same, with the stack pointer just below `stack` meanwhile.
+        .globl  weft_call_on_stack
+        .hidden weft_call_on_stack
+        .type   weft_call_on_stack, @function
+weft_call_on_stack:
+        .cfi_startproc
+        push    %rbx
+        .cfi_adjust_cfa_offset 8
+        .cfi_rel_offset %rbx, 0
+        mov     %rsp, %rbx
+        .cfi_def_cfa_register %rbx
+        mov     %rdx, %rsp
+        call    weft_call
+        mov     %rbx, %rsp
+        .cfi_def_cfa_register %rsp
+        pop     %rbx
+        .cfi_adjust_cfa_offset -8
+        ret
+        .cfi_endproc
+        .size   weft_call_on_stack, . - weft_call_on_stack

@@ -11,6 +11,8 @@ namespace weft {
 
 struct Fiber;
 
+extern "C" long weft_call_on_stack(const SystemCall* call, const Fiber* fiber, uintptr_t stack);
+
 // Returns kRestartAlways instead if the fiber needs kSignal.
 //
 // The kernel spoils the processor's return predictor, so each return after a system call costs

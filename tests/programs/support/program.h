@@ -44,6 +44,14 @@ extern "C" {
 #define PERHAPS_BOUND(causes) "perhaps " causes
 // weft stands aside, with a reason that contains this text.
 #define ASIDE(reason) "aside " reason
+// weft goes dormant again, the last time for a cause that contains this text. With the second,
+// timing decides whether it does.
+#define DORMANT_AGAIN(cause) "withdrawn " cause
+#define PERHAPS_DORMANT_AGAIN "may withdraw"
+// weft gives every thread a kernel thread, for a reason that contains this text.
+#define GIVEN_BACK(reason) "given-back " reason
+// No process starts a thread.
+#define WITH_NO_THREADS "in none"
 // Child processes start threads, as well as the first process or instead of it.
 #define IN_CHILDREN_TOO "in both"
 #define IN_CHILDREN_ONLY "in children"

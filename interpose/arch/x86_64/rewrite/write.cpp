@@ -77,7 +77,7 @@ Writer::~Writer() {
 
 bool Writer::write(uintptr_t address, std::span<const uint8_t> bytes) const {
   if (memory_ >= 0)
-    return sys::call(SYS_pwrite64, memory_, bytes.data(), bytes.size(), address) ==
+    return own::write(memory_, bytes.data(), bytes.size(), sys::word(address)) ==
            sys::word(bytes.size());
   std::ranges::copy(bytes, reinterpret_cast<uint8_t*>(address));
   return true;
