@@ -34,10 +34,10 @@ bool for_each_line(const char* path, Visit visit) {
   return got == 0;
 }
 
-// Whether a kernel thread of this process is running or ready to. False too if /proc cannot tell.
+// Whether a kernel thread is running or ready to. False too if /proc cannot tell.
 inline bool is_running_in_kernel(int32_t tid) {
   Text<48> path;
-  path << "/proc/self/task/" << tid << "/stat";
+  path << "/proc/" << tid << "/task/" << tid << "/stat";
   bool runs = false;
   for_each_line(path.c_str(), [&](std::string_view line) {
     line.remove_prefix(line.rfind(')') + 1);

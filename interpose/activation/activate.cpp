@@ -128,9 +128,11 @@ void stand_aside(const char* reason, bool asked_to) {
 bool can_decide_now() {
   constexpr size_t kRoom = 8 << 20;  // about what activation maps, and a default stack
   if (!is_dormant()) return true;
-  void* room = sys::map(kRoom);
-  if (room != nullptr) sys::unmap(room, kRoom);
-  return room != nullptr;
+  // EAGAIN is the limit on locked memory, which weft's own mappings stay out of.
+  const long room = sys::call(SYS_mmap, 0, kRoom, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (!sys::failed(room)) sys::call(SYS_munmap, room, kRoom);
+  return room != -ENOMEM;
 }
 
 void thread_is_coming() {

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "core/arch/x86_64/start_thread.h"
+#include "core/base/lines.h"
 #include "core/resources/mappings.h"
 #include "core/resources/own_descriptors.h"
 #include "core/sched/binding.h"
@@ -25,6 +26,7 @@ struct Birth {
   uint64_t flags;
   uintptr_t wefts_thread_pointer;
   uintptr_t programs_thread_pointer;
+  int32_t thread_to_trace;  // the forking one, if it has invited a tracer
   Identity identity;
   signals::ForChild signals;
 };
@@ -48,6 +50,17 @@ void forget_parent(uint64_t flags) {
   *anchor_word_in(thread_pointer()) = &no_fiber_anchor;
 }
 
+// A crash handler's helper attaches at once. Until the forking thread sleeps, the helper may find
+// it on weft's stack, or be told of a trap in place of its own SIGSTOP. So that thread gets a
+// start.
+void let_settle(int32_t tid) {
+  constexpr timespec kBetweenLooks{0, 250'000};
+  constexpr int kLooks = 400;
+  for (int look = 0; look < kLooks && is_running_in_kernel(tid); ++look) {
+    sys::call(SYS_nanosleep, &kBetweenLooks, nullptr);
+  }
+}
+
 void child_main(Birth* birth) {
   const uint64_t flags = birth->flags;
   set_thread_pointer(birth->wefts_thread_pointer);
@@ -58,6 +71,7 @@ void child_main(Birth* birth) {
     sys::call(SYS_prctl, PR_SET_TIMERSLACK, slack);
   }
   if ((flags & CLONE_VM) == 0) forget_parent(flags);
+  if (birth->thread_to_trace != 0) let_settle(birth->thread_to_trace);
   birth->signals.resume(birth->programs_thread_pointer);
 }
 
@@ -73,6 +87,7 @@ Birth& prepare_birth(Fiber& fiber, const Call& call, const clone_args& args) {
       (args.flags & CLONE_SETTLS) != 0 ? args.tls : fiber.program_thread_pointer();
 
   birth.wefts_thread_pointer = thread_pointer();
+  birth.thread_to_trace = this_machine().expects_tracer ? this_machine().tid() : 0;
   birth.identity = task_of(fiber).identity;
   Frame first = call;
   first.set_result(0);

@@ -29,6 +29,10 @@ constexpr sock_filter unless_equal(uint32_t value, uint8_t skip) {
   return BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, skip);
 }
 
+bool surely_allows(Program program, long number, const Arguments& arguments) {
+  return verdict_on(program, number, arguments) == Verdict::allows;
+}
+
 Code refusing(uint32_t call) { return {load(0), unless_equal(call, 1), kRefuse, kAllow}; }
 
 Code refusing(uint32_t call, uint32_t index, uint32_t value) {
@@ -40,7 +44,7 @@ Code refusing(uint32_t call, uint32_t index, uint32_t value) {
 Judgement judgement_of(Code code) {
   const sock_fprog program{static_cast<uint16_t>(code.size()), code.data()};
   return judge(SYS_seccomp, {SECCOMP_SET_MODE_FILTER, 0, sys::word(&program)})
-      .value_or(Judgement{UINT16_MAX, "not a filter"});
+      .value_or(Judgement{"not a filter", "not a filter"});
 }
 
 // Computes on the arguments of getppid, and lets one bit of the result decide.
@@ -140,29 +144,34 @@ Test(filters, invalid_program_allows_nothing) {
 Test(filters, usual_bans_are_harmless) {
   for (const Code& code : {refusing(SYS_execve), refusing(SYS_fork), refusing(SYS_socket),
                            refusing(SYS_ioctl, 1, TIOCSTI), refusing(SYS_clone, 0, SIGCHLD)}) {
-    cr_expect(judgement_of(code).forbidden == 0 && judgement_of(code).reason == nullptr);
+    cr_expect_null(judgement_of(code).against_starting);
+    cr_expect_null(judgement_of(code).against_running);
   }
 }
 
-Test(filters, judgement_names_the_purpose_and_the_call) {
+Test(filters, judgement_names_the_call) {
   const Judgement judgement = judgement_of(refusing(SYS_preadv2));
-  cr_expect(judgement.forbidden == kFiles);
-  cr_expect_str_eq(judgement.reason, "a seccomp filter may forbid preadv2, which weft needs");
-  cr_expect(judgement_of(refusing(SYS_mremap)).forbidden == kPatching);
+  cr_expect_str_eq(judgement.against_running,
+                   "a seccomp filter may forbid preadv2, which weft needs");
+  cr_expect(!judgement.forbids_reporting);
+  cr_expect(judgement_of(refusing(SYS_openat)).forbids_reporting);
+}
+
+Test(filters, calls_of_activation_do_not_count_against_running) {
+  const Judgement judgement = judgement_of(refusing(SYS_timerfd_create));
+  cr_expect(judgement.against_starting != nullptr && judgement.against_running == nullptr);
 }
 
 Test(filters, calls_of_a_trace_count_only_while_tracing) {
-  cr_expect(judgement_of(refusing(SYS_flock)).reason == nullptr);
-  cr_expect(!judgement_of(refusing(SYS_pwrite64)).forbids(kScheduling));
+  cr_expect_null(judgement_of(refusing(SYS_flock)).against_starting);
   settings.trace[0] = '/';
-  cr_expect(judgement_of(refusing(SYS_flock)).forbids(kStarting));
-  cr_expect(judgement_of(refusing(SYS_pwrite64)).forbids(kScheduling));
+  cr_expect_not_null(judgement_of(refusing(SYS_flock)).against_starting);
 }
 
-Test(filters, check_of_the_calling_address_forbids_everything) {
+Test(filters, check_of_the_calling_address_counts_against_running) {
   const Code code{load(0), unless_equal(SYS_execve, 1),
                   load(offsetof(seccomp_data, instruction_pointer)), kAllow};
-  cr_expect(judgement_of(code).forbids(kScheduling));
+  cr_expect_not_null(judgement_of(code).against_running);
 }
 
 Test(filters, probes_for_features_are_not_filters) {
@@ -171,6 +180,9 @@ Test(filters, probes_for_features_are_not_filters) {
   cr_expect(!judge(SYS_seccomp, {SECCOMP_GET_ACTION_AVAIL}));
 }
 
-Test(filters, probe_finds_nothing_without_a_filter) { cr_expect_null(probe()); }
+Test(filters, probe_finds_nothing_without_a_filter) {
+  probe_inherited();
+  cr_expect_null(so_far().against_starting);
+}
 
 }  // namespace weft::filters

@@ -14,6 +14,7 @@ void check_case(const Words& arguments) {
   const Placement declared = declared_placement(arguments);
   const auto check_with = [&](Preload preload) {
     preload.limit_seconds = kCaseSeconds;
+    preload.strict = preload.strict && declared.aside.empty();
     const PreloadedOutcome ours = run_preloaded(arguments, preload);
     ASSERT_THAT(ours, ours.ok());  // one hang is enough to wait for
     ASSERT_THAT(ours, ours.ran(declared));

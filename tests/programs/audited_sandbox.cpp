@@ -54,7 +54,7 @@ void audit_after_each_thread_does(void (*confine)(), const HelperProcess& audit)
 
 }  // namespace
 
-CASE(sandbox_covers_process) {
+CASE(sandbox_covers_process, DORMANT_AGAIN("capset")) {
   const HelperProcess audit = auditor([](const char* status) {
     check_has_no_capabilities(status);
     check_has_a_filter(status);
@@ -65,18 +65,19 @@ CASE(sandbox_covers_process) {
   audit.run(getpid());
 }
 
-CASE(every_thread_drops_its_capabilities) {
+CASE(every_thread_drops_its_capabilities,
+     DORMANT_AGAIN("every thread has confined itself capset")) {
   need_capabilities(1 << CAP_KILL);
   audit_after_each_thread_does([] { keep_only_capabilities(0); },
                                auditor(check_has_no_capabilities));
 }
 
-CASE(every_thread_installs_a_filter) {
+CASE(every_thread_installs_a_filter, BOUND("prctl seccomp")) {
   audit_after_each_thread_does([] { refusing({SYS_execve}).install(); },
                                auditor(check_has_a_filter));
 }
 
-CASE(one_thread_installs_a_filter_for_all) {
+CASE(one_thread_installs_a_filter_for_all, BOUND("prctl")) {
   const HelperProcess audit = auditor(check_has_a_filter);
   start_idler();
   join(start([&] {

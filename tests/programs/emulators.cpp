@@ -21,7 +21,7 @@ void turn_on_dispatch() {
 
 }  // namespace
 
-CASE(clone_thread_own_cwd) {
+CASE(clone_thread_own_cwd, BOUND("clone")) {
   alignas(16) static char stack[1 << 16];
   static std::atomic<bool> ran;
   CHECK_EQUAL(chdir("/proc"), 0);
@@ -39,12 +39,12 @@ CASE(clone_thread_own_cwd) {
   CHECK(access("self", F_OK) == 0 && close(fd) == 0);
 }
 
-CASE(own_syscall_dispatch) {
+CASE(own_syscall_dispatch, GIVEN_BACK("Syscall User Dispatch")) {
   need_dispatch();
   join(start(&turn_on_dispatch));
 }
 
-CASE(own_syscall_dispatch_traps_a_call) {
+CASE(own_syscall_dispatch_traps_a_call, GIVEN_BACK("Syscall User Dispatch")) {
   need_dispatch();
   handle(SIGSYS, [](int, siginfo_t* info, void* context) {
     selector = SYSCALL_DISPATCH_FILTER_ALLOW;

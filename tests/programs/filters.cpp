@@ -8,7 +8,7 @@
 #include "tests/programs/support/other_threads.h"
 #include "tests/programs/support/signals.h"
 
-CASE(allow_list_on_one_thread) {
+CASE(allow_list_on_one_thread, GIVEN_BACK("seccomp filter"), BOUND("prctl")) {
   constexpr int kRounds = 1000;
   sem_t ping, pong;
   sem_init(&ping, 0, 0);
@@ -32,7 +32,7 @@ CASE(allow_list_on_one_thread) {
   join(worker);
 }
 
-CASE(allow_list_on_all_threads) {
+CASE(allow_list_on_all_threads, GIVEN_BACK("seccomp filter"), BOUND("prctl")) {
   setvbuf(stdout, nullptr, _IONBF, 0);  // choosing a buffer would take an fstat
   pthread_barrier_t installed;
   pthread_barrier_init(&installed, nullptr, 2);
@@ -49,7 +49,7 @@ CASE(allow_list_on_all_threads) {
   join(worker.thread);
 }
 
-CASE(denies_sigaction) {
+CASE(denies_sigaction, GIVEN_BACK("seccomp filter"), BOUND("prctl")) {
   join(start([] {
     refusing({SYS_rt_sigaction}).install();
     CHECK_FAILS(signal(SIGURG, [](int) { FAIL("the refused handler ran"); }), EPERM);
@@ -58,7 +58,7 @@ CASE(denies_sigaction) {
   CHECK(disposition_of(SIGURG) == SIG_DFL);
 }
 
-CASE(denies_sleeps_and_signals) {
+CASE(denies_sleeps_and_signals, GIVEN_BACK("seccomp filter"), BOUND("prctl")) {
   signal(SIGUSR1, SIG_IGN);
   join(start([main_thread = pthread_self()] {
     refusing({SYS_clock_nanosleep, SYS_tkill, SYS_rt_tgsigqueueinfo}).install();
@@ -68,7 +68,7 @@ CASE(denies_sleeps_and_signals) {
   }));
 }
 
-CASE(denies_threads) {
+CASE(denies_threads, GIVEN_BACK("seccomp filter"), BOUND("prctl")) {
   std::atomic<bool> installed{};
   const auto check_refused = [] {
     pthread_t thread;
@@ -84,7 +84,7 @@ CASE(denies_threads) {
   check_refused();
 }
 
-CASE(denies_vfork) {
+CASE(denies_vfork, DORMANT_AGAIN("prctl")) {
   use_a_thread();
   refusing({SYS_vfork, SYS_fork}).install();
   const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
@@ -92,7 +92,7 @@ CASE(denies_vfork) {
   CHECK_FAILS(child, EPERM);
 }
 
-CASE(strict_mode) {
+CASE(strict_mode, GIVEN_BACK("strict mode")) {
   if (prctl(PR_GET_SECCOMP) != 0) skip("needs seccomp, and no filter so far");
   const Channel there = make_pipe();
   const Channel back = make_pipe();
@@ -110,7 +110,7 @@ CASE(strict_mode) {
 }
 
 // A daemon that has closed its standard error may get that number for a data file.
-CASE(stderr_reused_stays_clean) {
+CASE(stderr_reused_stays_clean, DORMANT_AGAIN("prctl")) {
   use_a_thread();
   const int saved = dup(STDERR_FILENO);
   close(STDERR_FILENO);
@@ -123,7 +123,7 @@ CASE(stderr_reused_stays_clean) {
   CHECK_EQUAL(size, 0);
 }
 
-CASE(kills_only_the_thread_that_offends) {
+CASE(kills_only_the_thread_that_offends, GIVEN_BACK("seccomp filter"), BOUND("prctl")) {
   const Channel channel = make_pipe();
   const Sleeper bystander = start_sleeper([&] { take(channel.in); });
   join(start([] {
@@ -136,7 +136,7 @@ CASE(kills_only_the_thread_that_offends) {
   join(start([] { CHECK(getpgid(0) >= 0); }));
 }
 
-CASE(failure_to_synchronise_names_the_thread_with_another_filter) {
+CASE(failure_to_synchronise_names_the_thread_with_another_filter, BOUND("prctl")) {
   const Channel channel = make_pipe();
   const Sleeper other =
       start_sleeper([] { refusing({SYS_getsid}).install(); }, [&] { take(channel.in); });
@@ -146,7 +146,7 @@ CASE(failure_to_synchronise_names_the_thread_with_another_filter) {
   join(other.thread);
 }
 
-CASE(another_thread_answers_for_a_call) {
+CASE(another_thread_answers_for_a_call, BOUND("prctl")) {
   std::atomic<int> listener{-1};
   std::atomic<pid_t> tid{};
   const pthread_t caller = start([&] {

@@ -16,6 +16,8 @@
 
 namespace {
 
+#define HANDED_BACK GIVEN_BACK("seccomp filter"), BOUND("prctl")
+
 std::atomic<bool> confined;
 
 // The program does without these calls, but a scheduler of fibers could not.
@@ -222,21 +224,27 @@ pthread_t keep_timing_out(const Wait& wait) {
 
 }  // namespace
 
-CASE(recursive_mutex) { check_is_held_across<RecursiveMutex>(); }
-CASE(error_checking_mutex) { check_is_held_across<CheckingMutex>(); }
-CASE(robust_mutex) { check_is_held_across<RobustMutex>(); }
-CASE(priority_inheriting_mutex) { check_is_held_across<InheritingMutex>(); }
-CASE(c11_recursive_mutex) { check_is_held_across<C11Mutex>(); }
-CASE(write_lock) { check_is_held_across<WriteLock>(); }
+CASE(recursive_mutex, HANDED_BACK) { check_is_held_across<RecursiveMutex>(); }
+CASE(error_checking_mutex, HANDED_BACK) { check_is_held_across<CheckingMutex>(); }
+CASE(robust_mutex, HANDED_BACK) { check_is_held_across<RobustMutex>(); }
+CASE(priority_inheriting_mutex, HANDED_BACK) { check_is_held_across<InheritingMutex>(); }
+CASE(c11_recursive_mutex, HANDED_BACK) { check_is_held_across<C11Mutex>(); }
+CASE(write_lock, HANDED_BACK) { check_is_held_across<WriteLock>(); }
 
-THREAD_CASE(recursive_mutex_with_waiters) { check_is_held_across<RecursiveMutex, 4>(); }
-THREAD_CASE(error_checking_mutex_with_waiters) { check_is_held_across<CheckingMutex, 4>(); }
-THREAD_CASE(robust_mutex_with_waiters) { check_is_held_across<RobustMutex, 4>(); }
-THREAD_CASE(priority_inheriting_mutex_with_waiters) { check_is_held_across<InheritingMutex, 4>(); }
-THREAD_CASE(c11_recursive_mutex_with_waiters) { check_is_held_across<C11Mutex, 4>(); }
-THREAD_CASE(write_lock_with_waiters) { check_is_held_across<WriteLock, 4>(); }
+THREAD_CASE(recursive_mutex_with_waiters, HANDED_BACK) {
+  check_is_held_across<RecursiveMutex, 4>();
+}
+THREAD_CASE(error_checking_mutex_with_waiters, HANDED_BACK) {
+  check_is_held_across<CheckingMutex, 4>();
+}
+THREAD_CASE(robust_mutex_with_waiters, HANDED_BACK) { check_is_held_across<RobustMutex, 4>(); }
+THREAD_CASE(priority_inheriting_mutex_with_waiters, HANDED_BACK) {
+  check_is_held_across<InheritingMutex, 4>();
+}
+THREAD_CASE(c11_recursive_mutex_with_waiters, HANDED_BACK) { check_is_held_across<C11Mutex, 4>(); }
+THREAD_CASE(write_lock_with_waiters, HANDED_BACK) { check_is_held_across<WriteLock, 4>(); }
 
-CASE(owner_of_robust_mutexes_ends_afterwards) {
+CASE(owner_of_robust_mutexes_ends_afterwards, HANDED_BACK) {
   RobustMutex awaited, unnoticed;
   const Witness owner(
       [&] {
@@ -251,7 +259,7 @@ CASE(owner_of_robust_mutexes_ends_afterwards) {
   recover(unnoticed.mutex);
 }
 
-CASE(another_thread_holds_the_loaders_lock) {
+CASE(another_thread_holds_the_loaders_lock, HANDED_BACK) {
   const Channel go = make_pipe();
   const Sleeper holder = start_sleeper([&] {
     with_the_loaders_lock([&] {
@@ -267,7 +275,7 @@ CASE(another_thread_holds_the_loaders_lock) {
   check_loader_works();
 }
 
-THREAD_CASE(installer_holds_the_loaders_lock) {
+THREAD_CASE(installer_holds_the_loaders_lock, HANDED_BACK) {
   with_the_loaders_lock([] {
     confine_all();
     with_the_loaders_lock(&nothing);
@@ -275,10 +283,10 @@ THREAD_CASE(installer_holds_the_loaders_lock) {
   check_loader_works();
 }
 
-THREAD_CASE(tids_stay_good) { check_tids_stay_good<4>(); }
-CASE(tids_of_400_threads_stay_good) { check_tids_stay_good<400>(); }
+THREAD_CASE(tids_stay_good, HANDED_BACK) { check_tids_stay_good<4>(); }
+CASE(tids_of_400_threads_stay_good, HANDED_BACK) { check_tids_stay_good<400>(); }
 
-CASE(cached_cpu_clock_stays_readable) {
+CASE(cached_cpu_clock_stays_readable, HANDED_BACK) {
   constexpr double kWorkMs = 10;
   const Witness worker([] { compute_for(kWorkMs); },
                        [] { CHECK(now_ms(CLOCK_THREAD_CPUTIME_ID) >= kWorkMs); });
@@ -292,7 +300,7 @@ CASE(cached_cpu_clock_stays_readable) {
   worker.finish();
 }
 
-CASE(cpu_clocks_never_go_backwards) {
+CASE(cpu_clocks_never_go_backwards, HANDED_BACK) {
   std::atomic<int> warm{};
   Threads(4, [&](int index) {
     clockid_t clocks[] = {0, CLOCK_THREAD_CPUTIME_ID, CLOCK_PROCESS_CPUTIME_ID};
@@ -316,7 +324,7 @@ CASE(cpu_clocks_never_go_backwards) {
   }).join();
 }
 
-CASE(threads_can_be_signalled) {
+CASE(threads_can_be_signalled, HANDED_BACK) {
   handle(SIGUSR1, note);
   const Sleeper sleeper = start_sleeper([] { CHECK_FAILS(pause(), EINTR); });
   confine_all();
@@ -325,7 +333,7 @@ CASE(threads_can_be_signalled) {
   CHECK(handled == 1 && handled_by == sleeper.tid);
 }
 
-CASE(threads_can_be_cancelled) {
+CASE(threads_can_be_cancelled, HANDED_BACK) {
   const Channel idle = make_pipe();
   Monitor monitor = kPlainMonitor;
   const Sleeper sleepers[] = {start_sleeper([&] { take(idle.in); }),
@@ -338,7 +346,7 @@ CASE(threads_can_be_cancelled) {
   }
 }
 
-CASE(threads_can_be_named) {
+CASE(threads_can_be_named, HANDED_BACK) {
   const Witness other(&nothing, [] {
     char name[16] = "";
     CHECK(prctl(PR_GET_NAME, name) == 0 && strcmp(name, "renamed") == 0);
@@ -351,7 +359,7 @@ CASE(threads_can_be_named) {
   other.finish();
 }
 
-CASE(threads_can_be_joined_and_detached) {
+CASE(threads_can_be_joined_and_detached, HANDED_BACK) {
   std::atomic<pid_t> ended_tid{}, detached_tid{};
   const pthread_t ended = start([&] { ended_tid = gettid(); });
   WAIT_UNTIL(ended_tid != 0);
@@ -371,7 +379,7 @@ CASE(threads_can_be_joined_and_detached) {
 }
 
 // Only root can change its id, but the call goes to every thread for anyone.
-THREAD_CASE(seteuid_reaches_every_thread) {
+THREAD_CASE(seteuid_reaches_every_thread, HANDED_BACK) {
   const uid_t own = geteuid();
   const uid_t user = own == 0 ? kNobody : own;
   const auto check_user = [=] { CHECK_EQUAL(geteuid(), user); };
@@ -392,7 +400,7 @@ THREAD_CASE(seteuid_reaches_every_thread) {
   CHECK_EQUAL(seteuid(own), 0);
 }
 
-CASE(masks_and_pending_signals_are_kept) {
+CASE(masks_and_pending_signals_are_kept, HANDED_BACK) {
   const auto prepare = [](int own) {
     block({own, SIGRTMIN});
     raise(own);
@@ -423,7 +431,7 @@ CASE(masks_and_pending_signals_are_kept) {
   CHECK_EQUAL(handled, 2);
 }
 
-CASE(alternate_stacks_are_kept) {
+CASE(alternate_stacks_are_kept, HANDED_BACK) {
   constexpr size_t kSize = 64 << 10;
   static thread_local char* own;
   const auto prepare = [](int index) {
@@ -453,7 +461,7 @@ CASE(alternate_stacks_are_kept) {
   CHECK_EQUAL(handled, 2);
 }
 
-CASE(names_and_timer_slack_are_kept) {
+CASE(names_and_timer_slack_are_kept, HANDED_BACK) {
   const auto prepare = [](const char* name, long slack) {
     CHECK(prctl(PR_SET_NAME, name) == 0 && prctl(PR_SET_TIMERSLACK, slack) == 0);
   };
@@ -471,7 +479,7 @@ CASE(names_and_timer_slack_are_kept) {
   second.finish();
 }
 
-CASE(handler_in_progress_returns) {
+CASE(handler_in_progress_returns, HANDED_BACK) {
   static const Channel go = make_pipe();
   handle(SIGUSR1, [](int, siginfo_t*, void*) {
     ++handled;
@@ -490,11 +498,11 @@ CASE(handler_in_progress_returns) {
   join(sleeper.thread);
 }
 
-CASE(write_in_progress_is_completed) {
+CASE(write_in_progress_is_completed, HANDED_BACK) {
   check_sends_everything([](int fd, char* bytes) { return write(fd, bytes, kTransfer); });
 }
 
-CASE(writev_in_progress_is_completed) {
+CASE(writev_in_progress_is_completed, HANDED_BACK) {
   check_sends_everything([](int fd, char* bytes) {
     const iovec parts[] = {
         {bytes, 1000}, {bytes + 1000, kTransfer - 3000}, {bytes + kTransfer - 2000, 2000}};
@@ -502,7 +510,7 @@ CASE(writev_in_progress_is_completed) {
   });
 }
 
-CASE(receive_of_everything_in_progress_is_completed) {
+CASE(receive_of_everything_in_progress_is_completed, HANDED_BACK) {
   constexpr long kFirst = 1000;
   const char* pattern = make_pattern();
   char* received = plenty + kTransfer;
@@ -516,7 +524,7 @@ CASE(receive_of_everything_in_progress_is_completed) {
   CHECK(memcmp(received, pattern, kTransfer) == 0);
 }
 
-CASE(sleeps_in_progress_last_their_time) {
+CASE(sleeps_in_progress_last_their_time, HANDED_BACK) {
   const pthread_t sleepers[] = {
       keep_timing_out([] { return nanosleep(&kBrief, nullptr); }), keep_timing_out([] {
         const timespec deadline = after_ms(CLOCK_MONOTONIC, kBriefMs);
@@ -526,7 +534,7 @@ CASE(sleeps_in_progress_last_their_time) {
   for (const pthread_t sleeper : sleepers) join(sleeper);
 }
 
-CASE(polls_in_progress_last_their_time) {
+CASE(polls_in_progress_last_their_time, HANDED_BACK) {
   const int idle = make_pipe().in;
   const int epoll = watch(idle);
   const auto in_poll = [=] {
@@ -547,7 +555,7 @@ CASE(polls_in_progress_last_their_time) {
   for (const pthread_t poller : pollers) join(poller);
 }
 
-CASE(waits_for_descriptors_in_progress_are_woken) {
+CASE(waits_for_descriptors_in_progress_are_woken, HANDED_BACK) {
   const Channel channel = make_pipe();
   const int epoll = watch(channel.in);
   const Endpoint listener = make_listener(AF_UNIX);
@@ -563,7 +571,7 @@ CASE(waits_for_descriptors_in_progress_are_woken) {
   for (const Sleeper& waiter : waiters) join(waiter.thread);
 }
 
-CASE(barrier_keeps_its_waiters) {
+CASE(barrier_keeps_its_waiters, HANDED_BACK) {
   pthread_barrier_t barrier;
   pthread_barrier_init(&barrier, nullptr, 3);
   std::atomic<int> serial{};
@@ -580,7 +588,7 @@ CASE(barrier_keeps_its_waiters) {
   CHECK_EQUAL(serial, 2);
 }
 
-CASE(semaphore_keeps_its_waiters) {
+CASE(semaphore_keeps_its_waiters, HANDED_BACK) {
   sem_t semaphore;
   sem_init(&semaphore, 0, 0);
   const timespec far = after_ms(CLOCK_REALTIME, kForeverMs);
@@ -594,7 +602,7 @@ CASE(semaphore_keeps_its_waiters) {
   CHECK(sem_getvalue(&semaphore, &value) == 0 && value == 1);
 }
 
-CASE(conds_keep_their_waiters) {
+CASE(conds_keep_their_waiters, HANDED_BACK) {
   Monitor monitors[] = {kMonitors[0], kMonitors[1]};
   const Threads waiters(6, [&](int index) { monitors[index % 2].wait(); });
   for (Monitor& monitor : monitors) WAIT_UNTIL(monitor.waiters() == 3);
@@ -610,7 +618,7 @@ CASE(conds_keep_their_waiters) {
   waiters.join();
 }
 
-CASE(busy_threads_lose_no_turn) {
+CASE(busy_threads_lose_no_turn, HANDED_BACK) {
   constexpr int kThreads = 4;
   constexpr int kRounds = 200;
   Turns turns;

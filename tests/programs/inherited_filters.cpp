@@ -30,18 +30,22 @@ ROLE(with_threads) {
   puts("ok");
 }
 
-CASE(kills_for_membarrier) { launch("with_threads", killing_for({SYS_membarrier})); }
+CASE(kills_for_membarrier, ASIDE("seccomp filter")) {
+  launch("with_threads", killing_for({SYS_membarrier}));
+}
 
-CASE(kills_for_prctl_with_no_threads) { launch("without_threads", killing_for({SYS_prctl})); }
+CASE(kills_for_prctl_with_no_threads, WITH_NO_THREADS) {
+  launch("without_threads", killing_for({SYS_prctl}));
+}
 
-CASE(kills_for_prctl) { launch("with_threads", killing_for({SYS_prctl})); }
+CASE(kills_for_prctl, ASIDE("seccomp filter")) { launch("with_threads", killing_for({SYS_prctl})); }
 
-CASE(kills_for_event_loops) {
+CASE(kills_for_event_loops, ASIDE("seccomp filter")) {
   launch("with_threads",
          killing_for({SYS_epoll_create1, SYS_eventfd2, SYS_timerfd_create, SYS_timer_create}));
 }
 
-CASE(refuses_event_loops) {
+CASE(refuses_event_loops, ASIDE("seccomp filter")) {
   launch("with_threads",
          refusing({SYS_epoll_create1, SYS_eventfd2, SYS_timerfd_create, SYS_timer_create}));
 }

@@ -32,7 +32,7 @@ int futex_result(Ring& ring) {
 
 }  // namespace
 
-CASE(closed_sockets_number_is_reused_for_a_file) {
+CASE(closed_sockets_number_is_reused_for_a_file, BOUND("io_uring_setup")) {
   use_a_thread();
   const Channel channel = make_unix_pair();
   put(channel.out);
@@ -48,7 +48,7 @@ CASE(closed_sockets_number_is_reused_for_a_file) {
   CHECK_EQUAL(write(file, "data", 4), 4);
 }
 
-CASE(ring_waits_on_futex) {
+CASE(ring_waits_on_futex, BOUND("io_uring_setup")) {
   Word word{};
   std::atomic<bool> submitted{};
   const pthread_t waker = start([&] {
@@ -63,7 +63,7 @@ CASE(ring_waits_on_futex) {
   join(waker);
 }
 
-CASE(ring_wakes_a_futex) {
+CASE(ring_wakes_a_futex, BOUND("io_uring_setup")) {
   Word word{};
   const Sleeper waiter = start_sleeper([&] { wait_once(word); });
   Ring ring;
@@ -72,7 +72,7 @@ CASE(ring_wakes_a_futex) {
   join(waiter.thread);
 }
 
-THREAD_CASE(ring_reads_what_another_thread_writes) {
+THREAD_CASE(ring_reads_what_another_thread_writes, BOUND("io_uring_setup")) {
   const Channel channel = make_unix_pair();
   Ring ring;
   char byte = 0;

@@ -63,7 +63,7 @@ void want_once_held() {
 }  // namespace
 
 // A sleep that began again at each signal would never end.
-CASE(blocked_signal_keeps_timeout) {
+CASE(blocked_signal_keeps_timeout, BOUND("signalfd")) {
   const sigset_t set = block({SIGRTMIN});
   CHECK(signalfd(-1, &set, 0) >= 0);
   run_under_signals(SIGRTMIN, [] { CHECK_EQUAL(usleep(50'000), 0); });
@@ -172,7 +172,7 @@ CASE(requeue_pi_mismatch) {
   join(waiter.thread);
 }
 
-CASE(requeue_pi_to_shared) {
+CASE(requeue_pi_to_shared, BOUND("shared_lock")) {
   static Word source;
   Word& target = make_shared<Word>();
   const Sleeper waiter = start_sleeper([&] {

@@ -44,7 +44,7 @@ CASE(children_of_main) {
 }
 
 // The kernel takes this write only from the thread that /proc/self names.
-CASE(loginuid_from_main) {
+CASE(loginuid_from_main, DORMANT_AGAIN("/proc/thread-self/attr")) {
   const auto log_in = [] { return write_to("/proc/self/loginuid", "12345"); };
   if (status_of(in_child([&] { _exit(!log_in()); })) != 0) skip("cannot set the login id");
   use_a_thread();
@@ -81,7 +81,7 @@ CASE(self_comm_renames_main) {
   CHECK_THAT(prctl(PR_GET_NAME, name) == 0 && strcmp(name, "third") == 0, name);
 }
 
-CASE(ptrace_own_child) {
+CASE(ptrace_own_child, BOUND("ptrace")) {
   need_tracing();
   start_idler();
   const pid_t child = in_child([] {
@@ -100,7 +100,7 @@ CASE(ptrace_own_child) {
 }
 
 // As checks for a debugger do. The child gets no signal, so it never stops.
-CASE(traceme_after_thread, IN_CHILDREN_ONLY) {
+CASE(traceme_after_thread, IN_CHILDREN_ONLY, DORMANT_AGAIN("traced")) {
   need_tracing();
   const pid_t child = in_child([] {
     use_a_thread();
@@ -114,7 +114,7 @@ CASE(traceme_after_thread, IN_CHILDREN_ONLY) {
   CHECK_EQUAL(status, 0);
 }
 
-CASE(renice_from_outside) {
+CASE(renice_from_outside, BOUND("changed_from_outside inherited")) {
   const int wanted = own_nice_value() + 3;
   if (wanted > 19) skip("is too nice already");
   const HelperProcess renicer(

@@ -38,7 +38,7 @@ THREAD_CASE(stat_reread) {
   CHECK(ticks() > before);
 }
 
-THREAD_CASE(schedstat_reread) {
+THREAD_CASE(schedstat_reread, BOUND("proc_counters")) {
   const int fd = open("/proc/thread-self/schedstat", O_RDONLY);
   if (fd < 0) skip("needs the schedstat file of /proc");
   const long before = atol(reread(fd));
@@ -46,7 +46,7 @@ THREAD_CASE(schedstat_reread) {
   CHECK(atol(reread(fd)) - before >= 45'000'000);
 }
 
-THREAD_CASE(io_reread) {
+THREAD_CASE(io_reread, BOUND("proc_counters")) {
   constexpr int kBlocks = 160;
   static char block[1 << 16];
   const int fd = open("/proc/thread-self/io", O_RDONLY);

@@ -91,14 +91,16 @@ void check_rivals_abort(Area& area) {
 
 }  // namespace
 
-CASE(glibcs_area_stays_valid) {
+CASE(glibcs_area_stays_valid, ASIDE("restartable sequences")) {
   join(start([] { check_names_a_cpu(glibcs_area()); }));
   check_names_a_cpu(glibcs_area());
 }
 
-THREAD_CASE(signal_aborts_a_section) { check_signals_abort(glibcs_area()); }
+THREAD_CASE(signal_aborts_a_section, ASIDE("restartable sequences")) {
+  check_signals_abort(glibcs_area());
+}
 
-CASE(rival_for_the_cpu_aborts_a_section) {
+CASE(rival_for_the_cpu_aborts_a_section, ASIDE("restartable sequences")) {
   pin_to_this_cpu();
   join(start([] { check_rivals_abort(glibcs_area()); }));
 }
@@ -112,7 +114,9 @@ ROLE(registers_in_each_thread) {
   puts("ok");
 }
 
-CASE(own_area_in_each_thread) { exec_without_glibcs_area("registers_in_each_thread"); }
+CASE(own_area_in_each_thread, ASIDE("restartable sequences")) {
+  exec_without_glibcs_area("registers_in_each_thread");
+}
 
 ROLE(registers_before_the_first_thread) {
   need_own_area();
@@ -121,7 +125,7 @@ ROLE(registers_before_the_first_thread) {
   puts("ok");
 }
 
-CASE(own_area_before_first_thread) {
+CASE(own_area_before_first_thread, ASIDE("restartable sequences")) {
   exec_without_glibcs_area("registers_before_the_first_thread");
 }
 
@@ -134,4 +138,6 @@ ROLE(registers_beside_a_rival) {
   puts("ok");
 }
 
-CASE(rival_aborts_a_section_in_own_area) { exec_without_glibcs_area("registers_beside_a_rival"); }
+CASE(rival_aborts_a_section_in_own_area, GIVEN_BACK("restartable sequences")) {
+  exec_without_glibcs_area("registers_beside_a_rival");
+}

@@ -39,10 +39,12 @@ CASE(profile_of_free_thread) {
   check_ticks_go_to_the_worker([] {});
 }
 
-CASE(profile_of_pinned_thread) { check_ticks_go_to_the_worker(pin_to_this_cpu); }
+CASE(profile_of_pinned_thread, BOUND("sched_setaffinity")) {
+  check_ticks_go_to_the_worker(pin_to_this_cpu);
+}
 
 // Profilers and stall detectors set such a timer up at the start.
-CASE(cpu_timer_before_threads) {
+CASE(cpu_timer_before_threads, BOUND("directed_signal")) {
   handle(SIGRTMIN, count_tick);
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
@@ -72,7 +74,7 @@ THREAD_CASE(thread_system_time) {
 }
 
 // The prctl starts the counters that the calling thread has opened.
-THREAD_CASE(perf_events_prctl) {
+THREAD_CASE(perf_events_prctl, BOUND("perf_event_open")) {
   perf_event_attr counter{};
   counter.type = PERF_TYPE_SOFTWARE;
   counter.size = sizeof counter;

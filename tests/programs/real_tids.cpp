@@ -75,7 +75,7 @@ struct RobustLock {
 
 }  // namespace
 
-CASE(cgroup_moves_thread) {
+CASE(cgroup_moves_thread, BOUND("cgroup")) {
   const Cgroup group;
   int moved = 0;
   for (const bool by_tid : {true, false}) {
@@ -89,7 +89,7 @@ CASE(cgroup_moves_thread) {
 }
 
 // A crash handler forks a helper, which finds the thread's stack pointer in the thread's stack.
-THREAD_CASE(dumper_attaches_by_tid) {
+THREAD_CASE(dumper_attaches_by_tid, BOUND("prctl")) {
   constexpr int kForbidden = 2;
   pthread_attr_t attributes;
   void* low = nullptr;
@@ -111,7 +111,7 @@ THREAD_CASE(dumper_attaches_by_tid) {
   CHECK_EQUAL(status, 0);
 }
 
-CASE(pidfd_signals_thread) {
+CASE(pidfd_signals_thread, BOUND("directed_signal")) {
   static constexpr int kOfAThread = O_EXCL;  // PIDFD_THREAD, from Linux 6.9 on
   if (syscall(SYS_pidfd_open, getpid(), kOfAThread) < 0) skip("needs pidfds for threads");
   check_signal_reaches_the_thread([](pid_t tid) {
@@ -121,13 +121,13 @@ CASE(pidfd_signals_thread) {
   });
 }
 
-CASE(tgkill_from_another_process) {
+CASE(tgkill_from_another_process, BOUND("directed_signal")) {
   const HelperProcess sender([](pid_t tid) { CHECK_EQUAL(tgkill(getppid(), tid, SIGUSR1), 0); });
   check_signal_reaches_the_thread([&](pid_t tid) { sender.run(tid); });
 }
 
 // As a broker of real-time priorities or a manager of virtual machines does.
-CASE(reniced_by_another_process) {
+CASE(reniced_by_another_process, BOUND("changed_from_outside")) {
   const HelperProcess broker([](pid_t tid) { CHECK_EQUAL(setpriority(PRIO_PROCESS, tid, 19), 0); });
   const int before = getpriority(PRIO_PROCESS, 0);
   join(start([&] {

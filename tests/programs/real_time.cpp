@@ -37,7 +37,7 @@ void check_wakes_by_priority(const Wait& wait, const Wake& wake_one) {
 
 }  // namespace
 
-CASE(priority_lent) {
+CASE(priority_lent, GIVEN_BACK("real-time policy"), BOUND("sched_setscheduler")) {
   pthread_mutex_t mutex;
   initialize(mutex, {.inherits_priority = true});
   join(start([&] {
@@ -55,14 +55,14 @@ CASE(priority_lent) {
   }));
 }
 
-CASE(semaphore_wake_order) {
+CASE(semaphore_wake_order, GIVEN_BACK("real-time policy"), BOUND("sched_setscheduler")) {
   static sem_t work;
   sem_init(&work, 0, 0);
   check_wakes_by_priority([] { CHECK_EQUAL(sem_wait(&work), 0); }, [] { sem_post(&work); });
 }
 
 // A plain mutex may be unlocked by a thread that does not own it.
-CASE(mutex_wake_order) {
+CASE(mutex_wake_order, GIVEN_BACK("real-time policy"), BOUND("sched_setscheduler")) {
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   lock(mutex);
   check_wakes_by_priority([] { lock(mutex); }, [] { unlock(mutex); });

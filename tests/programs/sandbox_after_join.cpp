@@ -62,7 +62,7 @@ void forbid_everywhere(uint64_t access) {
 
 }  // namespace
 
-CASE(keepcaps_then_setgid) {
+CASE(keepcaps_then_setgid, DORMANT_AGAIN("prctl")) {
   need_capabilities(1 << CAP_SETUID | 1 << CAP_SETGID);
   use_a_thread();
   CHECK_EQUAL(prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0), 0);
@@ -72,7 +72,7 @@ CASE(keepcaps_then_setgid) {
   CHECK_EQUAL(getgid(), kNobody);
 }
 
-CASE(filter_after_nproc_zero) {
+CASE(filter_after_nproc_zero, DORMANT_AGAIN("prctl")) {
   become_unprivileged();
   use_a_thread();
   const rlimit none{};
@@ -80,13 +80,13 @@ CASE(filter_after_nproc_zero) {
   refusing({SYS_execve}).install();
 }
 
-CASE(user_namespace) {
+CASE(user_namespace, DORMANT_AGAIN("unshare")) {
   need_namespace(CLONE_NEWUSER);
   use_a_thread();
   enter_user_namespace();
 }
 
-CASE(user_namespace_and_threads_again) {
+CASE(user_namespace_and_threads_again, DORMANT_AGAIN("unshare")) {
   need_namespace(CLONE_NEWUSER);
   const long outer = namespace_of_thread("user");
   check_rounds(
@@ -97,7 +97,7 @@ CASE(user_namespace_and_threads_again) {
 }
 
 // setns refuses a thread that shares its working directory with another.
-CASE(mount_namespace_is_entered_in_rounds) {
+CASE(mount_namespace_is_entered_in_rounds, DORMANT_AGAIN("setns")) {
   need_namespace(CLONE_NEWNS);
   const int own = open("/proc/self/ns/mnt", O_RDONLY);
   const long expected = namespace_of_thread("mnt");
@@ -110,7 +110,7 @@ CASE(mount_namespace_is_entered_in_rounds) {
       [&](int) { CHECK_EQUAL(namespace_of_thread("mnt"), expected); });
 }
 
-CASE(uts_namespace_is_left_in_rounds) {
+CASE(uts_namespace_is_left_in_rounds, DORMANT_AGAIN("unshare")) {
   need_namespace(CLONE_NEWUTS);
   long current = 0;
   check_rounds(
@@ -123,14 +123,14 @@ CASE(uts_namespace_is_left_in_rounds) {
       [&](int) { CHECK_EQUAL(namespace_of_thread("uts"), current); });
 }
 
-CASE(capabilities_are_dropped_in_rounds) {
+CASE(capabilities_are_dropped_in_rounds, DORMANT_AGAIN("capset")) {
   static constexpr uint32_t kLeft[kRounds] = {1 << CAP_KILL | 1 << CAP_CHOWN, 1 << CAP_KILL, 0};
   need_capabilities(kLeft[0]);
   check_rounds([](int round) { keep_only_capabilities(kLeft[round]); },
                [](int round) { CHECK_EQUAL(effective_capabilities(), kLeft[round]); });
 }
 
-CASE(landlock_is_entered_in_rounds) {
+CASE(landlock_is_entered_in_rounds, DORMANT_AGAIN("landlock_restrict_self")) {
   static constexpr uint64_t kAccess[kRounds] = {
       LANDLOCK_ACCESS_FS_MAKE_FIFO, LANDLOCK_ACCESS_FS_READ_DIR, LANDLOCK_ACCESS_FS_MAKE_SYM};
   check_rounds([](int round) { forbid_everywhere(kAccess[round]); },
@@ -141,7 +141,7 @@ CASE(landlock_is_entered_in_rounds) {
                });
 }
 
-CASE(filters_are_stacked_in_rounds) {
+CASE(filters_are_stacked_in_rounds, DORMANT_AGAIN("seccomp")) {
   static constexpr uint32_t kCalls[kRounds] = {SYS_getpgid, SYS_getsid, SYS_getpgrp};
   check_rounds([](int round) { refusing({kCalls[round]}).install(); },
                [](int round) {

@@ -46,7 +46,9 @@ const Placement kInstallerAndItsHeirs = bound_for({"prctl", "inherited"});
 const Placement kInstallerAlone = bound_for({"prctl"});
 
 Placement aside_without(const std::string& call) { return aside_for("may forbid " + call + ','); }
-const Placement kAsideWithoutDescriptors = aside_for("refuses epoll, eventfd, timerfd or signalfd");
+Placement given_back_without(const std::string& call) {
+  return given_back_for("may forbid " + call + ',', {"prctl"});
+}
 
 // weft may complain on standard error. Where it cannot write stats, only strict mode shows that it
 // did not stand aside.
@@ -86,58 +88,48 @@ SURVIVES(bad_pointer_past_end_of_file, std::array{1})
   FILTER(role, feature, with_error, expected) \
   FILTER(role, feature, by_killing, expected)
 
-// No program can know what an inherited filter kills, so that one only gives errors.
-#define INHERITED(feature, expected) FILTER(filter_inherited, feature, with_error, expected)
-INHERITED(user_dispatch, aside_for("no Syscall User Dispatch"))
-INHERITED(membarrier, aside_for("membarrier is not available"))
-INHERITED(epoll, kAsideWithoutDescriptors)
-INHERITED(eventfd, kAsideWithoutDescriptors)
-INHERITED(timerfd, kAsideWithoutDescriptors)
-INHERITED(signalfd, kAsideWithoutDescriptors)
-INHERITED(preadv2, aside_without("preadv2"))
-INHERITED(guard_install, kOnPs)
-INHERITED(rseq, kOnPs)
-INHERITED(clone3, kOnPs)
-INHERITED(close_range, kOnPs)
-INHERITED(executable_mprotect, aside_for("writable and executable"))
+// A filter is there before the first thread, from the process that ran exec or from the program.
+#define BEFORE(feature, expected)                \
+  BOTH_WAYS(filter_inherited, feature, expected) \
+  BOTH_WAYS(filter_before_first_thread, feature, expected)
+BEFORE(user_dispatch, aside_without("prctl"))
+BEFORE(membarrier, aside_without("membarrier"))
+BEFORE(epoll, aside_without("epoll_create1"))
+BEFORE(eventfd, aside_without("eventfd2"))
+BEFORE(timerfd, aside_without("timerfd_create"))
+BEFORE(signalfd, aside_without("signalfd4"))
+BEFORE(preadv2, aside_without("preadv2"))
+BEFORE(close_range, kOnPs)
+BEFORE(executable_mprotect, aside_for("seccomp filter"))
 
 // glibc's own pthread_create dies if it loses rseq after start-up, or is killed for clone3. Those
-// filters have no rows below.
-#define EARLY(feature, expected) BOTH_WAYS(filter_before_first_thread, feature, expected)
-EARLY(user_dispatch, aside_without("prctl"))
-EARLY(membarrier, aside_without("membarrier"))
-EARLY(epoll, aside_without("epoll_create1"))
-EARLY(eventfd, aside_without("eventfd2"))
-EARLY(timerfd, aside_without("timerfd_create"))
-EARLY(signalfd, aside_without("signalfd4"))
-EARLY(preadv2, aside_without("preadv2"))
-EARLY(guard_install, aside_without("madvise"))
-EARLY(close_range, kOnPs)
-EARLY(executable_mprotect, aside_without("mprotect"))
-FILTER(filter_before_first_thread, clone3, with_error, aside_without("clone3"))
+// filters have no rows.
+FILTER(filter_inherited, rseq, with_error, kOnPs)
+FILTER(filter_inherited, clone3, with_error, kOnPs)
+FILTER(filter_inherited, guard_install, with_error, kOnPs)
+FILTER(filter_before_first_thread, clone3, with_error, kOnPs)
+FILTER(filter_before_first_thread, guard_install, with_error, kOnPs)
+FILTER(filter_before_first_thread, guard_install, by_killing, aside_without("madvise"))
 
-#define LATE(feature)                                                  \
-  BOTH_WAYS(filter_after_first_thread, feature, kInstallerAndItsHeirs) \
-  BOTH_WAYS(filter_on_all_threads, feature, kInstallerAlone)
-LATE(membarrier)
-LATE(epoll)
-LATE(eventfd)
-LATE(timerfd)
-LATE(signalfd)
-LATE(preadv2)
-LATE(guard_install)
-LATE(close_range)
-LATE(executable_mprotect)
-FILTER(filter_after_first_thread, clone3, with_error, kInstallerAndItsHeirs)
-FILTER(filter_on_all_threads, clone3, with_error, kInstallerAlone)
-BOTH_WAYS(filter_on_all_threads, user_dispatch, kInstallerAlone)
+#define LATE_AND_HARMLESS(feature, refusal)                                  \
+  FILTER(filter_after_first_thread, feature, refusal, kInstallerAndItsHeirs) \
+  FILTER(filter_on_all_threads, feature, refusal, kInstallerAlone)
+LATE_AND_HARMLESS(eventfd, by_killing)
+LATE_AND_HARMLESS(timerfd, by_killing)
+LATE_AND_HARMLESS(close_range, by_killing)
+LATE_AND_HARMLESS(clone3, with_error)
+LATE_AND_HARMLESS(guard_install, with_error)
 
-Test(faults, late_filter_against_user_dispatch_gives_an_error) {
-  const Trial trial{"faults", "thread_is_refused_without_user_dispatch", {"FEATURE=0", "KILL=1"}};
-  const PreloadedOutcome outcome = trial.preloaded({});
-  expect_unharmed(outcome);
-  EXPECT_THAT(outcome, outcome.ran(kInstallerAlone));
-}
+#define LATE(feature, call)                                               \
+  BOTH_WAYS(filter_after_first_thread, feature, given_back_without(call)) \
+  BOTH_WAYS(filter_on_all_threads, feature, given_back_without(call))
+LATE(user_dispatch, "prctl")
+LATE(membarrier, "membarrier")
+LATE(epoll, "epoll_create1")
+LATE(signalfd, "signalfd4")
+LATE(preadv2, "preadv2")
+LATE(executable_mprotect, "mprotect")
+FILTER(filter_on_all_threads, guard_install, by_killing, given_back_without("madvise"))
 
 Test(faults, output_device_is_full) {
   // Through a link, so that a writer that renames its file into place cannot replace the device.

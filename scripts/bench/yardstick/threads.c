@@ -283,7 +283,8 @@ static void* sleeper(void* arg) {
 static long status_kib(const char* key) {
   char line[256];
   long value = 0;
-  FILE* status = fopen("/proc/self/status", "r");
+  // By this path the file is the kernel's own, and counts kernel threads.
+  FILE* status = fopen("/proc/self/root/proc/self/status", "r");
   while (fgets(line, sizeof line, status))
     if (!strncmp(line, key, strlen(key))) value = atol(line + strlen(key));
   fclose(status);

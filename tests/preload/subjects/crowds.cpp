@@ -20,7 +20,7 @@ void gather_crowd(const Wait& wait) {
   });
   WAIT_UNTIL(arrived == kCrowd);
   settle();
-  printf("%ld\n", number_after(text_of("/proc/self/status"), "Threads:", 10));
+  printf("%ld\n", kernel_threads());
 }
 
 }  // namespace

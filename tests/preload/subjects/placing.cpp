@@ -91,8 +91,6 @@ void take_turns_after(
   }).join();
 }
 
-long kernel_threads() { return number_after(text_of("/proc/self/status"), "Threads:", 10); }
-
 // What `taskset --all-tasks --pid` does.
 void give_to_every_thread_of(pid_t pid, const cpu_set_t& cpus) {
   char path[64];

@@ -137,3 +137,7 @@ int main(int argc, char** argv) {
   }
   CHECK_THAT(argc == 1, "no such case");
 }
+
+long kernel_threads(void) {
+  return number_after(text_of("/proc/self/root/proc/self/status"), "Threads:", 10);
+}

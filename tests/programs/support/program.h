@@ -98,6 +98,8 @@ void settle(void);
 __attribute__((format(printf, 1, 2))) const char* text_of(const char* path_format, ...);
 // The number after `label` in `text`.
 long number_after(const char* text, const char* label, int base);
+// The kernel's own count of this process's threads, by a path that no library would rewrite.
+long kernel_threads(void);
 // Whether a thread of this process is waiting, for a case that cannot pass otherwise.
 bool is_asleep(pid_t tid);
 

@@ -76,16 +76,4 @@ ROLE(filter_before_first_thread) {
 }
 
 ROLE(filter_after_first_thread) { filter_among_threads(0); }
-// The new thread would inherit the filter, and so could not turn on Syscall User Dispatch.
-ROLE(thread_is_refused_without_user_dispatch) {
-  join(start([] {
-    install_filter(0);
-    pthread_t thread{};
-    CHECK_EQUAL(pthread_create(
-                    &thread, nullptr, [](void* none) { return none; }, nullptr),
-                EAGAIN);
-  }));
-  join(start([] { puts("ok"); }));
-}
-
 ROLE(filter_on_all_threads) { filter_among_threads(SECCOMP_FILTER_FLAG_TSYNC); }

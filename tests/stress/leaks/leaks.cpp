@@ -17,7 +17,7 @@ constexpr int kBatch = 50;
 struct Usage {
   long kib = status("VmRSS:");
   long descriptors = open_descriptors();
-  long kernel_threads = status("Threads:");
+  long kernel_threads = ::kernel_threads();
 };
 
 // The slack is for what eight Ps, and malloc's arenas, may set up only when they first need it.
@@ -120,7 +120,7 @@ CASE(burst) {
     take(channels[index].in);
   });
   for (const Channel& channel : channels) take(channel.out);
-  WAIT_UNTIL(status("Threads:") > kInKernel);
+  WAIT_UNTIL(kernel_threads() > kInKernel);
   CHECK(Usage().kib > base.kib + kThreads * kStackKib * 9 / 10);
   close(holder);
   for (const Channel& channel : channels) put(channel.out);
