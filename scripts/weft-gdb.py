@@ -61,7 +61,8 @@ def read_layout() -> dict[str, int]:
     reason = read_number(layout["aside_reason"])
     if state == layout["state_dormant"] or reason == 0:
         raise gdb.GdbError("There are no fibers: weft is dormant until a thread is started.")
-    raise gdb.GdbError(f"There are no fibers: weft stood aside, because {read_string(reason)}.")
+    deed = "gave the threads back" if state == layout["state_given_back"] else "stood aside"
+    raise gdb.GdbError(f"There are no fibers: weft {deed}, because {read_string(reason)}.")
 
 
 @contextlib.contextmanager
@@ -88,7 +89,10 @@ class Fiber:
         return read_number(self.field("machine") + self.layout["machine_" + name], size)
 
     def id(self) -> int:
-        return self.field("id", 4)
+        """As the program knows it. 0 for a record that is free."""
+        inner, home = self.field("id", 4), self.field("home")
+        has_real_tid = home != 0 and self.field("known_tid", 4) + inner == 1 << 32
+        return read_number(home + self.layout["machine_tid"], 4) if has_real_tid else inner
 
     def quoted_name(self) -> str:
         offset = self.layout["fiber_name"]

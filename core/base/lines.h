@@ -34,16 +34,19 @@ bool for_each_line(const char* path, Visit visit) {
   return got == 0;
 }
 
-// Whether a kernel thread is running or ready to. False too if /proc cannot tell.
-inline bool is_running_in_kernel(int32_t tid) {
+// The letter for a kernel thread's state, or 0 if /proc cannot tell.
+inline char state_in_kernel(int32_t tid) {
   Text<48> path;
   path << "/proc/" << tid << "/task/" << tid << "/stat";
-  bool runs = false;
+  char state = 0;
   for_each_line(path.c_str(), [&](std::string_view line) {
-    line.remove_prefix(line.rfind(')') + 1);
-    runs = line.starts_with(" R");
+    if (const size_t at = line.rfind(") "); at != line.npos && at + 2 < line.size())
+      state = line[at + 2];
   });
-  return runs;
+  return state;
 }
+
+// Or ready to.
+inline bool is_running_in_kernel(int32_t tid) { return state_in_kernel(tid) == 'R'; }
 
 }  // namespace weft

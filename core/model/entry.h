@@ -26,13 +26,13 @@ enum AttentionBit : uint32_t {
   kSeenSpinning = 256,  // a signal has found it in a spin loop's patch, or where the last one did
   kCheckRights = 512,   // weft's own threads may now have more rights than any of the program's
   kWithdraw = 1024,     // weft is withdrawing from the process
-  kStartAgain = 4096,   // its wait may now belong elsewhere
+  kStartAgain = 4096,   // its wait for a futex may now belong in the kernel
   kSingleStep = 8192,   // it came into weft with the processor's trap flag set
   kStopped = 2048,      // and the fiber has stopped for that. It stays set.
 };
 
 // Those for which a wait must end, so that the fiber reaches the exit.
-inline constexpr uint32_t kEndsWaits = kCheckRights | kWithdraw | kStartAgain;
+inline constexpr uint32_t kEndsWaits = kCheckRights | kWithdraw;
 
 // Anyone sets the bits, and the fiber clears them.
 class Attention {

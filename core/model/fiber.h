@@ -74,6 +74,9 @@ class Binding {
   void forget_binding() { bound_.store(false, relaxed); }
 
  private:
+  template <class>
+  friend struct Layout;
+
   std::atomic<Machine*> home_{nullptr};
   std::atomic<bool> bound_{false};
 };

@@ -21,6 +21,7 @@ void end_all_but(Machine* successor) {
   });
   sysmon::hand_over_to(successor);
   machines.set_dismissing_helpers(false);
+  if (successor != nullptr) sysmon::wake();  // it may have failed to start a worker meanwhile
   machines.wait_until_ended_ones_are_gone();
 }
 

@@ -25,8 +25,11 @@ Machine* MachineList::make_record() {
   auto* stacks =
       static_cast<Machine::Stacks*>(mappings::make(sizeof(Machine::Stacks) + sizeof(Machine)));
   if (stacks == nullptr) return nullptr;
+  // gdb's gcore leaves out the rest of a mapping at a guard marker, so those are only for a crowd.
+  constexpr uint32_t kCrowd = 512;
   for (const auto* guard : {&stacks->first_guard, &stacks->second_guard}) {
-    sys::make_guard(sys::word(guard), sizeof *guard);
+    peak() < kCrowd ? sys::call(SYS_mprotect, guard, sizeof *guard, PROT_NONE)
+                    : sys::make_guard(sys::word(guard), sizeof *guard);
   }
   auto* machine = std::construct_at(reinterpret_cast<Machine*>(stacks + 1));
   machine->random.seed(settings.chaos + scramble(peak()));
@@ -142,6 +145,7 @@ void MachineList::broadcast(void (*function)()) {
     if (!machine.thread.is_alive() || &machine == &this_machine()) continue;
     machine.thread.broadcast_due_.store(true);
     kick(machine);
+    if (machine.role() == Role::monitor) machine.sleeper.wake();  // if it is not on duty yet
   }
   sysmon::wake();  // it takes no signals
   for (const Machine& machine : *this) {

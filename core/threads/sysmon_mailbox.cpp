@@ -1,6 +1,7 @@
 #include "core/threads/sysmon_mailbox.h"
 
 #include <sys/timerfd.h>
+#include "core/threads/machines.h"
 
 namespace weft::sysmon {
 namespace {
@@ -52,7 +53,11 @@ void stop_watching_child() { --children; }
 void hand_over_to(Machine* successor) {
   Machine* before = on_duty.exchange(nullptr);
   if (successor != nullptr) thread.store(successor);
-  if (before != nullptr) wake();
+  if (before != nullptr) {
+    before->mailbox.set_dismissed(true);  // it may not have noticed yet that it was on duty
+    before->sleeper.wake();
+    wake();
+  }
   spin_until([before] {
     return before == nullptr || before->role() != Role::monitor || !before->thread.is_alive();
   });
@@ -87,7 +92,10 @@ void run(void (*function)(void*), void* argument) {
 namespace mailbox {
 
 void take_up_duty(Machine& machine) {
-  while (!is_on_duty(machine)) machine.sleeper.sleep();
+  while (!is_on_duty(machine) && !machine.mailbox.is_dismissed()) {
+    machines.answer_broadcast(machine);
+    machine.sleeper.sleep();
+  }
 }
 
 bool is_on_duty(const Machine& machine) { return on_duty.load() == &machine; }

@@ -7,6 +7,7 @@
 #include "interpose/arch/x86_64/glibc.h"
 #include "interpose/libc/former_ids.h"
 #include "interpose/libc/libc.h"
+#include "interpose/libc/owner_field.h"
 #include "interpose/objects/objects.h"
 #include "interpose/patch/patch.h"
 #include "interpose/trap/trap.h"
@@ -82,6 +83,8 @@ int32_t* tid_in_block(uintptr_t thread_block) { return &tid_in(thread_block); }
 bool may_hold_tid(uintptr_t address) {
   return patch::in_libc(address) || own_code().contains(address);
 }
+
+void note_told_tid(int32_t tid) { owner_field.note_told(tid); }
 
 bool is_glibcs_own_call(uintptr_t address) {
   return patch::in_libc(address) && !is_in_general_wrapper(address);

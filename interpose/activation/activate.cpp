@@ -56,6 +56,8 @@ void use_vdso_clock() {
   }
 }
 
+void forget_anchor() { *anchor_word_in(thread_pointer()) = &no_fiber_anchor; }
+
 // Only these can end an exported wait.
 bool divert_wakers() {
   wakers_are_diverted = wakers_are_diverted || locks_are_wrapped ||
@@ -71,6 +73,7 @@ const char* prepare(SignalSet& mask) {
   if (const char* obstacle = find_obstacle()) return obstacle;
   if (program_rseq::is_used()) return kOwnRseq;
   if (!trap_system_calls(false)) return "the kernel has no Syscall User Dispatch (Linux 5.11)";
+  forget_anchor();
   if (!reset_all_state()) return "out of memory";
   if (has_locked_memory()) expect_locked_memory();
   if (!wait_table::prepare()) return "out of memory";
@@ -125,9 +128,9 @@ void stand_aside(const char* reason, bool asked_to) {
 
 }  // namespace
 
-bool can_decide_now() {
+bool can_activate_now() {
   constexpr size_t kRoom = 8 << 20;  // about what activation maps, and a default stack
-  if (!is_dormant()) return true;
+  if (!is_dormant()) return false;
   // EAGAIN is the limit on locked memory, which weft's own mappings stay out of.
   const long room = sys::call(SYS_mmap, 0, kRoom, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -139,7 +142,9 @@ void thread_is_coming() {
   if (!is_dormant()) return;
   const Nanos earlier_cpu_time = own_earlier_cpu_time();
   // In a child that was forked while FS was moved, the word still names a fiber of the parent.
-  *anchor_word_in(thread_pointer()) = &no_fiber_anchor;
+  // After a withdrawal it leads to the thread's earlier time, which counts if weft now stands
+  // aside.
+  if (earlier_cpu_time == 0) forget_anchor();
   ensure_configured();
   // Set first: threads that weft does not know of may come here at the same time.
   report::state = report::State::aside;

@@ -6,8 +6,8 @@ namespace weft {
 // Activates weft, or stands aside, if this is the first thread.
 void thread_is_coming();
 
-// False while the process is dormant and too short of address space to activate. The thread will
-// most likely fail too, and a later one may find room.
-bool can_decide_now();
+// False unless weft is dormant. False too while address space is too short: the thread will most
+// likely fail as well, and a later one may find room.
+bool can_activate_now();
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 
 #include "interpose/exports/shared_lock.h"
 #include "interpose/exports/word.h"
+#include "interpose/libc/owner_field.h"
 #include "shims/futex/futex.h"
 
 namespace weft {
@@ -23,12 +24,13 @@ class PlainMutex {
     if (!solo::compare_exchange(*futex().word, seen, kHeld)) [[unlikely]] {
       lock_contended();
     }
-    mutex_->__data.__owner = own_tid();
+    owner_field.set(mutex_->__data.__owner);
   }
 
   // True if the caller must now wake a waiter. The mutex may be destroyed by then.
   [[nodiscard]] bool unlock() const {
     mutex_->__data.__owner = 0;
+    owner_field.forget_latest();
     return solo::exchange(*futex().word, kFree) > kHeld;
   }
 

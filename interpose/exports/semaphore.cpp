@@ -55,12 +55,11 @@ class Waiting {
   bool is_counted_ = true;
 };
 
-// False if a handler without SA_RESTART has interrupted the wait.
-bool wait_for_post(Fiber& fiber, Semaphore& semaphore, Cancellation cancellation) {
-  if (!enter_weft(fiber)) {
-    call_futex(semaphore.futex().word, FUTEX_WAIT_PRIVATE, 0);
-    return true;
-  }
+// `interrupted` is by a handler without SA_RESTART.
+enum class End : uint8_t { woken, interrupted, door_closed };
+
+End wait_for_post(Fiber& fiber, Semaphore& semaphore, Cancellation cancellation) {
+  if (!enter_weft(fiber)) return End::door_closed;
   const HandlerCount& handlers = task_of(fiber).signals.handlers;
   const HandlerCount before = handlers;
   wait_table::Waiter waiter(fiber, semaphore.futex().key());
@@ -68,7 +67,7 @@ bool wait_for_post(Fiber& fiber, Semaphore& semaphore, Cancellation cancellation
       join(waiter, semaphore.futex().word, 0) == 0 &&
       await(waiter, WaitReason::semaphore, &semaphore, {}, cancellation) != Wake::ready;
   leave_weft(fiber);
-  return !interrupted || !handlers.interrupts_since(before);
+  return interrupted && handlers.interrupts_since(before) ? End::interrupted : End::woken;
 }
 
 int fail_with(int error) {
@@ -84,15 +83,18 @@ WEFT_EXPORT(int, sem_wait, (sem_t * address)) {
   if (fiber == nullptr || semaphore.shared != 0) return libc.sem_wait(address);
   Cancellation cancellation = test_cancellation(*fiber);
   if (semaphore.try_take(0)) return 0;
-  Waiting waiting(semaphore);
-  while (wait_for_post(*fiber, semaphore, cancellation)) {
-    if (semaphore.try_take(1)) {
-      waiting.note_uncounted();
-      return 0;
+  End end = End::woken;
+  {
+    Waiting waiting(semaphore);
+    while ((end = wait_for_post(*fiber, semaphore, cancellation)) == End::woken) {
+      if (semaphore.try_take(1)) {
+        waiting.note_uncounted();
+        return 0;
+      }
+      cancellation = test_cancellation(*fiber);
     }
-    cancellation = test_cancellation(*fiber);
   }
-  return fail_with(EINTR);
+  return end == End::interrupted ? fail_with(EINTR) : libc.sem_wait(address);
 }
 
 WEFT_EXPORT(int, sem_post, (sem_t * address)) {

@@ -11,23 +11,24 @@ namespace {
 
 using weft::libc;
 
+// A signal handler may send weft back to being dormant, until the creation has begun.
 template <class Create>
 int creating_thread(Create create) {
-  weft::Fiber* fiber = weft::calling_fiber();
-  if (fiber == nullptr) [[unlikely]] {
-    if (!weft::can_decide_now()) {
+  for (;; weft::thread_is_coming()) {
+    if (weft::Fiber* fiber = weft::calling_fiber()) [[likely]] {
+      weft::StackUse& stacks = task_of(*fiber).stacks;
+      stacks.begin_creating();
+      const bool is_served = weft::calling_fiber() != nullptr;
+      const int result = is_served ? create() : 0;
+      stacks.end_creating();
+      if (is_served) return weft::chaos_may_switch(result);
+    }
+    if (!weft::can_activate_now()) {
       const int result = create();
       if (result == 0) weft::thread_is_coming();  // finds that thread, and stands aside
       return result;
     }
-    weft::thread_is_coming();
-    if (fiber = weft::calling_fiber(); fiber == nullptr) return create();
   }
-  weft::StackUse& stacks = task_of(*fiber).stacks;
-  stacks.begin_creating();
-  const int result = create();
-  stacks.end_creating();
-  return weft::chaos_may_switch(result);
 }
 
 // glibc copies its defaults under a lock for each thread that names no attributes. Until the

@@ -7,6 +7,7 @@
 #include "core/base/lasting.h"
 #include "core/base/lines.h"
 #include "interpose/arch/x86_64/glibc.h"
+#include "interpose/objects/objects.h"
 #include "interpose/objects/symbols.h"
 #include "shims/kernel_state/withdrawal.h"
 #include "shims/seccomp/filters.h"
@@ -54,10 +55,10 @@ Status read_status() {
   return status;
 }
 
-bool has_go_note(const dl_phdr_info& object, const Elf64_Phdr& segment) {
+bool has_go_note(const patch::Object& object, const Elf64_Phdr& segment) {
   if (segment.p_type != PT_NOTE) return false;
   const auto padded = [&](size_t size) { return (size + 3) & ~size_t{3}; };
-  const uintptr_t start = object.dlpi_addr + segment.p_vaddr;
+  const uintptr_t start = object.bias + segment.p_vaddr;
   for (size_t at = 0; at + sizeof(Elf64_Nhdr) + 4 <= segment.p_memsz;) {
     const auto* note = reinterpret_cast<const Elf64_Nhdr*>(start + at);
     if (std::memcmp(note + 1, "Go\0", 4) == 0) return true;
@@ -66,15 +67,19 @@ bool has_go_note(const dl_phdr_info& object, const Elf64_Phdr& segment) {
   return false;
 }
 
-int inspect_object(dl_phdr_info* object, size_t, void* result) {
-  auto& reason = *static_cast<const char**>(result);
-  if (std::string_view(object->dlpi_name).find("/vgpreload_") != std::string_view::npos) {
-    reason = "the program runs under valgrind";
+// The process must have one thread.
+const char* find_among_objects() {
+  patch::note_objects();
+  for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {
+    if (std::string_view(map->l_name).find("/vgpreload_") != std::string_view::npos) {
+      return "the program runs under valgrind";
+    }
+    const patch::Object object = patch::object_of(*map);
+    for (const Elf64_Phdr& segment : object.headers) {
+      if (has_go_note(object, segment)) return kGoReason;
+    }
   }
-  for (const Elf64_Phdr& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-    if (has_go_note(*object, segment)) reason = kGoReason;
-  }
-  return reason != nullptr ? 1 : 0;
+  return nullptr;
 }
 
 }  // namespace
@@ -92,15 +97,14 @@ const char* find_obstacle() {
       &memory_sanitizer != nullptr || &leak_sanitizer != nullptr) {
     return "the program is built with a sanitizer";
   }
-  const char* reason = &cgo != nullptr ? kGoReason : nullptr;
-  WEFT_GLIBCS(dl_iterate_phdr)(inspect_object, &reason);
-  if (reason != nullptr) return reason;
+  if (&cgo != nullptr) return kGoReason;
   const Status& status = latest = read_status();
   if (!status.readable) return "/proc/self/status cannot be read";
   if (status.seccomp_filters > inherited_filters + filters::count()) {
     return "the program has a seccomp filter that weft did not see being installed";
   }
   if (status.threads != 1) return "a kernel thread was started before weft could activate";
+  if (const char* reason = find_among_objects()) return reason;
   if (inherited_filters != 0) filters::probe_inherited();
   if (const char* refused = filters::so_far().against_starting) return refused;
   if (has_own_dispatch) return kOwnDispatch;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/lasting.h"
+#include "core/base/sys.h"
 #include "interpose/objects/symbols.h"
 
 namespace weft::patch {
@@ -32,34 +33,34 @@ Range range_of(const Object& object, const Elf64_Phdr& header) {
   return {object.bias + header.p_vaddr, object.bias + header.p_vaddr + header.p_filesz};
 }
 
-int note_object(dl_phdr_info* info, size_t, void*) {
-  const Object object{info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}};
-  if (program.headers.empty()) program = object;  // it comes first
-
-  const uintptr_t version = find_in_glibc("gnu_get_libc_version").begin;
-  const auto holds_version = [&](const Elf64_Phdr& header) {
-    return header.p_type == PT_LOAD && range_of(object, header).contains(version);
-  };
-  if (std::none_of(object.headers.begin(), object.headers.end(), holds_version)) return 0;
-  libc = object;
-  for (const Elf64_Phdr& header : object.headers) {
-    if (header.p_type == PT_LOAD && (header.p_flags & PF_X)) libc_code = range_of(object, header);
-  }
-  return 1;
-}
-
 // Linkers put the program headers in a library's first page.
-Object library_at(uintptr_t address) {
-  FoundObject found;
-  if (!dl_find_object || dl_find_object(address, &found) != 0 || found.begin == vdso) return {};
-  if (found.begin % kPageSize != 0) return {};
-  const auto& file = *reinterpret_cast<const Elf64_Ehdr*>(found.begin);
+Object library_from(uintptr_t begin, uintptr_t bias) {
+  if (begin % kPageSize != 0) return {};
+  const auto& file = *reinterpret_cast<const Elf64_Ehdr*>(begin);
   if (!std::equal(file.e_ident, file.e_ident + SELFMAG, ELFMAG) ||
       file.e_phoff + file.e_phnum * sizeof(Elf64_Phdr) > kPageSize) {
     return {};
   }
-  return {found.map->l_addr,
-          {reinterpret_cast<const Elf64_Phdr*>(found.begin + file.e_phoff), file.e_phnum}};
+  return {bias, {reinterpret_cast<const Elf64_Phdr*>(begin + file.e_phoff), file.e_phnum}};
+}
+
+Object library_at(uintptr_t address) {
+  FoundObject found;
+  if (!dl_find_object || dl_find_object(address, &found) != 0 || found.begin == vdso) return {};
+  return library_from(found.begin, found.map->l_addr);
+}
+
+// It is linked at address 0, and its code lies between its start and its dynamic section.
+void note_libc() {
+  const uintptr_t function = find_in_glibc("gnu_get_libc_version").begin;
+  for (const link_map* map = first_object()->l_next; map != nullptr; map = map->l_next) {
+    if (map->l_addr != 0 &&
+        Range{map->l_addr, reinterpret_cast<uintptr_t>(map->l_ld)}.contains(function))
+      libc = library_from(map->l_addr, map->l_addr);
+  }
+  for (const Elf64_Phdr& header : libc.headers) {
+    if (header.p_type == PT_LOAD && (header.p_flags & PF_X)) libc_code = range_of(libc, header);
+  }
 }
 
 }  // namespace
@@ -78,9 +79,17 @@ std::optional<Segment> Object::segment_at(uintptr_t address) const {
 }
 
 void note_objects() {
-  WEFT_GLIBCS(dl_iterate_phdr)(note_object, nullptr);
-  vdso = WEFT_GLIBCS(getauxval)(AT_SYSINFO_EHDR);
+  if (!program.headers.empty()) return;
+  const auto auxiliary = WEFT_GLIBCS(getauxval);
+  program = {first_object()->l_addr,
+             {reinterpret_cast<const Elf64_Phdr*>(auxiliary(AT_PHDR)), auxiliary(AT_PHNUM)}};
+  vdso = auxiliary(AT_SYSINFO_EHDR);
+  note_libc();
   dl_find_object = reinterpret_cast<FindObject>(find_in_glibc("_dl_find_object").begin);
+}
+
+Object object_of(const link_map& map) {
+  return &map == first_object() ? program : library_at(sys::word(map.l_ld));
 }
 
 uintptr_t find_in_vdso(std::string_view name) {

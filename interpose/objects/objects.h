@@ -1,7 +1,7 @@
 // Finds the loaded ELF object that holds an address, without the loader's lock.
 #pragma once
 
-#include <elf.h>
+#include <link.h>
 
 #include <optional>
 #include <span>
@@ -26,8 +26,12 @@ struct Object {
   std::optional<Segment> segment_at(uintptr_t address) const;
 };
 
-// Runs as ordinary program code, once, before any segment is looked up.
+// Runs as ordinary program code, before anything is looked up. The process must have one thread.
+// dl_iterate_phdr will not do, as a forked child may have inherited its lock.
 void note_objects();
+
+// No headers for the vdso, nor for most libraries before glibc 2.35.
+Object object_of(const link_map& map);
 
 // Whether `address` is in the code of libc.so.6. Runs anywhere.
 bool in_libc(uintptr_t address);

@@ -64,14 +64,15 @@ Reports ReportFolder::read() const {
     const Json fields = Json::parse(text, nullptr, false);
     if (!fields.is_object()) continue;  // its process was killed while it wrote
     reports.push_back({fields.value("pid", 0), fields.value("state", ""),
-                       fields.value("program", ""), fields.value("reason", ""), text});
+                       fields.value("fibers_started", int64_t{0}) > 0, fields.value("program", ""),
+                       fields.value("reason", ""), text});
   }
   std::ranges::sort(reports, {}, &Report::pid);
   return reports;
 }
 
 std::string why_not_active(const Reports& reports, const std::string& obstacle) {
-  if (std::ranges::count(reports, "active", &Report::state) > 0) return "";
+  if (std::ranges::any_of(reports, &Report::used_fibers)) return "";
   if (!obstacle.empty()) return obstacle;
   if (const auto aside = std::ranges::find(reports, "aside", &Report::state);
       aside != reports.end()) {
@@ -85,7 +86,9 @@ std::string summarise(const Reports& reports) {
   std::string text;
   for (const Report& report : reports) {
     const std::string who = fmt::format("weft: {} (pid {})", quote(report.program), report.pid);
-    if (report.state == "active") text += who + " ran on fibers\n" + counters_of(report);
+    if (report.used_fibers) text += who + " ran on fibers\n" + counters_of(report);
+    if (report.state == "given_back")
+      text += who + " was given kernel threads: " + printable(report.reason) + '\n';
     if (report.state == "aside")
       text += who + " kept kernel threads: " + printable(report.reason) + '\n';
   }

@@ -13,9 +13,10 @@ namespace weft::command {
 
 struct Report {
   pid_t pid;
-  std::string state;  // "active", "dormant" or "aside"
+  std::string state;  // "active", "dormant", "aside" or "given_back"
+  bool used_fibers;   // it may have gone dormant since, or have given its threads back
   std::string program;
-  std::string reason;  // why it stood aside
+  std::string reason;  // why it stood aside or gave its threads back
   std::string json;    // all of it, as it was written
 };
 

@@ -42,7 +42,7 @@ Ending wait_passing_signals(const Child& child) {
 // share one file, the last one wins: the command's own, unless it only wraps one that had threads.
 void pass_on(Reports reports, pid_t command, const std::string& path) {
   std::ranges::sort(reports, {}, [&](const Report& report) {
-    return std::pair(report.state != "dormant", report.pid == command);
+    return std::pair(report.used_fibers || report.state != "dormant", report.pid == command);
   });
   for (const Report& report : reports) {
     write_file(replaced(path, "%p", std::to_string(report.pid)), report.json);

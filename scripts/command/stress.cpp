@@ -70,7 +70,7 @@ class Run {
     fs::create_directories(folder);
     for (const fs::path& file : fs::directory_iterator(files_.path())) fs::copy(file, folder);
     for (const Report& report : reports()) {
-      if (report.state != "active") continue;
+      if (!report.used_fibers) continue;
       write_file(folder / fmt::format("stats-{}.json", report.pid), report.json);
     }
     return folder.lexically_normal();

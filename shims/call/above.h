@@ -28,6 +28,9 @@ void machine_left();
 int32_t* tid_in_block(uintptr_t thread_block);
 bool may_hold_tid(uintptr_t address);
 
+// The calling thread, whose block is glibc's, has had this answer from gettid.
+void note_told_tid(int32_t tid);
+
 // True for a system call at this address that glibc makes by its own choice, and not as the
 // program has spelled it out to syscall() or tgkill().
 bool is_glibcs_own_call(uintptr_t address);

@@ -13,7 +13,7 @@ using wait_table::kAnyBit;
 // now on a wake that the table cannot satisfy goes on to the kernel.
 constinit std::atomic<bool> kernel_has_waiters{false};
 
-alignas(64) constinit std::atomic<bool> rings_take_part{false};
+alignas(64) constinit CancelRequests sharing_with_rings;
 
 bool may_wait_in_kernel(Futex futex) { return futex.shared && kernel_has_waiters.load(relaxed); }
 
@@ -60,8 +60,9 @@ void wake_joiner(uint32_t* tid_word) {  // NOLINT(readability-non-const-paramete
 }
 
 void share_with_rings() {
-  if (rings_take_part.load(relaxed) || rings_take_part.exchange(true)) return;
-  ++wait_table::kernel_takes_part;
+  if (is_shared_with_rings()) return;
+  ++wait_table::kernel_takes_part;  // first, so that no waiter is in the kernel before its waker
+  sharing_with_rings.add();
   // A waiter looks at its word again as it moves, so no wake is lost. It is waited for only so that
   // the ring's first wake counts it, and not for long, as it may have found the word changed.
   const Deadline patience = Deadline::after(tuning::kStuck);
@@ -73,14 +74,17 @@ void share_with_rings() {
   });
 }
 
-bool is_shared_with_rings() { return rings_take_part.load(relaxed); }
+bool is_shared_with_rings() { return sharing_with_rings.count() != 0; }
 
-long wait(Futex futex, uint32_t expected, uint32_t bitset, Deadline deadline) {
+Cancellation until_shared_with_rings() { return Cancellation(sharing_with_rings); }
+
+long wait(Futex futex, uint32_t expected, uint32_t bitset, Deadline deadline,
+          Cancellation cancellation) {
   if (bitset == 0) return -EINVAL;
   if (const long error = futex.validate()) return error;
   wait_table::Waiter waiter(this_fiber(), futex.key(), bitset);
   if (const long error = join(waiter, futex.word, expected)) return error;
-  const Wake wake = await(waiter, WaitReason::futex, futex.word, deadline);
+  const Wake wake = await(waiter, WaitReason::futex, futex.word, deadline, cancellation);
   if (wake == Wake::ready) return 0;
   return wake == Wake::timed_out ? -ETIMEDOUT : kRestartIfAsked;
 }
@@ -103,7 +107,12 @@ long requeue(Futex from, Futex to, const wait_table::Requeue& request) {
   }
   const long count =
       wait_table::requeue(from.key(), to.key(), to.in_kernel() ? waking_instead(request) : request);
-  if (count < 0 || !may_wait_in_kernel(from)) return count;
+  if (count < 0) return count;
+  if (wait_table::kernel_takes_part.load() != 0) {
+    const long rest = waking_instead(request).to_wake - count;
+    return count + (rest > 0 ? wake_in_private_memory(from, static_cast<int>(rest), kAnyBit) : 0);
+  }
+  if (!may_wait_in_kernel(from)) return count;
   const int woken = std::min<long>(count, request.to_wake);
   const wait_table::Requeue rest{request.to_wake - woken,
                                  static_cast<int>(request.to_move - (count - woken))};

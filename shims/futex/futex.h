@@ -45,7 +45,10 @@ inline long validate(Futex first, Futex second) {
 
 // FUTEX_WAIT_BITSET in the table. Returns 0, minus an errno, or kRestartIfAsked.
 long wait(Futex futex, uint32_t expected, uint32_t bitset = wait_table::kAnyBit,
-          Deadline deadline = {});
+          Deadline deadline = {}, Cancellation cancellation = {});
+
+// Ends a wait once futexes are shared with rings. Take it before asking whether they are.
+Cancellation until_shared_with_rings();
 
 // FUTEX_WAKE_BITSET, wherever the futex is. Like Linux, it wakes one for a limit below one.
 long wake(Futex futex, int limit, uint32_t bitset = wait_table::kAnyBit);

@@ -10,6 +10,7 @@
 #include "shims/io/files.h"
 #include "shims/kernel_state/change.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/memory/calls.h"
 #include "shims/signal/signal.h"
 
 namespace weft {
@@ -100,8 +101,6 @@ void before_submitting(int fd, uint32_t flags) {
   }
 }
 
-}  // namespace
-
 void note_mapping(int fd, long offset, uintptr_t address) {
   if (used.load(relaxed) == 0) return;
   const Locked locked(lock);
@@ -109,6 +108,8 @@ void note_mapping(int fd, long offset, uintptr_t address) {
   if (ring != nullptr && offset == IORING_OFF_SQ_RING) ring->queue = address;
   if (ring != nullptr && offset == IORING_OFF_SQES) ring->requests = address;
 }
+
+}  // namespace
 
 void note_unknown_ring() {
   files::note_io_uring();
@@ -121,6 +122,13 @@ long shim_io_uring_setup(Call& call) {
   const long fd = change_this_thread(call.system_call());
   if (fd >= 0) rings::note_setup(static_cast<int>(fd), call.arg<const io_uring_params*>(1));
   return fd;
+}
+
+long shim_mmap(Call& call) {
+  const long address = map_for_program(call);
+  if ((call.arg<int>(3) & MAP_SHARED) != 0 && !sys::failed(address))
+    rings::note_mapping(call.arg<int>(4), call.arg(5), address);
+  return address;
 }
 
 // A request belongs to the kernel thread that submitted it, and is cancelled when that ends.

@@ -49,6 +49,13 @@ class Transfer {
         kind_(kind) {}
 
   long run() {
+    const long result = move_all();
+    if (owes_check_of_rights_) this_fiber().attend_to(kCheckRights);
+    return result;
+  }
+
+ private:
+  long move_all() {
     if (!is_input()) prefetch_peer();
     bool skipped = is_drained();
     for (;;) {
@@ -59,7 +66,7 @@ class Transfer {
           return files::pass_on(use_, call_.system_call());
         }
         result = wait_.as_file_allows();
-        if (std::exchange(skipped, false) || result == 0) continue;
+        if (std::exchange(skipped, false) || result == 0 || puts_off_check_of_rights()) continue;
       }
       if (result <= 0) return done_ != 0 ? done_ : result;
       record_progress(result);
@@ -67,7 +74,13 @@ class Transfer {
     }
   }
 
- private:
+  // That check must not cut a transfer short.
+  bool puts_off_check_of_rights() {
+    if (done_ == 0 || !this_fiber().take(kCheckRights)) return false;
+    owes_check_of_rights_ = true;
+    return true;
+  }
+
   [[nodiscard]] bool is_input() const { return request_.direction == kInput; }
 
   // The reader may be on another core, and the system call hides the wait for its record.
@@ -172,6 +185,7 @@ class Transfer {
   FileUse& use_;
   FileWait wait_;
   FileKind kind_;
+  bool owes_check_of_rights_ = false;
   long done_ = 0;
 };
 

@@ -20,7 +20,11 @@ bool set_threads_aside() {
 
 }  // namespace
 
-bool main_is_alone() { return this_fiber().id() == fibers.pid() && live_threads.load() == 1; }
+// A signal handler may ask in the middle of pthread_create.
+bool main_is_alone() {
+  return this_fiber().id() == fibers.pid() && live_threads.load() == 1 &&
+         !this_task().stacks.is_creating();
+}
 
 bool request(const char* why, Term term) {
   Fiber& fiber = this_fiber();

@@ -4,7 +4,7 @@
 
 #include "shims/call/above.h"
 #include "shims/call/call.h"
-#include "shims/io/rings.h"
+#include "shims/memory/calls.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/memory/stacks.h"
 #include "shims/task/thread_block.h"
@@ -30,7 +30,7 @@ void note_mapping(long address, size_t size, bool shared) {
 
 }  // namespace
 
-long shim_mmap(Call& call) {
+long map_for_program(const Call& call) {
   const auto size = call.arg<size_t>(1);
   const int protection = call.arg<int>(2);
   const int flags = call.arg<int>(3);
@@ -41,8 +41,7 @@ long shim_mmap(Call& call) {
   if ((flags & MAP_FIXED) != 0) stacks::taint(call.arg(0), size);
   const long address = pass_with_room(call);
   note_mapping(address, size, (flags & MAP_SHARED) != 0);
-  if ((flags & MAP_SHARED) != 0 && !sys::failed(address))
-    rings::note_mapping(call.arg<int>(4), call.arg(5), address);
+
   return address;
 }
 

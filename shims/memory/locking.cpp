@@ -10,34 +10,43 @@
 namespace weft {
 namespace {
 
-// The kernel compares the limit with all that is mapped, so each of the program's mappings is
-// locked by itself. Filling one may fail where it does for mlockall, which goes on too.
-long lock_all_but_own(int flags) {
-  long error = 0;
-  const auto lock = [&](Range range) {
-    if (error == 0) error = sys::call(SYS_mlock2, range.begin, range.size(), MLOCK_ONFAULT);
-    if (error == 0 && (flags & MCL_ONFAULT) == 0) sys::call(SYS_mlock, range.begin, range.size());
-  };
-  const bool is_listed = for_each_line("/proc/self/maps", [&](std::string_view line) {
+template <class Visit>
+bool for_each_mapping_of_program(Visit visit) {
+  return for_each_line("/proc/self/maps", [&](std::string_view line) {
     const int64_t begin = take_number(line, 16);
     take_prefix(line, "-");
     const int64_t end = take_number(line, 16);
     if (begin >= 0 && end >= 0)
-      mappings::for_each_gap({static_cast<uintptr_t>(begin), static_cast<uintptr_t>(end)}, lock);
+      mappings::for_each_gap({static_cast<uintptr_t>(begin), static_cast<uintptr_t>(end)}, visit);
   });
-  if (!is_listed || error != 0) {
-    sys::call(SYS_munlockall);
+}
+
+rlim_t most_locked_bytes() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  sys::call(SYS_prlimit64, 0, RLIMIT_MEMLOCK, nullptr, &limit);
+  return limit.rlim_cur;
+}
+
+// The kernel compares the limit with all that is mapped, so each of the program's mappings is
+// locked by itself. As for mlockall, a refusal changes nothing, and a single mapping may fail.
+long lock_all_but_own(int flags) {
+  size_t total = 0;
+  if (!for_each_mapping_of_program([&](Range range) { total += range.size(); }) ||
+      total > most_locked_bytes()) {
     return -ENOMEM;
   }
+  for_each_mapping_of_program([&](Range range) {
+    sys::call(SYS_mlock2, range.begin, range.size(),
+              (flags & MCL_ONFAULT) != 0 ? MLOCK_ONFAULT : 0);
+  });
   return (flags & MCL_FUTURE) != 0 ? sys::call(SYS_mlockall, flags & ~MCL_CURRENT) : 0;
 }
 
 }  // namespace
 
 void expect_locked_memory() {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  sys::call(SYS_prlimit64, 0, RLIMIT_MEMLOCK, nullptr, &limit);
-  if (limit.rlim_cur != RLIM_INFINITY && sys::call(SYS_geteuid) != 0) mappings::stay_unlocked();
+  if (most_locked_bytes() != RLIM_INFINITY && sys::call(SYS_geteuid) != 0)
+    mappings::stay_unlocked();
 }
 
 long shim_mlockall(Call& call) {

@@ -74,6 +74,15 @@ long prepare_to_change_credentials() {
   return bind(this_fiber(), kernel_state::kCredentials, kWhy) != nullptr ? 0 : -ENOMEM;
 }
 
+long serve_credentials(const files::Piece& piece, long) {
+  const long plain = piece.is_write ? SYS_write : SYS_read;
+  const long at_offset = piece.is_write ? SYS_pwrite64 : SYS_pread64;
+  const long result = sys::call(piece.offset < 0 ? plain : at_offset, piece.fd,
+                                piece.buffer.iov_base, piece.buffer.iov_len, piece.offset);
+  if (piece.is_write && result >= 0) kernel_state::note_confinement(this_fiber());
+  return result;
+}
+
 // Only the kernel counts these, and only by kernel thread.
 void prepare_counters(const ThreadPath& path) {
   const bool counts = path.rest == "/io" || path.rest == "/schedstat" || path.rest == "/sched";
@@ -87,14 +96,16 @@ void prepare_counters(const ThreadPath& path) {
 [[gnu::noinline]] long open_thread_file(const Call& call, const ThreadPath& path) {
   Fiber& fiber = *path.fiber;
   const long flags = open_flags(call);
-  if ((path.rest.starts_with("/attr/") || path.rest == "/loginuid") &&
-      (flags & O_ACCMODE) != O_RDONLY && &fiber == &this_fiber()) {
+  const bool changes_credentials = (path.rest.starts_with("/attr/") || path.rest == "/loginuid") &&
+                                   (flags & O_ACCMODE) != O_RDONLY && &fiber == &this_fiber();
+  if (changes_credentials) {
     if (const long result = prepare_to_change_credentials()) return result;
   }
   if (path.rest == "/stat" || path.rest == "/status") real_tids::known_tid(fiber);
   prepare_counters(path);
   const long fd = pass_to_stand_in(call, path);
   if (fd < 0) return fd;
+  if (changes_credentials) files::set_emulated(static_cast<int>(fd), serve_credentials, 0);
   if (is_directory_itself(path)) proc::remember_directory(static_cast<int>(fd), fiber);
   if ((flags & O_PATH) == 0) proc::take_over_if_live(static_cast<int>(fd), path);
   return fd;

@@ -59,6 +59,9 @@ class KnownTid {
   [[nodiscard]] bool is_real(int32_t id) const { return word_.load() == -id; }
 
  private:
+  template <class>
+  friend struct Layout;
+
   std::atomic<int32_t> word_{0};
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/threads/machines.h"
+#include "shims/task/task.h"
 
 namespace weft {
 
@@ -11,6 +12,18 @@ alignas(64) inline constinit solo::Atomic<uint32_t> live_threads{0};
 // As /proc has it, where a main thread that has ended still counts.
 inline uint32_t count_of_threads() {
   return live_threads.load() + (fibers.main() == nullptr ? 1 : 0);
+}
+
+inline bool is_live(Fiber& fiber) { return task_of(fiber).signals.life.is_open(); }
+
+// A thread wakes its joiner before it lets go of its home, which may then become a spare.
+inline void wait_for_homes_of_ending_threads() {
+  spin_until([] {
+    return !machines.any_alive([](const Machine& machine) {
+      Fiber* owner = machine.mailbox.owner();
+      return owner != nullptr && !is_live(*owner);
+    });
+  });
 }
 
 // The fiber that a tid names: its own id, or the real tid of its home. Null for any other tid.

@@ -12,6 +12,7 @@
 #include "core/threads/machines.h"
 #include "shims/call/above.h"
 #include "shims/kernel_state/change.h"
+#include "shims/kernel_state/withdrawal.h"
 #include "shims/task/threads.h"
 #include "shims/thread/identity.h"
 
@@ -22,8 +23,14 @@ namespace {
 constinit SpinLock<Rank::credentials> broadcast_lock;
 constinit SystemCall broadcast;  // under that lock
 
-long change_every_thread(const SystemCall& call) {
+// A withdrawal has waited for this. Its leader calls the others again, but nobody calls the leader.
+void finish_changing_ids() {
   this_task().call.set_changing_ids(false);
+  if (withdrawal::pending.leader.load() == &this_fiber()) this_fiber().attend_to(kWithdraw);
+}
+
+long change_every_thread(const SystemCall& call) {
+  finish_changing_ids();
   const Locked locked(broadcast_lock);
   if (const long error = pass_quick(call); error != 0) return error;
   broadcast = call;
@@ -61,7 +68,7 @@ long shim_setgroups(Call& call) {
   const auto count = call.arg<unsigned>(0);
   if (count == 0 || count > NGROUPS_MAX || !above::is_glibcs_own_call(call.call_site()))
     return shim_set_ids(call);
-  this_task().call.set_changing_ids(false);
+  finish_changing_ids();
   // Every M must get the same list, whatever other threads do to the program's.
   const size_t size = count * sizeof(gid_t);
   void* groups = sys::map(size);

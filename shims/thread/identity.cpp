@@ -96,7 +96,10 @@ long timer_slack_of(Fiber& fiber) {
 // glibc asks only in order to signal the caller, for which the fiber's id will do.
 long shim_gettid(Call& call) {
   Fiber& fiber = this_fiber();
-  return above::is_glibcs_own_call(call.call_site()) ? fiber.id() : real_tids::known_tid(fiber);
+  if (above::is_glibcs_own_call(call.call_site())) return fiber.id();
+  const int32_t tid = real_tids::known_tid(fiber);
+  if (!fiber.has_foreign_block()) above::note_told_tid(tid);
+  return tid;
 }
 
 // For calls that ask about the thread that they name, or act on its whole process.

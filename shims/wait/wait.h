@@ -17,8 +17,9 @@ enum class Wake : uint8_t { ready, timed_out, interrupted };
 class Cancellation {
  public:
   Cancellation() = default;
-  explicit Cancellation(Fiber& fiber)
-      : requests_(&task_of(fiber).cancel_requests), seen_(requests_->count()) {}
+  explicit Cancellation(Fiber& fiber) : Cancellation(task_of(fiber).cancel_requests) {}
+  explicit Cancellation(const CancelRequests& requests)
+      : requests_(&requests), seen_(requests.count()) {}
 
   [[nodiscard]] bool is_requested() const {
     return requests_ != nullptr && requests_->count() != seen_;

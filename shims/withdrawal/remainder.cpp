@@ -40,6 +40,9 @@ bool Remainder::plan_transfer() {
     case SYS_sendto: args[3] |= MSG_NOSIGNAL; return skip_in_buffer();
     case SYS_recvfrom:
       return (args[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_stream() && skip_in_buffer();
+    case SYS_pwritev2:
+      if (args[3] != -1) return false;
+      [[fallthrough]];
     case SYS_writev:
       if (!skip_in_vector(reinterpret_cast<const iovec*>(args[1]), args[2])) return false;
       args[1] = sys::word(vector_.data());

@@ -8,13 +8,12 @@
 #include "shims/kernel_state/withdrawal.h"
 #include "shims/signal/kernel_queue.h"
 #include "shims/task/task.h"
+#include "shims/task/threads.h"
 
 namespace weft::rights {
 namespace {
 
 constinit std::atomic<bool> is_checking{false};
-
-bool is_live(Fiber& fiber) { return task_of(fiber).signals.life.is_open(); }
 
 bool all_are_confined() {
   return fibers.find_if([](Fiber& fiber) {
@@ -30,10 +29,11 @@ bool is_in_kernel_call(const Fiber& fiber) {
 void become_model_for_helpers(Fiber& fiber) {
   using namespace kernel_state;  // NOLINT(google-build-using-namespace)
   go_home();
+  wait_for_homes_of_ending_threads();
   // Helpers with another table of descriptors could not serve the rest.
   if (withdrawal::main_is_alone() || task_of(fiber).io.has_own_files() || !helpers::renew()) {
     withdrawal::request("every thread has confined itself");
-  } else if (homes::mark_unbound(fiber, kInherited, kNeedNoBinding)) {
+  } else if (homes::mark_unbound(fiber, kInherited & ~kPerfEvent, kNeedNoBinding)) {
     signals::sync_home_mask(fiber);
   }
 }

@@ -64,8 +64,6 @@ struct Leaving {
 
 Leaving& leaving_of(const Fiber& fiber) { return fiber.side().scratch.as<Leaving>(); }
 
-bool is_live(Fiber& fiber) { return task_of(fiber).signals.life.is_open(); }
-
 // glibc may have the thread's old id in a register, and would then take a lock for another's or
 // signal a thread that does not exist. So a fiber that a signal has found there runs on. One that
 // is found there every time is in something long, such as a copy or a spin lock.
@@ -95,6 +93,7 @@ void stop_at_home(Fiber& fiber) {
   if (&fiber == pending.leader.load()) gather_others();
   meeting.meet([] {
     homes::end_reserve();
+    wait_for_homes_of_ending_threads();
     helpers::end();
     solo::rule_out();
   });
@@ -116,10 +115,10 @@ void leave_process() {
   stacks::give_back();
   stats::end_activation();
   report::note_withdrawal(pending.why, may_return);
-  own::close_all();
   // It may return into an export that has the fiber in hand.
   if (this_task().signals.handlers.any_running()) mappings::keep(&this_fiber(), sizeof(Fiber));
   above::withdrawn();
+  own::close_all();
 }
 
 void leave_thread(Fiber& fiber) {
@@ -135,24 +134,32 @@ void leave_thread(Fiber& fiber) {
 // The thread has yet to return from weft, and to start its interrupted call again. Natively that
 // call would be under way, and the leader's filter would not judge it. Neither can announce itself.
 // But nothing on the way sleeps, and it takes a few microseconds.
-bool has_gone_on(const Fiber& fiber) {
+// Where /proc is out of reach, a sleeper looks like a thread that waits for a CPU.
+bool has_gone_on(const Fiber& fiber, Deadline patience) {
   const Nanos before = leaving_of(fiber).last_cpu_time.load();
   const Machine& home = *fiber.home();
-  return before != 0 &&
-         (cpu_time_of(home) - before > tuning::kGlance || !is_running_in_kernel(home.tid()));
+  if (before == 0) return false;
+  if (cpu_time_of(home) - before > tuning::kGlance) return true;
+  const char state = state_in_kernel(home.tid());
+  return state != 0 ? state != 'R' : patience.remaining() == 0;
 }
 
 void wait_for_others_to_go_on(const Fiber& leader) {
-  fibers.for_each([&](const Fiber& fiber) {
-    if (&fiber != &leader) spin_until([&] { return has_gone_on(fiber); });
+  const Deadline patience = Deadline::after(tuning::kStuck);
+  fibers.for_each([&](Fiber& fiber) {
+    if (&fiber != &leader && is_live(fiber))
+      spin_until([&] { return has_gone_on(fiber, patience); });
   });
 }
 
 }  // namespace
 
-// glibc asks for the pid between reading a thread's id and signalling it.
+// glibc has the old id in hand across these calls as it signals a thread, and may have put it into
+// the arguments of one that has not begun.
 void note_result(const Call& call, long result) {
-  if (call.number() == SYS_getpid) return;
+  const long number = call.number();
+  if (number == SYS_getpid || number == SYS_gettid || number == SYS_getuid) return;
+  if (result == kRestartAlways && kept_deadline::peek().never()) return;
   leaving_of(this_fiber()).remainder.plan(call.system_call(), result);
   this_task().call.note_fit_to_stop();
 }

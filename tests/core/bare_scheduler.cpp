@@ -9,6 +9,7 @@
 #include "core/config/settings.h"
 #include "core/model/above.h"
 #include "core/monitor/start.h"
+#include "core/observe/stats.h"
 #include "core/sched/blocking.h"
 #include "core/sched/switch.h"
 #include "core/sched/wake.h"
@@ -69,6 +70,7 @@ void on_kick(int, siginfo_t*, void* context) {
   if (const char* problem = vectors::probe()) fail(problem);
   settings.procs = scenario.procs;
   if (const char* problem = prepare_scheduler(scenario.procs)) fail(problem);
+  stats::begin_activation();
   scenario.before_start();
   start_scheduler();
   scenario.main_fiber();

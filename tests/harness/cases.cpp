@@ -33,6 +33,8 @@ void apply_note(const std::string& note, Placement& placement) {
     placement.perhaps_bound.insert(causes.begin(), causes.end());
   } else if (note == "in none") {
     placement.in = Placement::Processes::none;
+  } else if (note == "some given back") {
+    placement.some_given_back = true;
   } else if (note == "may withdraw") {
     placement.may_withdraw = true;
   } else if (note.starts_with("withdrawn ") && !rest.empty()) {

@@ -17,6 +17,8 @@ bool ran_fibers(const Stats& stats) {
   return stats["fibers_started"] > 1 && (stats["switches"] > 0 || stats["bound_fibers"] > 0);
 }
 
+bool was_given_back(const Stats& stats) { return stats.state == "given_back"; }
+
 bool stood_aside(const Stats& stats, const std::string& reason) {
   return stats.state == "aside" && contains(stats.reason, reason) && stats["fibers_started"] == 0;
 }
@@ -34,8 +36,8 @@ bool Placement::fits(const Stats& first, const std::vector<Stats>& children) con
     if (!may_withdraw &&
         (has_withdrawn == withdrawn.empty() || !contains(stats.dormant_because, withdrawn)))
       return false;
-    if (!given_back.empty())
-      return stats.state == "given_back" && contains(stats.reason, given_back) && ran_fibers(stats);
+    if (!given_back.empty() || (some_given_back && was_given_back(stats)))
+      return was_given_back(stats) && contains(stats.reason, given_back) && ran_fibers(stats);
     return (stats.state == "active" || (stats.state == "dormant" && has_withdrawn)) &&
            ran_fibers(stats);
   };
@@ -45,6 +47,7 @@ bool Placement::fits(const Stats& first, const std::vector<Stats>& children) con
   for (const Stats& child : children) {
     if (!is_dormant(child) && !has_threads_in_place(child)) return false;
   }
+  if (some_given_back && std::ranges::none_of(children, was_given_back)) return false;
   return in_children != std::ranges::all_of(children, is_dormant) && seen == bound;
 }
 

@@ -27,6 +27,7 @@ struct Placement {
   std::string given_back{};  // likewise: fibers have run, and weft has then given the threads back
   std::string withdrawn{};   // likewise: weft has gone dormant again, and may be active once more
   bool may_withdraw = false;
+  bool some_given_back = false;  // at least one child, for any reason; the others are active
 };
 
 // The process is active, fibers other than main have run, and none was bound.

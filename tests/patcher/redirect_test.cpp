@@ -291,7 +291,7 @@ Test(patch_prepare, gives_a_reason_where_code_may_not_be_written) {
   constexpr int kSetMdwe = 65;  // PR_SET_MDWE, with PR_MDWE_REFUSE_EXEC_GAIN
   if (prctl(kSetMdwe, 1, 0, 0, 0) != 0) cr_skip_test("needs Linux 6.3");
   const char* reason = try_to_prepare_patcher();
-  cr_assert(reason && std::strstr(reason, "writable and executable"));
+  cr_assert(reason && std::strstr(reason, "forbids making memory executable"));
   patch::redirect_site(label("simple_site"));
   cr_expect(!takes_gate(label("simple")));
 }

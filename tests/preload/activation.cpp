@@ -90,7 +90,7 @@ Test(standing_aside, without_opening_a_file_if_a_filter_kills_for_that) {
 }
 
 Test(standing_aside, for_a_policy_that_forbids_patching) {
-  check_stands_aside(subject("activation", "deny_write_execute"), "writable and executable",
+  check_stands_aside(subject("activation", "deny_write_execute"), "making memory executable",
                      "before\n");
 }
 

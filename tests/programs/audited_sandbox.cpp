@@ -65,14 +65,13 @@ CASE(sandbox_covers_process, DORMANT_AGAIN("capset")) {
   audit.run(getpid());
 }
 
-CASE(every_thread_drops_its_capabilities,
-     DORMANT_AGAIN("every thread has confined itself capset")) {
+CASE(every_thread_drops_its_capabilities, PERHAPS_DORMANT_AGAIN, BOUND("capset")) {
   need_capabilities(1 << CAP_KILL);
   audit_after_each_thread_does([] { keep_only_capabilities(0); },
                                auditor(check_has_no_capabilities));
 }
 
-CASE(every_thread_installs_a_filter, BOUND("prctl seccomp")) {
+CASE(every_thread_installs_a_filter, PERHAPS_DORMANT_AGAIN, BOUND("prctl seccomp")) {
   audit_after_each_thread_does([] { refusing({SYS_execve}).install(); },
                                auditor(check_has_a_filter));
 }

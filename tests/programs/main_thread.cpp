@@ -72,7 +72,7 @@ CASE(tgkill_from_outside_reaches_it_after_it_forks) {
 }
 
 // Had they succeeded, these calls would have changed the kernel's thread.
-CASE(tgkill_from_outside_reaches_it_after_failed_calls) {
+CASE(tgkill_from_outside_reaches_it_after_failed_calls, DORMANT_AGAIN("setns")) {
   const Outsider outsider;
   use_a_thread();
   CHECK_FAILS(setns(-1, 0), EBADF);

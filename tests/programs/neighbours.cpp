@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <libgen.h>
 #include <limits.h>
+#include <link.h>
 
 #include "tests/programs/support/locks.h"
 #include "tests/programs/support/other_threads.h"
@@ -47,6 +48,21 @@ CASE(dlerror_survives_first_thread) {
   use_a_thread();
   const char* message = dlerror();
   CHECK(message != nullptr && strstr(message, "libnot-there.so") != nullptr);
+}
+
+// The child inherits the lock of the loader's list, and nobody will release it.
+CASE(child_starts_a_thread_after_a_fork_during_a_walk_of_objects, IN_CHILDREN_TOO) {
+  static std::atomic<bool> is_walking;
+  start([] {
+    dl_iterate_phdr(
+        [](dl_phdr_info*, size_t, void*) {
+          is_walking = true;
+          return pause();
+        },
+        nullptr);
+  });
+  WAIT_UNTIL(is_walking);
+  CHECK_EQUAL(status_of(in_child(use_a_thread)), 0);
 }
 
 // A wait that passes the library by lasts a day.

@@ -41,8 +41,8 @@ void survives_filter(const std::string& role, std::string_view name_of_feature, 
 }
 
 // The thread that installs a filter is bound as it sets no_new_privs. The threads that it starts
-// later are bound too, unless the filter is on every thread.
-const Placement kInstallerAndItsHeirs = bound_for({"prctl", "inherited"});
+// later are bound too, until the filter is on every thread.
+const Placement kInstallerAndItsHeirs{.bound = {"prctl"}, .perhaps_bound = {"inherited"}};
 const Placement kInstallerAlone = bound_for({"prctl"});
 
 Placement aside_without(const std::string& call) { return aside_for("may forbid " + call + ','); }
@@ -92,7 +92,7 @@ SURVIVES(bad_pointer_past_end_of_file, std::array{1})
 #define BEFORE(feature, expected)                \
   BOTH_WAYS(filter_inherited, feature, expected) \
   BOTH_WAYS(filter_before_first_thread, feature, expected)
-BEFORE(user_dispatch, aside_without("prctl"))
+
 BEFORE(membarrier, aside_without("membarrier"))
 BEFORE(epoll, aside_without("epoll_create1"))
 BEFORE(eventfd, aside_without("eventfd2"))
@@ -102,12 +102,16 @@ BEFORE(preadv2, aside_without("preadv2"))
 BEFORE(close_range, kOnPs)
 BEFORE(executable_mprotect, aside_for("seccomp filter"))
 
+BOTH_WAYS(filter_before_first_thread, user_dispatch, aside_without("prctl"))
+FILTER(filter_inherited, user_dispatch, by_killing, aside_without("prctl"))
+FILTER(filter_inherited, user_dispatch, with_error, aside_for("no Syscall User Dispatch"))
+
 // glibc's own pthread_create dies if it loses rseq after start-up, or is killed for clone3. Those
 // filters have no rows.
 FILTER(filter_inherited, rseq, with_error, kOnPs)
 FILTER(filter_inherited, clone3, with_error, kOnPs)
 FILTER(filter_inherited, guard_install, with_error, kOnPs)
-FILTER(filter_before_first_thread, clone3, with_error, kOnPs)
+FILTER(filter_before_first_thread, clone3, with_error, aside_without("clone3"))
 FILTER(filter_before_first_thread, guard_install, with_error, kOnPs)
 FILTER(filter_before_first_thread, guard_install, by_killing, aside_without("madvise"))
 
@@ -117,7 +121,7 @@ FILTER(filter_before_first_thread, guard_install, by_killing, aside_without("mad
 LATE_AND_HARMLESS(eventfd, by_killing)
 LATE_AND_HARMLESS(timerfd, by_killing)
 LATE_AND_HARMLESS(close_range, by_killing)
-LATE_AND_HARMLESS(clone3, with_error)
+
 LATE_AND_HARMLESS(guard_install, with_error)
 
 #define LATE(feature, call)                                               \
@@ -129,6 +133,7 @@ LATE(epoll, "epoll_create1")
 LATE(signalfd, "signalfd4")
 LATE(preadv2, "preadv2")
 LATE(executable_mprotect, "mprotect")
+FILTER(filter_on_all_threads, clone3, with_error, given_back_without("clone3"))
 FILTER(filter_on_all_threads, guard_install, by_killing, given_back_without("madvise"))
 
 Test(faults, output_device_is_full) {

@@ -22,6 +22,9 @@ DebugDescriptor read_descriptor(Tracee& tracee, const Modules& modules) {
   if (state == layout.state_dormant || reason.empty()) {
     throw tracee.failure("has no fibers: weft is dormant until it starts a thread");
   }
+  if (state == layout.state_given_back) {
+    throw tracee.failure("has no fibers: weft gave its threads back, because " + printable(reason));
+  }
   throw tracee.failure("has no fibers: weft stood aside, because " + printable(reason));
 }
 

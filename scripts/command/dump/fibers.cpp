@@ -38,7 +38,11 @@ class Reader {
 
   [[nodiscard]] FiberView view(uint64_t fiber) const {
     FiberView view;
-    view.id = tracee_.read<int32_t>(fiber + layout_.fiber_id);
+    view.inner_id = tracee_.read<int32_t>(fiber + layout_.fiber_id);
+    const uint64_t home = tracee_.read(fiber + layout_.fiber_home);
+    const bool has_real_tid =
+        home != 0 && tracee_.read<int32_t>(fiber + layout_.fiber_known_tid) == -view.inner_id;
+    view.id = has_real_tid ? tracee_.read<int32_t>(home + layout_.machine_tid) : view.inner_id;
     view.name = tracee_.read_string(fiber + layout_.fiber_name, kLongestName);
     view.exit_word = tracee_.read(fiber + layout_.fiber_clear_tid);
     const auto park_state = tracee_.read<uint32_t>(fiber + layout_.fiber_park_state);

@@ -8,7 +8,8 @@
 namespace weft::command {
 
 struct FiberView {
-  int32_t id = 0;
+  int32_t id = 0;        // as the program knows it
+  int32_t inner_id = 0;  // as glibc does
   std::string name;
   std::string state;   // running, runnable, waiting, or in a system call
   std::string detail;  // the wait reason, or the call's name

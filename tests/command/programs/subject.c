@@ -29,7 +29,12 @@ static void* in_thread(void* (*body)(void*)) {
   return result;
 }
 
-static void* own_tid(void*) { return (void*)(long)gettid(); }
+// glibc's id for the thread, which is part of its CPU clock's.
+static void* own_tid(void*) {
+  clockid_t clock = 0;
+  pthread_getcpuclockid(pthread_self(), &clock);
+  return (void*)(long)(~clock >> 3);
+}
 
 // A fiber's id lies above every id that the kernel can give.
 static bool on_fibers(void) { return (long)in_thread(own_tid) >= 1L << 22; }

@@ -32,7 +32,9 @@ static void* take_turns(void* index) {
     pthread_barrier_wait(&barrier);
   }
   check(usleep(5000) == 0 && sem_post(&finished) == 0, "post");
-  return (void*)syscall(SYS_gettid);
+  clockid_t clock = 0;
+  pthread_getcpuclockid(pthread_self(), &clock);
+  return (void*)(long)(~clock >> 3);  // glibc's id for the thread
 }
 
 static void* wait_for_ever(void* unused) {

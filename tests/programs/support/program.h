@@ -50,6 +50,8 @@ extern "C" {
 #define PERHAPS_DORMANT_AGAIN "may withdraw"
 // weft gives every thread a kernel thread, for a reason that contains this text.
 #define GIVEN_BACK(reason) "given-back " reason
+// It does so in some child processes, for any reason.
+#define SOME_GIVEN_BACK "some given back"
 // No process starts a thread.
 #define WITH_NO_THREADS "in none"
 // Child processes start threads, as well as the first process or instead of it.

@@ -263,7 +263,7 @@ void keep_mappings_small() {
 
 }  // namespace
 
-CASE(going_dormant, IN_CHILDREN_TOO, PERHAPS_DORMANT_AGAIN, PERHAPS_BOUND("prctl")) {
+CASE(going_dormant, IN_CHILDREN_TOO, PERHAPS_DORMANT_AGAIN, PERHAPS_BOUND("prctl inherited")) {
   keep_mappings_small();
   prepare_for_jobs();
   run_storm(cycle_under_signals);

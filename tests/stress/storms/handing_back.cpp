@@ -141,7 +141,8 @@ void hand_back_in_child(Random& random) {
 
 }  // namespace
 
-CASE(handing_back, IN_CHILDREN_ONLY, GIVEN_BACK("seccomp filter"), BOUND("prctl")) {
+CASE(handing_back, IN_CHILDREN_ONLY, SOME_GIVEN_BACK, PERHAPS_DORMANT_AGAIN,
+     PERHAPS_BOUND("sched_setscheduler seccomp inherited")) {
   // A real-time thread that spins by mistake is killed, and does not hold up the machine.
   constexpr rlimit kLongestRunUs{5'000'000, 5'000'000};
   setrlimit(RLIMIT_RTTIME, &kLongestRunUs);  // fails only if the limit is lower already
