@@ -11,6 +11,7 @@
 #include "shims/signal/kernel_queue.h"
 #include "shims/signal/samples.h"
 #include "shims/thread/scheduling.h"
+#include "shims/time/socket_timeouts.h"
 #include "shims/withdrawal/rights.h"
 #include "shims/withdrawal/withdraw.h"
 
@@ -40,11 +41,20 @@ void sync_samples(Fiber& fiber) {
 
 void settle(Call& call, long result) {
   if (is_restart(result)) [[unlikely]] {
+    if (result == kRestartIfNoHandler) socket_timeouts::keep(call);
     this_task().call.set_restart(result);
     this_fiber().attend_to(kFullExit);
   } else {
     call.set_result(result);
   }
+}
+
+// Every call that starts again comes this way, and may not have needed the deadline that it kept.
+void dispatch_put_off(Call& call) {
+  CallState& state = this_task().call;
+  const long result = state.has_kept_deadline() ? socket_timeouts::wait_out(call) : 0;
+  result != 0 ? settle(call, result) : dispatch(call);
+  if (!state.is_interrupted()) state.set_has_kept_deadline(false);
 }
 
 Sight sight_at(Fiber& fiber, const Frame& at) {
@@ -94,7 +104,7 @@ void regain_revoked_processor() {
 void finish(Call& call) {
   Fiber& fiber = this_fiber();
 
-  if (task_of(fiber).call.take_put_off()) dispatch(call);
+  if (task_of(fiber).call.take_put_off()) dispatch_put_off(call);
   fiber.take(kFullExit | kStartAgain);
   if (fiber.take(kSingleStep)) call.set_single_stepping();
   exec::wait_until_over();

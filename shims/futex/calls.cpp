@@ -51,20 +51,13 @@ bool may_be_woken_by_ring(const Call& call) {
          !above::is_glibcs_own_call(call.call_site());
 }
 
-// A wait that has moved here from the table has used some of its timeout.
-long wait_in_kernel(SystemCall call) {
-  timespec rest{};
-  if (this_task().call.has_kept_deadline()) {
-    rest = to_timespec(kept_deadline::or_after(0).remaining());
-    call.args[3] = sys::word(&rest);
-  }
-  return call_blocking(call, Pace::slow);
-}
-
 long wait_as_asked(const Request& request, uint32_t bitset) {
   const Cancellation must_move = until_shared_with_rings();
-  if (request.first().in_kernel() || may_be_woken_by_ring(request.call))
-    return wait_in_kernel(request.call.system_call());
+  if (request.first().in_kernel() || may_be_woken_by_ring(request.call)) {
+    return request.command() == FUTEX_WAIT
+               ? pass_with_timeout(request.call.system_call(), 3, Pace::slow)
+               : pass(request.call, Pace::slow);
+  }
   Deadline deadline;
   if (const long error = request.read_timeout(deadline)) return error;
   const long result = wait(request.first(), request.value(), bitset, deadline, must_move);

@@ -14,6 +14,9 @@ namespace weft::files {
 // An io_uring can close and open descriptors unseen, so from now on a record may be stale.
 void note_io_uring();
 
+// Another process is to share the table of descriptors. No record can be trusted from now on.
+void note_shared_table();
+
 // An epoll set drops a signalfd's event when another thread looks at the set and has no such signal
 // pending. And a set in the netpoller's counts against the kernel's limits on nesting. So the
 // netpoller stays away from the program's sets, until each such call has been undone by the second.

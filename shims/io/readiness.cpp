@@ -134,6 +134,7 @@ Nanos FileWait::learn_mode() {
       ask_again = kNever;
     }
     const Nanos timeout = file.mode.timeout(direction_);
+
     limit_ = timeout == 0 ? kNever : sum(started_, timeout);
   }
   if (file.mode.is_nonblocking()) verdict_ = -EAGAIN;
@@ -147,6 +148,7 @@ long FileWait::as_file_allows() {
   const Wake wake = until({std::min(limit_, ask_again)});
   if (wake == Wake::interrupted) {
     verdict_ = limit_ == kNever ? kRestartIfAsked : kRestartIfNoHandler;  // signal(7)
+    kept_deadline::across(verdict_, {limit_});
   } else if (wake == Wake::timed_out && limit_ < ask_again) {
     verdict_ = -EAGAIN;
   }

@@ -9,6 +9,7 @@ namespace {
 // See files.h.
 struct alignas(64) Restrictions {
   std::atomic<bool> by_io_uring{false};
+  std::atomic<bool> by_shared_table{false};
   std::atomic<uint64_t> on_epolls{0};
 };
 constinit Restrictions restrictions;
@@ -40,7 +41,11 @@ bool has_no_timeout(const OpenFile& file) {
   return file.mode.checked_at() != 0 && file.mode.timeout(kInput) == 0;
 }
 
-bool may_intervene() { return !this_fiber().is_bound(); }
+bool may_intervene() {
+  return !this_fiber().is_bound() && !restrictions.by_shared_table.load(relaxed);
+}
+
+void note_shared_table() { restrictions.by_shared_table = true; }
 
 bool may_watch(const OpenFile& file) {
   return file.kind.load(relaxed) != FileKind::event || restrictions.on_epolls.load() == 0;

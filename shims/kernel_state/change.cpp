@@ -91,10 +91,12 @@ long change_named_thread(SystemCall call, size_t tid_index, bool (*matters)(int3
   const int32_t home_tid = home->tid();
   std::optional<HomeVisit> visit;
   tid == 0 ? void(visit.emplace()) : void(call.args[tid_index] = home_tid);  // a filter may want 0
+  ++kernel_state::own_changes_under_way;
   const long result = pass_quick(call);
   if (!sys::failed(result)) {
     kernel_state::settle_binding(*fiber, call, matters == nullptr || matters(home_tid));
   }
+  --kernel_state::own_changes_under_way;
   return result;
 }
 

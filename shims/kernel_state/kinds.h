@@ -53,6 +53,10 @@ inline constexpr uint32_t kRights = kCredentials | kNoNewPrivileges | kSandbox |
 // Kinds that every M has come to have alike, for good.
 inline constinit std::atomic<uint32_t> process_wide{0};
 
+// While this is not 0, a home that differs from the workers need not have been changed from
+// outside.
+inline constinit std::atomic<uint32_t> own_changes_under_way{0};
+
 inline uint32_t of(const Fiber& fiber) {
   const Machine* home = fiber.home();
   return home != nullptr ? home->thread.kernel_state() : 0;

@@ -160,6 +160,7 @@ long start_process(Call& call, const clone_args& args) {
   this_machine().thread.add_kernel_state(kernel_state::kChildren);
   const WithoutProcessor may_block(call.number());
   files::before_fork();
+  if ((args.flags & CLONE_FILES) != 0) files::note_shared_table();
   return copies_memory ? clone_copying_memory(call, args) : clone_sharing_memory(call, args);
 }
 

@@ -115,7 +115,8 @@ bool should_look_at_binding(const Fiber& fiber) {
 void follow_outside_changes(Fiber& fiber) {
   const Machine* home = fiber.home();
   if (home == nullptr || fiber.is_bound() || !differs_from_workers(home->tid())) return;
-  if (fiber.home() != home) return;  // it has ended
+  if (kernel_state::own_changes_under_way.load() != 0) return;  // sysmon will ask again
+  if (fiber.home() != home) return;                             // it has ended
   bind(fiber, kernel_state::kAffinity | kernel_state::kScheduling, "changed_from_outside");
   fiber.attend_to(kMayUnbind);  // which looks for a real-time policy too
 }

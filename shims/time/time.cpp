@@ -70,6 +70,9 @@ long shim_nanosleep(Call& call) {
   return sleep_on(CLOCK_MONOTONIC, false, call.arg<const timespec*>(0), call.arg<timespec*>(1));
 }
 
+long shim_semtimedop(Call& call) { return pass_with_timeout(call.system_call(), 3); }
+long shim_io_getevents(Call& call) { return pass_with_timeout(call.system_call(), 4); }
+
 long shim_clock_nanosleep(Call& call) {
   const auto clock = call.arg<clockid_t>(0);
   if (clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME) {

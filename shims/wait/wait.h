@@ -2,7 +2,9 @@
 #pragma once
 
 #include "core/sched/binding.h"
+#include "core/sched/blocking.h"
 #include "core/sched/switch.h"
+#include "shims/call/user_memory.h"
 #include "shims/signal/signal.h"
 
 namespace weft {
@@ -55,6 +57,19 @@ Wake sleep_until(Done done, Sleep sleep, Deadline deadline, Cancellation cancell
 
     sleep(fiber);
   }
+}
+
+// Lets the kernel wait. The argument at `index` is a relative timeout, or null.
+inline long pass_with_timeout(SystemCall call, size_t index, Pace pace = Pace::unknown) {
+  Nanos timeout = 0;
+  if (call.args[index] == 0 ||
+      read_time(timeout, reinterpret_cast<const timespec*>(call.args[index])) != 0) {
+    return call_blocking(call, pace);
+  }
+  const Deadline deadline = kept_deadline::or_after(timeout);
+  const timespec rest = to_timespec(deadline.remaining());
+  if (!deadline.never()) call.args[index] = sys::word(&rest);
+  return kept_deadline::across(call_blocking(call, pace), deadline);
 }
 
 // The usual way to sleep is to park. `object` is what the fiber waits for, for dumps.

@@ -77,7 +77,9 @@ bool Remainder::shorten_timeout() {
     case SYS_nanosleep: args[0] = sys::word(&timeout_); return true;
     case SYS_clock_nanosleep:
     case SYS_rt_sigtimedwait: args[2] = sys::word(&timeout_); return true;
+    case SYS_io_getevents: args[4] = sys::word(&timeout_); return true;
     case SYS_futex:
+    case SYS_semtimedop:
     case SYS_epoll_pwait2: args[3] = sys::word(&timeout_); return true;
     case SYS_poll: args[2] = milliseconds; return true;
     case SYS_epoll_wait:

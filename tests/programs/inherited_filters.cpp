@@ -55,3 +55,11 @@ CASE(kills_for_debugging_and_privileged_calls) {
   launch("with_threads", killing_for({SYS_ptrace, SYS_perf_event_open, SYS_pidfd_getfd, SYS_bpf,
                                       SYS_mount, SYS_chroot, SYS_setns, SYS_userfaultfd}));
 }
+
+// Container runtimes also hide clone3, whose flags a filter cannot read.
+CASE(refuses_what_containers_refuse) {
+  Filter({SYS_clone3}, SECCOMP_RET_ERRNO | ENOSYS).install();
+  launch("with_threads",
+         refusing({SYS_unshare, SYS_setns, SYS_keyctl, SYS_perf_event_open, SYS_io_uring_setup,
+                   SYS_kcmp, SYS_pidfd_getfd, SYS_get_mempolicy, SYS_userfaultfd, SYS_bpf}));
+}

@@ -1,4 +1,5 @@
 // Waits keep the kernel's rules for who is woken, when, and with what.
+#include <sys/sem.h>
 #include <sys/signalfd.h>
 
 #include "tests/programs/support/descriptors.h"
@@ -67,6 +68,36 @@ CASE(blocked_signal_keeps_timeout, BOUND("signalfd")) {
   const sigset_t set = block({SIGRTMIN});
   CHECK(signalfd(-1, &set, 0) >= 0);
   run_under_signals(SIGRTMIN, [] { CHECK_EQUAL(usleep(50'000), 0); });
+}
+
+CASE(blocked_signal_keeps_timeouts_of_sockets_and_shared_waits, BOUND("signalfd")) {
+  const sigset_t set = block({SIGRTMIN});
+  CHECK(signalfd(-1, &set, 0) >= 0);
+  run_under_signals(SIGRTMIN, [] {
+    const Channel channel = make_unix_pair();
+    set_timeout(channel.in, SO_RCVTIMEO, kBriefMs);
+    char byte = 0;
+    CHECK_FAILS(read(channel.in, &byte, 1), EAGAIN);
+    CHECK_FAILS(syscall(SYS_futex, &make_shared<uint32_t>(), FUTEX_WAIT, 0, &kBrief), ETIMEDOUT);
+    const int semaphores = semget(IPC_PRIVATE, 1, 0600);
+    sembuf take_one{0, -1, 0};
+    if (semaphores >= 0) CHECK_FAILS(semtimedop(semaphores, &take_one, 1, &kBrief), EAGAIN);
+    semctl(semaphores, 0, IPC_RMID);
+    check_lasts_briefly([] { nanosleep(&kBrief, nullptr); });
+  });
+}
+
+CASE(child_that_shares_the_table_replaces_a_socket_with_a_pipe) {
+  use_a_thread();
+  const Channel sockets = make_unix_pair();
+  put(sockets.out);
+  take(sockets.in);
+  const Channel pipe = make_pipe();
+  const auto child = static_cast<pid_t>(syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0));
+  if (child == 0) _exit(dup2(pipe.in, sockets.in) == sockets.in ? 0 : 1);
+  CHECK_EQUAL(status_of(child), 0);
+  put_soon(pipe.out);
+  take(sockets.in);
 }
 
 CASE(signalfd_is_readable_for_signals_that_calls_and_faults_raise) {

@@ -41,8 +41,9 @@ void survives_filter(const std::string& role, std::string_view name_of_feature, 
 }
 
 // The thread that installs a filter is bound as it sets no_new_privs. The threads that it starts
-// later are bound too, until the filter is on every thread.
-const Placement kInstallerAndItsHeirs{.bound = {"prctl"}, .perhaps_bound = {"inherited"}};
+// later are bound too, until it has been alone: then weft goes dormant, and starts afresh.
+const Placement kInstallerAndItsHeirs{
+    .bound = {"prctl"}, .perhaps_bound = {"inherited"}, .may_withdraw = true};
 const Placement kInstallerAlone = bound_for({"prctl"});
 
 Placement aside_without(const std::string& call) { return aside_for("may forbid " + call + ','); }
@@ -118,11 +119,14 @@ FILTER(filter_before_first_thread, guard_install, by_killing, aside_without("mad
 #define LATE_AND_HARMLESS(feature, refusal)                                  \
   FILTER(filter_after_first_thread, feature, refusal, kInstallerAndItsHeirs) \
   FILTER(filter_on_all_threads, feature, refusal, kInstallerAlone)
-LATE_AND_HARMLESS(eventfd, by_killing)
-LATE_AND_HARMLESS(timerfd, by_killing)
+
 LATE_AND_HARMLESS(close_range, by_killing)
 
 LATE_AND_HARMLESS(guard_install, with_error)
+
+// Only activation makes these calls.
+FILTER(filter_on_all_threads, eventfd, by_killing, kInstallerAlone)
+FILTER(filter_on_all_threads, timerfd, by_killing, kInstallerAlone)
 
 #define LATE(feature, call)                                               \
   BOTH_WAYS(filter_after_first_thread, feature, given_back_without(call)) \

@@ -39,8 +39,9 @@ Placement expected_of(const Trial& trial, const Preload& preload) {
 
 Verdict pass_on_fibers(const Trial& trial, const Preload& preload, long fibers) {
   const PreloadedOutcome outcome = trial.preloaded(preload);
-  const bool passed = outcome.ok() && outcome.ran(expected_of(trial, preload)) &&
-                      outcome.stats["fibers_started"] >= fibers;
+  long started = outcome.stats["fibers_started"];
+  for (const Stats& child : outcome.children) started += child["fibers_started"];
+  const bool passed = outcome.ok() && outcome.ran(expected_of(trial, preload)) && started >= fibers;
   return passed ? "" : outcome.report();
 }
 
