@@ -142,7 +142,10 @@ bool open() {
 }
 
 void run_rounds(Machine& machine) {
-  mailbox::take_up_duty(machine);
+  while (!mailbox::is_on_duty(machine) && !machine.mailbox.is_dismissed()) {
+    machines.answer_broadcast(machine);
+    machine.sleeper.sleep();
+  }
   Rounds rounds;
   StuckProcessors stuck;
   ProcessorCount count;

@@ -1,7 +1,6 @@
 #include "core/threads/sysmon_mailbox.h"
 
 #include <sys/timerfd.h>
-#include "core/threads/machines.h"
 
 namespace weft::sysmon {
 namespace {
@@ -90,13 +89,6 @@ void run(void (*function)(void*), void* argument) {
 }
 
 namespace mailbox {
-
-void take_up_duty(Machine& machine) {
-  while (!is_on_duty(machine) && !machine.mailbox.is_dismissed()) {
-    machines.answer_broadcast(machine);
-    machine.sleeper.sleep();
-  }
-}
 
 bool is_on_duty(const Machine& machine) { return on_duty.load() == &machine; }
 

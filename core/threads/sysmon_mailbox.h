@@ -39,8 +39,7 @@ void hand_over_to(Machine* successor);
 // The rest is for sysmon itself.
 namespace mailbox {
 
-// A new thread waits for its turn. The second is false once that is over.
-void take_up_duty(Machine& machine);
+// False while a new thread waits for its turn, and again once that is over.
 bool is_on_duty(const Machine& machine);
 bool watches_child();
 void serve_request();
