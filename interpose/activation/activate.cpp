@@ -17,6 +17,7 @@
 #include "interpose/libc/divert.h"
 #include "interpose/libc/former_ids.h"
 #include "interpose/libc/libc.h"
+#include "interpose/libc/owner_field.h"
 #include "interpose/load/load.h"
 #include "interpose/load/obstacles.h"
 #include "interpose/objects/objects.h"
@@ -103,6 +104,7 @@ void take_over(SignalSet mask, Nanos earlier_cpu_time) {
   main.cpu_time = earlier_cpu_time;
   stats::begin_activation();
   adopt_main_thread(main, reinterpret_cast<uint32_t*>(&own_tid()));
+  owner_field = {};
   program_rseq::end_for_good();
   stacks::prepare();
   signals::take_over(main, mask, on_signal, weft_signal_return);

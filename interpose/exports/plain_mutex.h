@@ -11,26 +11,37 @@ namespace weft {
 
 class PlainMutex {
  public:
-  static bool is_plain(const pthread_mutex_t* mutex) {
-    const int kind = mutex->__data.__kind & ~kMutexNoElision;
-    return kind == PTHREAD_MUTEX_NORMAL || kind == PTHREAD_MUTEX_ADAPTIVE_NP;
-  }
+  static bool is_plain(const pthread_mutex_t* mutex) { return OwnerField::is_plain(mutex->__data); }
 
   explicit PlainMutex(pthread_mutex_t* mutex) : mutex_(mutex) {}
 
-  // Runs outside weft.
+  // These three run outside weft.
   void lock() const {
-    uint32_t seen = kFree;
-    if (!solo::compare_exchange(*futex().word, seen, kHeld)) [[unlikely]] {
+    if (!try_lock()) [[unlikely]] {
       lock_contended();
     }
-    owner_field.set(mutex_->__data.__owner);
+  }
+
+  [[nodiscard]] bool try_lock() const {
+    uint32_t seen = kFree;
+    if (!solo::compare_exchange(*futex().word, seen, kHeld)) [[unlikely]] {
+      return false;
+    }
+    owner_field.set(mutex_);
+    return true;
+  }
+
+  [[gnu::noinline]] void lock_contended() const {
+    while (solo::exchange(*futex().word, kContended) != kFree) {
+      note_contention();
+      wait_on_word(futex().word, kContended);
+    }
+    owner_field.set(mutex_);
   }
 
   // True if the caller must now wake a waiter. The mutex may be destroyed by then.
   [[nodiscard]] bool unlock() const {
     mutex_->__data.__owner = 0;
-    owner_field.forget_latest();
     return solo::exchange(*futex().word, kFree) > kHeld;
   }
 
@@ -60,13 +71,6 @@ class PlainMutex {
   static constexpr uint32_t kFree = 0;
   static constexpr uint32_t kHeld = 1;
   static constexpr uint32_t kContended = 2;
-
-  [[gnu::noinline]] void lock_contended() const {
-    while (solo::exchange(*futex().word, kContended) != kFree) {
-      note_contention();
-      wait_on_word(futex().word, kContended);
-    }
-  }
 
   pthread_mutex_t* mutex_;
 };

@@ -2,40 +2,46 @@
 // equals gettid(). That is a real tid once they have asked, and they may first ask under the mutex.
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdint>
 #include <tuple>
 
 #include "interpose/arch/x86_64/glibc.h"
+#include "interpose/libc/libc.h"
 #include "shims/call/user_memory.h"
 
 namespace weft {
 
 class OwnerField {
  public:
-  void set(int32_t& field) {
-    field = own_tid() == glibcs_id_ ? told_tid_ : own_tid();
-    latest_ = &field;
+  void set(pthread_mutex_t* mutex) {
+    mutex->__data.__owner = own_tid() + told_less_glibcs_;
+    latest_ = mutex;
   }
 
-  void forget_latest() { latest_ = nullptr; }
-
-  // Inside weft.
+  // Inside weft. The latest mutex may be long gone, so it must still look like one that we hold.
   void note_told(int32_t tid) {
-    glibcs_id_ = own_tid();
-    told_tid_ = tid;
-    uint32_t expected = glibcs_id_;
-    if (latest_ != nullptr && tid != glibcs_id_) {
-      std::ignore = compare_exchange_user(reinterpret_cast<uint32_t*>(latest_), expected, tid);
+    if (own_tid() + told_less_glibcs_ == tid) return;
+    told_less_glibcs_ = tid - own_tid();
+    __pthread_mutex_s seen{};
+    if (latest_ != nullptr && read_user(seen, &latest_->__data) && seen.__lock != 0 &&
+        seen.__count == 0 && seen.__owner == own_tid() && seen.__nusers != 0 && is_plain(seen)) {
+      std::ignore = write_user(&latest_->__data.__owner, tid);
     }
-    forget_latest();
+  }
+
+  static bool is_plain(const __pthread_mutex_s& mutex) {
+    const int kind = mutex.__kind & ~kMutexNoElision;
+    return kind == PTHREAD_MUTEX_NORMAL || kind == PTHREAD_MUTEX_ADAPTIVE_NP;
   }
 
  private:
-  int32_t glibcs_id_ = 0;  // a forked child has another
-  int32_t told_tid_ = 0;
-  int32_t* latest_ = nullptr;
+  int32_t told_less_glibcs_ = 0;
+  pthread_mutex_t* latest_ = nullptr;
 };
 
+// Activation resets the main thread's, which may be a copy of any thread's of the parent.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local OwnerField owner_field;
 
 }  // namespace weft
