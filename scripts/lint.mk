@@ -3,7 +3,8 @@
 LINT_PACKAGES := clang-format-14 clang-tidy-14 flake8 git mypy python3 shellcheck
 
 # A folder whose files need more flags to compile appends them.
-export LINT_FLAGS += -I. -I$(BUILD)/generated -D_GNU_SOURCE $(filter -D%,$(TEST_FLAGS)) $(PROGRAM_LIST)
+export LINT_FLAGS += -I. -I$(BUILD)/generated -D_GNU_SOURCE $(filter -D%,$(TEST_FLAGS)) \
+  $(filter -DWEFT_%,$(LIBRARY_FLAGS)) $(PROGRAM_LIST)
 
 .PHONY: lint
 lint:

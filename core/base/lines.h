@@ -40,7 +40,7 @@ inline char state_in_kernel(int32_t tid) {
   path << "/proc/" << tid << "/task/" << tid << "/stat";
   char state = 0;
   for_each_line(path.c_str(), [&](std::string_view line) {
-    if (const size_t at = line.rfind(") "); at != line.npos && at + 2 < line.size())
+    if (const size_t at = line.rfind(") "); at != std::string_view::npos && at + 2 < line.size())
       state = line[at + 2];
   });
   return state;

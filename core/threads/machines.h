@@ -33,7 +33,7 @@ class MachineList {
   template <class Predicate>
   bool any_alive(Predicate wanted) {
     const Locked locked(*this);
-    for (const Machine& machine : *this) {
+    for (const Machine& machine : *this) {  // NOLINT(readability-use-anyofallof): not a std range
       if (machine.thread.is_alive() && wanted(machine)) return true;
     }
     return false;

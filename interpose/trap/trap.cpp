@@ -107,6 +107,14 @@ bool is_step_of_program(Machine& machine, const Fiber* in_program, Frame& at) {
   return !patch::is_start_of_detour(at.program_counter());
 }
 
+// A fault at a patch that was under way, or a single step that the program would not have had.
+bool is_caused_by_weft(Machine& machine, Fiber* in_program, const SignalInfo& info, Frame& at) {
+  if (info.signal == SIGSEGV && info.code == SI_KERNEL && in_program != nullptr)
+    return patch::is_fault_of_patch(at.program_counter());
+  return info.signal == SIGTRAP && info.code == TRAP_TRACE && machine.fiber() != nullptr &&
+         !is_step_of_program(machine, in_program, at);
+}
+
 // True if the fiber must pass through the slow exit. `in_program` is that fiber, unless the signal
 // has interrupted weft itself.
 bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Context& context) {
@@ -127,12 +135,8 @@ bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Conte
     }
   } else if (signal == SIGSYS && details.code == kSeccompTrap && machine.fiber() != nullptr) {
     forward_seccomp_trap(*machine.fiber(), info, context);
-  } else if (signal == SIGSEGV && details.code == SI_KERNEL && in_program != nullptr &&
-             patch::is_fault_of_patch(at.program_counter())) {
-    // It tries again.
-  } else if (signal == SIGTRAP && details.code == TRAP_TRACE && machine.fiber() != nullptr &&
-             !is_step_of_program(machine, in_program, at)) {
-    // The program would not have had this one.
+  } else if (is_caused_by_weft(machine, in_program, details, at)) {
+    // The program goes on where it was.
   } else if ((kFaults & bit_of(signal)) != 0 && details.code > 0) {
     if (in_program == nullptr) {
       recover_from_fault(signal, at);

@@ -208,18 +208,20 @@ bool take(Fiber& fiber, SignalSet wanted, SignalInfo& info, bool unasked) {
 bool due(Fiber& fiber) {
   SignalState& state = state_of(fiber);
   const auto has_one = [&state] { return state.places.has_chosen() || state.places.has_fault(); };
-  fiber.take(kSignal);
   SignalInfo& info = area_of(fiber).chosen;
-  while (!has_one() && take(fiber, state.mask.deliverable(), info)) {
-    const Locked locked(lock);
-    if (effect_of(info.signal) != Effect::nothing) state.places.note_chosen();
-  }
-  if (has_one() || owed_to_signalfd(fiber) != 0 || state.signalfd_read.is_outdated()) {
-    fiber.attend_to(kSignal);
-    return true;
-  }
-  sync_home_mask(fiber);
-  return state.places.has_caught() && due(fiber);  // the home may have held one
+  do {
+    fiber.take(kSignal);
+    while (!has_one() && take(fiber, state.mask.deliverable(), info)) {
+      const Locked locked(lock);
+      if (effect_of(info.signal) != Effect::nothing) state.places.note_chosen();
+    }
+    if (has_one() || owed_to_signalfd(fiber) != 0 || state.signalfd_read.is_outdated()) {
+      fiber.attend_to(kSignal);
+      return true;
+    }
+    sync_home_mask(fiber);
+  } while (state.places.has_caught());  // the home may have held one
+  return false;
 }
 
 void set_mask(Fiber& fiber, SignalSet mask) {

@@ -41,7 +41,7 @@ extern "C" {
 // Some threads are bound, for exactly these keys of `bound_because`, with spaces between them.
 #define BOUND(causes) "bound " causes
 // Timing, the seed or the machine decides whether threads are bound for these causes.
-#define PERHAPS_BOUND(causes) "perhaps " causes
+#define PERHAPS_BOUND(causes) ("perhaps " causes)
 // weft stands aside, with a reason that contains this text.
 #define ASIDE(reason) "aside " reason
 // weft goes dormant again, the last time for a cause that contains this text. With the second,
