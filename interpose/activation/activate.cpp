@@ -108,9 +108,10 @@ void take_over(SignalSet mask, Nanos earlier_cpu_time) {
   program_rseq::end_for_good();
   stacks::prepare();
   signals::take_over(main, mask, on_signal, weft_signal_return);
-  adopt_earlier_state(main, mask);
+
   report::state = report::State::active;
   start_scheduler();
+  adopt_earlier_state(main, mask);  // it may unblock signals, so the Ms must be ready for them
   main.enter_program();
   weft_attend_from_export();
 }

@@ -141,7 +141,7 @@ int wait_until_time(Fiber& fiber, pthread_cond_t* cond, pthread_mutex_t* mutex, 
 
 // Returns how many it woke.
 [[gnu::noinline]] int wake_in_bucket(const pthread_cond_t* cond, int limit) {
-  int count = 0;
+  int count = -1;
   inside_weft([&count, cond, limit ]() __attribute__((always_inline)) {
     Wakes woken;
     {
@@ -151,6 +151,10 @@ int wait_until_time(Fiber& fiber, pthread_cond_t* cond, pthread_mutex_t* mutex, 
     }
     woken.deliver();
   });
+  if (count < 0) [[unlikely]] {
+    wait_table::cond_wake_is_owed = true;
+    count = 0;
+  }
   if (count == 0) wake_watchers(cond);  // weft may have withdrawn since the caller looked
   return chaos_may_switch(count);
 }

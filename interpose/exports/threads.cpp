@@ -5,6 +5,7 @@
 #include "interpose/exports/chaos.h"
 #include "interpose/exports/door.h"
 #include "interpose/libc/libc.h"
+#include "interpose/objects/objects.h"
 #include "shims/task/task.h"
 
 namespace {
@@ -38,7 +39,8 @@ WEFT_LASTING std::atomic<Defaults> defaults{Defaults::unread};
 WEFT_LASTING pthread_attr_t default_attributes{};
 
 const pthread_attr_t* or_defaults(const pthread_attr_t* attributes) {
-  if (attributes != nullptr || !weft::libc_is_glibc()) return attributes;
+  const bool is_wrapped = !weft::patch::in_libc(weft::sys::word(libc.pthread_create));
+  if (attributes != nullptr || is_wrapped) return attributes;
   Defaults seen = defaults.load(weft::acquire);
   if (seen == Defaults::unread && defaults.compare_exchange_strong(seen, Defaults::being_read) &&
       pthread_getattr_default_np(&default_attributes) == 0) {

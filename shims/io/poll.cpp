@@ -328,6 +328,7 @@ long shim_epoll_wait(Call& call) {
   if (const long error = mask.validate()) return error;
   const signals::SignalfdPoll signalfds;
   if (signalfds.has_signals() && !files::is_hidden(call.arg<int>(0))) [[unlikely]] {
+    files::stop_watching_epolls();
     if (const long result = timeout.ask(without(call, 4), signalfds)) return result;
   }
   return timeout.across(wait_for_epoll(without(call, 4), timeout, mask));

@@ -12,6 +12,7 @@
 #include "shims/kernel_state/kinds.h"
 #include "shims/memory/calls.h"
 #include "shims/signal/signal.h"
+#include "shims/wait/wait.h"
 
 namespace weft {
 namespace rings {
@@ -153,7 +154,15 @@ long shim_io_uring_enter(Call& call) {
     extended.sigmask = 0;
     enter.args[4] = sys::word(&extended);
   }
-  return error != 0 ? error : call_blocking(enter);
+  if (error != 0) return error;
+  const long submitted = call_blocking(enter);
+  // A count hides the end of the wait. If that was weft's doing, the wait goes on.
+  enter.args[1] = 0;
+  Fiber& fiber = this_fiber();
+  while (submitted > 0 && fiber.needs(kSignal) && !attend_while_waiting(fiber) &&
+         is_restart(call_blocking(enter))) {
+  }
+  return submitted;
 }
 
 }  // namespace weft

@@ -45,8 +45,7 @@ long lock_all_but_own(int flags) {
 }  // namespace
 
 void expect_locked_memory() {
-  if (most_locked_bytes() != RLIM_INFINITY && sys::call(SYS_geteuid) != 0)
-    mappings::stay_unlocked();
+  if (most_locked_bytes() != RLIM_INFINITY) mappings::stay_unlocked();
 }
 
 long shim_mlockall(Call& call) {

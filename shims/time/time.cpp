@@ -80,6 +80,9 @@ long shim_clock_nanosleep(Call& call) {
                     call.arg<timespec*>(3));
   }
   SystemCall sleep = call.system_call();
+  if ((clock == CLOCK_BOOTTIME || clock == CLOCK_TAI) && (call.arg(1) & TIMER_ABSTIME) == 0) {
+    return pass_with_timeout(sleep, 2, Pace::slow);
+  }
   if (clock < 0 && is_thread_clock(clock)) {
     if (owner_of(clock) == &this_fiber()) return -EINVAL;
     if (const long error = aim_at_home_clock(sleep, "clock_nanosleep"); error != 0) return error;

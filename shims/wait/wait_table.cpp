@@ -67,10 +67,11 @@ int wake(Key key, int limit, uint32_t bitset) {
 }
 
 void wake_outdated() {
+  const bool conds_too = cond_wake_is_owed.exchange(false);
   for (Bucket& bucket : *buckets) {
     if (bucket.is_idle()) continue;
     Wakes woken;
-    LockedBucket(bucket)->wake_outdated(woken);
+    LockedBucket(bucket)->wake_outdated(conds_too, woken);
     woken.deliver();
   }
 }

@@ -118,11 +118,12 @@ class Bucket {
   }
 
   // Wakes those whose word no longer holds what it did when they joined.
-  void wake_outdated(Wakes& woken) {
+  void wake_outdated(bool conds_too, Wakes& woken) {
     for (Waiter* front = fronts_; front != nullptr;) {
       const Key key = front->key.load(relaxed);
       front = front->next_front;
       uint32_t value = 0;
+      if (kind_of(key) == KeyKind::cond && conds_too) wake(key, kEveryone, kAnyBit, woken);
       if (kind_of(key) == KeyKind::cond || !read_user(value, word_of(key))) continue;
       take_if(
           key, kEveryone, [value](const Waiter& waiter) { return waiter.expected != value; },
@@ -205,6 +206,10 @@ alignas(64) inline constinit std::atomic<uint32_t> kernel_takes_part{0};
 
 // Such a child's own wakes reach only the kernel. This wakes the fibers whose futex has changed.
 void wake_outdated();
+
+// A child in the same memory has signalled a cond, and cannot wake. So the next wake_outdated()
+// wakes the waiters of every cond, which may wake for no reason.
+inline constinit std::atomic<bool> cond_wake_is_owed{false};
 
 // Returns how many it woke.
 int wake(Key key, int limit, uint32_t bitset = kAnyBit);

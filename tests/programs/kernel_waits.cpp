@@ -214,6 +214,39 @@ CASE(requeue_pi_to_shared, BOUND("shared_lock")) {
   join(waiter.thread);
 }
 
+CASE(vfork_childs_signal_wakes_a_conds_waiter) {
+  static Monitor monitor = kPlainMonitor;
+  static bool is_ready;
+  const pthread_t waiter = start([] {
+    lock(monitor.mutex);
+    is_wanted = true;
+    while (!is_ready) pthread_cond_wait(&monitor.cond, &monitor.mutex);
+    unlock(monitor.mutex);
+  });
+  WAIT_UNTIL(is_wanted);
+  run_in_vfork_child([] {
+    lock(monitor.mutex);
+    is_ready = true;
+    pthread_cond_signal(&monitor.cond);
+    unlock(monitor.mutex);
+  });
+  join(waiter);
+}
+
+THREAD_CASE(epoll_sees_each_sigpipe_of_a_signalfd) {
+  const sigset_t set = block({SIGPIPE});
+  const int fd = signalfd(-1, &set, 0);
+  const int epoll = watch(fd);
+  for (int round = 0; round < 12; ++round) {
+    const pthread_t sender = soon([] { kill(getpid(), SIGPIPE); });
+    epoll_event event{};
+    CHECK_EQUAL(epoll_wait(epoll, &event, 1, -1), 1);
+    signalfd_siginfo record{};
+    CHECK_EQUAL(read(fd, &record, sizeof record), sizeof record);
+    join(sender);
+  }
+}
+
 CASE(vfork_childs_unlock_wakes_a_thread) {
   const pthread_t thread = start(&want_once_held);
   run_in_vfork_child(hold_until_wanted);

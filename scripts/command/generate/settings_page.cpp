@@ -32,6 +32,8 @@ constexpr std::string_view kRules = R"(
 - A bad value stops the program before `main`, with status 125 and a message that names the variable
   and what it accepts.
 - A setuid or setgid program that loads the library ignores every setting.
+- With `WEFT_PREEMPT=0`, a thread that never waits keeps its P, and a page fault that another thread
+  must serve can hang.
 
 ## Choosing processes
 
