@@ -253,7 +253,8 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
   alignas(64) KernelThread thread;
   Sleeper sleeper;
   HomeMailbox mailbox;
-  bool expects_tracer = false;  // of a home, for itself: see call_on_own_thread()
+  bool expects_tracer = false;                // of a home, for itself: see call_on_own_thread()
+  std::atomic<uint32_t> calls_broken_off{0};  // by weft's signal handler; only its changes matter
   Guest<16> guest;
 
   OwedWakes owed_wakes;

@@ -32,8 +32,8 @@ void end() {
   machines.trim();
 }
 
-bool renew() {
-  Machine* successor = machines.start(Role::monitor);
+bool renew(long unshared) {
+  Machine* successor = machines.start(Role::monitor, unshared);
   if (successor == nullptr) return false;
   end_all_but(successor);
   return true;

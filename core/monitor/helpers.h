@@ -8,7 +8,7 @@ namespace weft::helpers {
 void end();
 
 // Replaces them by threads that have the caller's kernel state. False, with nothing changed, if the
-// kernel refuses a thread.
-bool renew();
+// kernel refuses a thread. `unshared` has the flags of clone that they are not to be made with.
+bool renew(long unshared);
 
 }  // namespace weft::helpers

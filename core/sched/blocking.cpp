@@ -170,6 +170,7 @@ void settle_revocation(Machine& machine) {
 }
 
 void abandon_call(Machine& machine, Frame& interrupted) {
+  ++machine.calls_broken_off;
   if (call_off(interrupted)) machine.call.note_signal();
 }
 

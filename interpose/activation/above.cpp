@@ -15,6 +15,7 @@
 #include "shims/kernel_state/kinds.h"
 #include "shims/memory/stacks.h"
 #include "shims/report/report.h"
+#include "shims/seccomp/filters.h"
 #include "shims/signal/signal.h"
 #include "shims/thread/lifetime.h"
 #include "shims/thread/outside.h"
@@ -32,7 +33,10 @@ void fiber_started(Fiber& fiber) { weft_resume(&fiber); }
 
 void fiber_ended(Fiber& fiber) { announce_exit(fiber); }
 
-bool can_serve_again(uint32_t kinds) { return kernel_state::leaves_home_reusable(kinds); }
+// A spare's affinity is reset, and a filter need not allow that.
+bool can_serve_again(uint32_t kinds) {
+  return kernel_state::leaves_home_reusable(kinds) && filters::count() == 0;
+}
 
 // A worker has the process's timer slack.
 bool may_be_placed(Fiber& fiber) { return task_of(fiber).identity.timer_slack() == 0; }

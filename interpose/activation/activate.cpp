@@ -27,6 +27,7 @@
 #include "shims/memory/locking.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/memory/stacks.h"
+#include "shims/procfs/live_files.h"
 #include "shims/report/report.h"
 #include "shims/seccomp/filters.h"
 #include "shims/signal/delivery.h"
@@ -111,7 +112,8 @@ void take_over(SignalSet mask, Nanos earlier_cpu_time) {
 
   report::state = report::State::active;
   start_scheduler();
-  adopt_earlier_state(main, mask);  // it may unblock signals, so the Ms must be ready for them
+  // This may unblock signals, so the Ms must be ready for them.
+  adopt_earlier_state(main, mask, proc::adopt_if_live);
   main.enter_program();
   weft_attend_from_export();
 }

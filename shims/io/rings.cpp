@@ -10,8 +10,10 @@
 #include "shims/io/files.h"
 #include "shims/kernel_state/change.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/kernel_state/withdrawal.h"
 #include "shims/memory/calls.h"
 #include "shims/signal/signal.h"
+#include "shims/signal/signalfd.h"
 #include "shims/wait/wait.h"
 
 namespace weft {
@@ -134,6 +136,12 @@ long shim_mmap(Call& call) {
 
 // A request belongs to the kernel thread that submitted it, and is cancelled when that ends.
 long shim_io_uring_enter(Call& call) {
+  // Those signals lie in weft's queues, where a ring cannot see them.
+  if (signals::some_signalfd_reads_caught()) {
+    return withdrawal::before_call(
+        "an io_uring may wait on a signalfd for a signal that weft catches",
+        withdrawal::Term::for_good);
+  }
   if (bind(this_fiber(), kernel_state::kIoUring, "io_uring_enter") == nullptr) return -EAGAIN;
   files::note_io_uring();
   const auto flags = call.arg<unsigned>(3);
@@ -155,12 +163,14 @@ long shim_io_uring_enter(Call& call) {
     enter.args[4] = sys::word(&extended);
   }
   if (error != 0) return error;
+  const std::atomic<uint32_t>& breaks = this_machine().calls_broken_off;  // the fiber is bound
+  uint32_t breaks_before = breaks.load();
   const long submitted = call_blocking(enter);
   // A count hides the end of the wait. If that was weft's doing, the wait goes on.
   enter.args[1] = 0;
-  Fiber& fiber = this_fiber();
-  while (submitted > 0 && fiber.needs(kSignal) && !attend_while_waiting(fiber) &&
-         is_restart(call_blocking(enter))) {
+  while (submitted > 0 && std::exchange(breaks_before, breaks.load()) != breaks.load() &&
+         !attend_while_waiting(this_fiber())) {
+    if (!is_restart(call_blocking(enter))) break;
   }
   return submitted;
 }

@@ -55,7 +55,10 @@ long pass_to_stand_in(const Call& call, const ThreadPath& path) {
             << stand_in_for(*path.fiber) << path.rest;
   SystemCall translated = call.system_call();
   translated.args[path_index(call)] = sys::word(real_path.c_str());
-  return call_blocking(translated);
+  const long result = call_blocking(translated);
+  // The program may have asked to stay beneath a directory, or have another pid namespace's /proc.
+  return result == -EXDEV || (result == -ENOENT && path.fiber == &this_fiber()) ? pass(call)
+                                                                                : result;
 }
 
 long open_flags(const Call& call) {
@@ -119,10 +122,11 @@ void prepare_counters(const ThreadPath& path) {
   return copy_user(target, text.c_str(), length) ? static_cast<long>(length) : -EFAULT;
 }
 
-[[gnu::noinline]] bool is_task_directory(uint64_t inode) {
+// After a chroot, a sandbox may count its threads through a descriptor that it has kept.
+[[gnu::noinline]] bool is_task_directory(uint64_t inode, uint64_t links) {
   struct stat status {};
-  return sys::call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0 &&
-         status.st_ino == inode;
+  const bool is_known = sys::call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0;
+  return is_known ? status.st_ino == inode : links == 2 + machines.count();
 }
 
 // /proc/self/task has two links more than the process has threads. The members are the program's.
@@ -131,9 +135,10 @@ void correct_link_count(BlockSize* block_size, Mode* mode, Inode* inode, Links* 
   BlockSize its_block_size = 0;
   Mode its_mode = 0;
   Inode its_inode = 0;
+  Links its_links = 0;
   if (read_user(its_block_size, block_size) && its_block_size == proc::kBlockSize &&
       read_user(its_mode, mode) && its_mode == (S_IFDIR | 0555) && read_user(its_inode, inode) &&
-      is_task_directory(its_inode)) {
+      read_user(its_links, links) && is_task_directory(its_inode, its_links)) {
     std::ignore = write_user(links, static_cast<Links>(2 + count_of_threads()));
   }
 }

@@ -47,6 +47,7 @@ long make_text(int fd, Cookie cookie, Fiber& fiber, TextWriter& text) {
     auto& original = this_fiber().side().scratch.as<std::array<char, 7 << 10>>();
     const long size = sys::call(SYS_pread64, fd, original.data(), original.size(), 0);
     if (size < 0) return size;
+    if (static_cast<size_t>(size) == original.size()) return -EFBIG;
     const Subject subject{fiber, cookie.is_of_process};
     const std::string_view view(original.data(), size);
     if (cookie.file == File::stat) rewrite_stat(subject, view, text);
@@ -66,6 +67,10 @@ long read_text(int fd, long cookie, const iovec& into, size_t offset) {
   if (offset == 0 || snapshot.fd != fd || snapshot.cookie != cookie) {
     TextWriter text(snapshot.text);
     const long error = make_text(fd, std::bit_cast<Cookie>(cookie), *fiber, text);
+    if (error == -EFBIG) {  // with hundreds of groups; the kernel's text is better than a part
+      snapshot.fd = -1;
+      return sys::call(SYS_pread64, fd, into.iov_base, into.iov_len, offset);
+    }
     snapshot.fd = fd;
     snapshot.cookie = cookie;
     snapshot.size = text.view().size();
@@ -120,6 +125,19 @@ void take_over_if_live(int fd, const ThreadPath& path) {
   const Cookie cookie{path.fiber->id(), static_cast<File>(name - kNames.begin()),
                       path.form >= ThreadPath::Form::by_tid};
   files::set_emulated(fd, serve, std::bit_cast<long>(cookie));
+}
+
+void adopt_if_live(int fd) {
+  Text<32> link;
+  link << "/proc/self/fd/" << fd;
+  struct Room {
+    std::array<char, 64> target;
+    std::array<char, 512> buffer;
+  }& room = this_fiber().side().scratch.as<Room>();
+  room.target = {};
+  sys::call(SYS_readlink, link.c_str(), room.target.data(), room.target.size() - 1);
+  const ThreadPath path = find_thread_path(AT_FDCWD, room.target.data(), room.buffer);
+  if (path.fiber != nullptr) take_over_if_live(fd, path);
 }
 
 }  // namespace weft::proc

@@ -4,15 +4,16 @@
 #include "shims/signal/pending.h"
 
 namespace weft::signals {
-// Only /proc tells a thread's own pending signals from the process's.
+// Only /proc tells a thread's own pending signals from the process's. Without it, any may be.
 SignalSet pending_for_thread(int32_t tid) {
   Text<40> path;
   path << "/proc/self/task/" << tid << "/status";
   SignalSet set = 0;
-  for_each_line(path.c_str(), [&](std::string_view line) {
+  const bool is_known = for_each_line(path.c_str(), [&](std::string_view line) {
     if (take_prefix(line, "SigPnd:\t")) set = parse_signal_set(line);
   });
-  return set;
+  if (is_known) return set;
+  return tid == this_machine().tid() ? pending_in_kernel() : ~kCaught;
 }
 
 void queue_in_kernel(const SignalInfo& info) {

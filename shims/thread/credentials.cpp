@@ -12,6 +12,7 @@
 #include "core/threads/machines.h"
 #include "shims/call/above.h"
 #include "shims/kernel_state/change.h"
+#include "shims/kernel_state/kinds.h"
 #include "shims/kernel_state/withdrawal.h"
 #include "shims/task/threads.h"
 #include "shims/thread/identity.h"
@@ -29,6 +30,13 @@ void finish_changing_ids() {
   if (withdrawal::pending.leader.load() == &this_fiber()) this_fiber().attend_to(kWithdraw);
 }
 
+// The home of a thread that has ended. It runs nothing more, and is not used again.
+bool is_ending_with_own_rights() {
+  Fiber* owner = this_machine().mailbox.owner();
+  return (this_machine().thread.kernel_state() & kernel_state::kRights) != 0 &&
+         (owner == nullptr || !is_live(*owner));
+}
+
 long change_every_thread(const SystemCall& call) {
   finish_changing_ids();
   const Locked locked(broadcast_lock);
@@ -36,7 +44,8 @@ long change_every_thread(const SystemCall& call) {
   broadcast = call;
   machines.broadcast([] {
     // To go on would leave a thread with privileges that the program believes it has dropped.
-    check(pass_quick(broadcast) == 0, "a change of user or group failed on some threads only");
+    check(pass_quick(broadcast) == 0 || is_ending_with_own_rights(),
+          "a change of user or group failed on some threads only");
   });
   return 0;
 }

@@ -8,6 +8,6 @@ namespace weft {
 
 // At activation, before there is a worker to run on: finds timers, counters, signalfds and files
 // that send signals, and binds the main fiber if they need it. `blocked` is its mask.
-void adopt_earlier_state(Fiber& main, uint64_t blocked);
+void adopt_earlier_state(Fiber& main, uint64_t blocked, void (*adopt_of_proc)(int fd));
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 #include <linux/seccomp.h>
 
 #include "core/sched/binding.h"
+#include "core/threads/homes.h"
 #include "shims/kernel_state/kinds.h"
 #include "shims/kernel_state/withdrawal.h"
 #include "shims/seccomp/filters.h"
@@ -28,6 +29,7 @@ long install_filter(const Call& call, bool on_every_thread) {
       call.number() == SYS_seccomp && (call.arg(1) & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0;
   if (gives_descriptor ? result < 0 : result != 0) return result;
   filters::remember(*judgement);
+  homes::end_spares();
   if (!on_every_thread) {
     note_confinement(fiber);
   } else if ((of(fiber) & kNoNewPrivileges) != 0) {

@@ -68,13 +68,26 @@ long rename_thread(Fiber& fiber, const char* name, size_t size) {
   return 0;
 }
 
+namespace {
+
+// ps shows the first thread's name, and top -H those of the homes.
+void name_own_home() {
+  if (this_fiber().home() == nullptr) return;
+  const HomeVisit visit;
+  sys::call(SYS_prctl, PR_SET_NAME, this_task().identity.name().data());
+}
+
+bool is_named_as_main() {
+  Fiber* main = fibers.main();
+  return main != nullptr && task_of(*main).identity.name() == this_task().identity.name();
+}
+
+}  // namespace
+
 long set_own_name(const char* name) {
   Fiber& fiber = this_fiber();
   if (const long error = rename_thread(fiber, name, SIZE_MAX); error != 0) return error;
-  if (fiber.home() == nullptr) return 0;
-  // ps shows the first thread's name, and top -H those of the homes.
-  const HomeVisit visit;
-  sys::call(SYS_prctl, PR_SET_NAME, task_of(fiber).identity.name().data());
+  name_own_home();
   return 0;
 }
 
@@ -97,7 +110,9 @@ long timer_slack_of(Fiber& fiber) {
 long shim_gettid(Call& call) {
   Fiber& fiber = this_fiber();
   if (above::is_glibcs_own_call(call.call_site())) return fiber.id();
+  const bool had_home = fiber.home() != nullptr;
   const int32_t tid = real_tids::known_tid(fiber);
+  if (!had_home && fiber.home() != nullptr && !is_named_as_main()) name_own_home();
   if (!fiber.has_foreign_block()) above::note_told_tid(tid);
   return tid;
 }

@@ -30,10 +30,13 @@ void become_model_for_helpers(Fiber& fiber) {
   using namespace kernel_state;  // NOLINT(google-build-using-namespace)
   go_home();
   wait_for_homes_of_ending_threads();
+  // One with a working directory of its own must keep it so, or it cannot enter a mount namespace.
+  const bool stays_apart = (of(fiber) & kUnshared) != 0;
   // Helpers with another table of descriptors could not serve the rest.
-  if (withdrawal::main_is_alone() || task_of(fiber).io.has_own_files() || !helpers::renew()) {
+  if (withdrawal::main_is_alone() || task_of(fiber).io.has_own_files() ||
+      !helpers::renew(stays_apart ? CLONE_FS : 0)) {
     withdrawal::request("every thread has confined itself");
-  } else if (homes::mark_unbound(fiber, kInherited & ~kPerfEvent, kNeedNoBinding)) {
+  } else if (!stays_apart && homes::mark_unbound(fiber, kInherited & ~kPerfEvent, kNeedNoBinding)) {
     signals::sync_home_mask(fiber);
   }
 }

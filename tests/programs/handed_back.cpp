@@ -336,9 +336,11 @@ CASE(threads_can_be_signalled, HANDED_BACK) {
 CASE(threads_can_be_cancelled, HANDED_BACK) {
   const Channel idle = make_pipe();
   Monitor monitor = kPlainMonitor;
-  const Sleeper sleepers[] = {start_sleeper([&] { take(idle.in); }),
-                              start_sleeper([&] { monitor.wait(); }),
-                              start_sleeper([] { sleep(1000); })};
+  sem_t never;
+  sem_init(&never, 0, 0);
+  const Sleeper sleepers[] = {
+      start_sleeper([&] { take(idle.in); }), start_sleeper([&] { sem_wait(&never); }),
+      start_sleeper([&] { monitor.wait(); }), start_sleeper([] { sleep(1000); })};
   confine_all();
   for (const Sleeper& sleeper : sleepers) {
     CHECK_EQUAL(pthread_cancel(sleeper.thread), 0);

@@ -1,8 +1,11 @@
 // What a thread does through an io_uring has the same effect on other threads as the system call.
+#include <sys/signalfd.h>
+
 #include "tests/programs/support/descriptors.h"
 #include "tests/programs/support/futex.h"
 #include "tests/programs/support/other_threads.h"
 #include "tests/programs/support/ring.h"
+#include "tests/programs/support/signals.h"
 
 namespace {
 
@@ -82,4 +85,14 @@ THREAD_CASE(ring_reads_what_another_thread_writes, BOUND("io_uring_setup")) {
   const pthread_t writer = put_soon(channel.out);
   CHECK(ring.result() == 1 && byte == 'x');
   join(writer);
+}
+
+THREAD_CASE(ring_polls_a_signalfd_for_sigpipe, GIVEN_BACK("io_uring"), BOUND("io_uring_setup")) {
+  const sigset_t set = block({SIGPIPE});
+  Ring ring;
+  io_uring_sqe request = request_for(IORING_OP_POLL_ADD, signalfd(-1, &set, 0));
+  request.poll_events = POLLIN;
+  ring.submit(request);
+  soon([] { kill(getpid(), SIGPIPE); });
+  CHECK_EQUAL(ring.result(), POLLIN);
 }

@@ -68,3 +68,9 @@ CASE(task_link_count) {
   join(start([] {}));
   WAIT_UNTIL(links() == 3);
 }
+
+CASE(status_opened_before_the_first_thread) {
+  const int fd = open("/proc/self/status", O_RDONLY);
+  for (int count = 0; count < 20; ++count) start_idler();
+  CHECK_EQUAL(number_after(reread(fd), "Threads:", 10), 21);
+}

@@ -46,6 +46,15 @@ CASE(after_the_first_thread) {
   run_small_threads();
 }
 
+CASE(refusal_leaves_earlier_locks) {
+  accept_the_usual_limit();
+  run_small_threads();
+  CHECK_EQUAL(mlock(map_pages(4096), 4096), 0);
+  map_pages(16 << 20);
+  CHECK_FAILS(mlockall(MCL_CURRENT), ENOMEM);
+  CHECK_EQUAL(number_after(text_of("/proc/self/status"), "VmLck:", 10), 4);
+}
+
 CASE(daemon_with_a_buffer) {
   accept_the_usual_limit();
   lock_memory();

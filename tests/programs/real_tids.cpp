@@ -10,6 +10,7 @@
 
 #include "tests/programs/support/helper_process.h"
 #include "tests/programs/support/other_threads.h"
+#include "tests/programs/support/privileges.h"
 #include "tests/programs/support/signals.h"
 
 namespace {
@@ -158,4 +159,25 @@ THREAD_CASE(wait_nothread) {
   const pid_t child = in_child([] {});
   join(start([&] { CHECK_FAILS(waitpid(child, nullptr, __WNOTHREAD), ECHILD); }));
   CHECK_EQUAL(waitpid(child, nullptr, __WNOTHREAD), child);
+}
+
+CASE(another_process_sees_a_name_given_before_the_tid_was_known) {
+  const HelperProcess reader([](pid_t tid) {
+    CHECK_EQUAL(strcmp(text_of("/proc/%d/task/%d/comm", getppid(), tid), "early\n"), 0);
+  });
+  join(start([&] {
+    prctl(PR_SET_NAME, "early");
+    reader.run(gettid());
+  }));
+}
+
+CASE(tgkill_from_another_process_after_a_chroot, BOUND("directed_signal")) {
+  need_capabilities(1 << CAP_SYS_CHROOT);
+  const int root = open("/", O_PATH);
+  const HelperProcess sender([](pid_t tid) { CHECK_EQUAL(tgkill(getppid(), tid, SIGUSR1), 0); });
+  check_signal_reaches_the_thread([&](pid_t tid) {
+    CHECK_EQUAL(chroot("/dev"), 0);
+    sender.run(tid);
+  });
+  CHECK(fchdir(root) == 0 && chroot(".") == 0);
 }

@@ -149,3 +149,32 @@ CASE(filters_are_stacked_in_rounds, DORMANT_AGAIN("seccomp")) {
                    CHECK_EQUAL(syscall(kCalls[i], 0) < 0, i <= round);
                });
 }
+
+CASE(setegid_right_after_joining_a_thread_without_capabilities, BOUND("capset")) {
+  need_capabilities(1 << CAP_SETGID);
+  for (int round = 0; round < 50; ++round) {
+    join(start([] { keep_only_capabilities(0); }));
+    CHECK_EQUAL(setegid(1000 + round), 0);
+  }
+}
+
+CASE(last_thread_to_leave_the_shared_directory_enters_a_mount_namespace, BOUND("unshare")) {
+  need_namespace(CLONE_NEWNS);
+  const int own = open("/proc/self/ns/mnt", O_RDONLY);
+  static std::atomic<bool> has_left;
+  start([] {
+    CHECK_EQUAL(unshare(CLONE_FS), 0);
+    has_left = true;
+    pause();
+  });
+  WAIT_UNTIL(has_left);
+  CHECK_EQUAL(unshare(CLONE_FS), 0);
+  CHECK_EQUAL(setns(own, CLONE_NEWNS), 0);
+}
+
+CASE(filter_against_affinities_after_a_pinned_thread, BOUND("sched_setaffinity prctl")) {
+  start_idler();
+  join(start([] { pin_to_this_cpu(); }));
+  killing_for({SYS_sched_setaffinity}).install(kAllThreads);
+  use_threads<4>([](int) { CHECK(gettid() != getpid()); });
+}
