@@ -49,7 +49,7 @@ bool accepts(Fiber* fiber, SignalSet bit) {
   return state.life.is_open() && (state.mask.acceptable() & bit) != 0;
 }
 
-// One at random of those that hold a P, or that run the program's code with none.
+// One at random of those that hold a P, or that have none and are not waiting.
 Fiber* find_running_taker(SignalSet bit) {
   Fiber* chosen = nullptr;
   uint32_t candidates = 0;
@@ -59,7 +59,9 @@ Fiber* find_running_taker(SignalSet bit) {
   };
   for (const Processor& processor : processors) consider(processor.machine.load());
   for (const Machine& machine : machines) {
-    if (machine.runs_one_fiber() && machine.is_in_program()) consider(&machine);
+    const Fiber* fiber = machine.runs_one_fiber() ? machine.fiber() : nullptr;
+    if (fiber != nullptr && !fiber->parking.is_asleep() && !machine.call.read().in_call())
+      consider(&machine);
   }
   return chosen;
 }
