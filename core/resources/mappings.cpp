@@ -1,8 +1,11 @@
 #include "core/resources/mappings.h"
 
+#include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
+#include "core/base/lasting.h"
 #include "core/base/range.h"
 #include "core/base/spin_lock.h"
 
@@ -19,6 +22,7 @@ struct Ledger {
 constinit SpinLock<Rank::mappings> lock;
 constinit std::atomic<Ledger*> newest{nullptr};
 constinit Range kept;
+WEFT_LASTING std::array<Range, 8> kept_before;  // the oldest first
 
 void unmap_all_but_kept(Range range) {
   const Range gap = range.contains(kept) ? kept : Range{range.begin, range.begin};
@@ -96,6 +100,11 @@ Range first_in(Range range) {
 
 void release_all() {
   for_each_mapping(unmap_all_but_kept);
+  if (!kept.empty()) {
+    std::ranges::rotate(kept_before, kept_before.begin() + 1);
+    const Range oldest = std::exchange(kept_before.back(), kept);
+    if (!oldest.empty()) sys::call(SYS_munmap, oldest.begin, oldest.size());
+  }
   while (Ledger* ledger = newest.load()) {
     newest = ledger->older;
     sys::unmap(ledger, sizeof *ledger);

@@ -31,7 +31,7 @@ void for_each_gap(Range range, Visit visit) {
 void release_all();
 
 // The thread may still hold a pointer to this record, so release_all() is to leave its pages
-// mapped.
+// mapped. They go once several more have been kept, as no handler outlasts that many activations.
 void keep(const void* record, size_t size);
 
 }  // namespace weft::mappings
