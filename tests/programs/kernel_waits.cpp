@@ -216,7 +216,7 @@ CASE(requeue_pi_to_shared, BOUND("shared_lock")) {
 
 CASE(vfork_childs_signal_wakes_a_conds_waiter) {
   static Monitor monitor = kPlainMonitor;
-  static bool is_ready;
+  static std::atomic<bool> is_ready;
   const pthread_t waiter = start([] {
     lock(monitor.mutex);
     is_wanted = true;
