@@ -161,6 +161,7 @@ CASE(setegid_right_after_joining_a_thread_without_capabilities, BOUND("capset"))
 CASE(last_thread_to_leave_the_shared_directory_enters_a_mount_namespace, BOUND("unshare")) {
   need_namespace(CLONE_NEWNS);
   const int own = open("/proc/self/ns/mnt", O_RDONLY);
+  const int root = open("/", O_PATH);
   static std::atomic<bool> has_left;
   start([] {
     CHECK_EQUAL(unshare(CLONE_FS), 0);
@@ -170,6 +171,7 @@ CASE(last_thread_to_leave_the_shared_directory_enters_a_mount_namespace, BOUND("
   WAIT_UNTIL(has_left);
   CHECK_EQUAL(unshare(CLONE_FS), 0);
   CHECK_EQUAL(setns(own, CLONE_NEWNS), 0);
+  CHECK(fchdir(root) == 0 && chroot(".") == 0);
 }
 
 CASE(filter_against_affinities_after_a_pinned_thread, BOUND("sched_setaffinity prctl")) {
