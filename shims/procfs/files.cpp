@@ -78,10 +78,7 @@ long prepare_to_change_credentials() {
 }
 
 long serve_credentials(const files::Piece& piece, long) {
-  const long plain = piece.is_write ? SYS_write : SYS_read;
-  const long at_offset = piece.is_write ? SYS_pwrite64 : SYS_pread64;
-  const long result = sys::call(piece.offset < 0 ? plain : at_offset, piece.fd,
-                                piece.buffer.iov_base, piece.buffer.iov_len, piece.offset);
+  const long result = pass_quick(piece.as_call());
   if (piece.is_write && result >= 0) kernel_state::note_confinement(this_fiber());
   return result;
 }
@@ -124,7 +121,7 @@ void prepare_counters(const ThreadPath& path) {
 
 // After a chroot, a sandbox may count its threads through a descriptor that it has kept.
 [[gnu::noinline]] bool is_task_directory(uint64_t inode, uint64_t links) {
-  struct stat status {};
+  struct stat status{};
   const bool is_known = sys::call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) == 0;
   return is_known ? status.st_ino == inode : links == 2 + machines.count();
 }

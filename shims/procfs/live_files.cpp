@@ -127,16 +127,9 @@ void take_over_if_live(int fd, const ThreadPath& path) {
   files::set_emulated(fd, serve, std::bit_cast<long>(cookie));
 }
 
-void adopt_if_live(int fd) {
-  Text<32> link;
-  link << "/proc/self/fd/" << fd;
-  struct Room {
-    std::array<char, 64> target;
-    std::array<char, 512> buffer;
-  }& room = this_fiber().side().scratch.as<Room>();
-  room.target = {};
-  sys::call(SYS_readlink, link.c_str(), room.target.data(), room.target.size() - 1);
-  const ThreadPath path = find_thread_path(AT_FDCWD, room.target.data(), room.buffer);
+void adopt_if_live(int fd, const char* target) {
+  auto& buffer = this_fiber().side().scratch.as<std::array<char, 512>>();
+  const ThreadPath path = find_thread_path(AT_FDCWD, target, buffer);
   if (path.fiber != nullptr) take_over_if_live(fd, path);
 }
 

@@ -11,7 +11,7 @@ namespace weft::proc {
 // `fd` has just been opened by that path. Does nothing for a file that the kernel has right.
 void take_over_if_live(int fd, const ThreadPath& path);
 
-// The same for any descriptor from before activation.
-void adopt_if_live(int fd);
+// The same for any descriptor from before activation, whose link leads to `target`.
+void adopt_if_live(int fd, const char* target);
 
 }  // namespace weft::proc

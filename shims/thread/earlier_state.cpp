@@ -30,7 +30,7 @@ void adopt_timers(Fiber& main) {
   });
 }
 
-void adopt_descriptor(Fiber& main, int fd, SignalSet blocked, void (*adopt_of_proc)(int)) {
+void adopt_descriptor(Fiber& main, int fd, SignalSet blocked, AdoptProcFile adopt_of_proc) {
   f_owner_ex owner{};
   if (own::contains(fd) || sys::call(SYS_fcntl, fd, F_GETOWN_EX, &owner) != 0) return;
   if (owner.pid != 0) signals::expect_from_any_call();
@@ -41,10 +41,10 @@ void adopt_descriptor(Fiber& main, int fd, SignalSet blocked, void (*adopt_of_pr
 
   Text<32> path;
   path << "/proc/self/fd/" << fd;
-  std::array<char, 32> target{};
+  std::array<char, 64> target{};
   sys::call(SYS_readlink, path.c_str(), target.data(), target.size() - 1);
   const std::string_view kind = target.data();
-  if (kind.starts_with("/proc/")) adopt_of_proc(fd);
+  if (kind.starts_with("/proc/")) adopt_of_proc(fd, target.data());
   if (kind == "anon_inode:[signalfd]") signals::note_signalfd(blocked);  // it may read any of them
   if (kind == "anon_inode:[perf_event]") bind(main, kernel_state::kPerfEvent, "perf_event_open");
   if (kind == "anon_inode:[io_uring]") rings::note_unknown_ring();
@@ -53,7 +53,7 @@ void adopt_descriptor(Fiber& main, int fd, SignalSet blocked, void (*adopt_of_pr
 }  // namespace
 
 // Descriptors that are made before the first thread have low numbers.
-void adopt_earlier_state(Fiber& main, uint64_t blocked, void (*adopt_of_proc)(int fd)) {
+void adopt_earlier_state(Fiber& main, uint64_t blocked, AdoptProcFile adopt_of_proc) {
   constexpr int kDescriptorsToTry = 64;
   adopt_timers(main);
   for (int fd = 0; fd < kDescriptorsToTry; ++fd) adopt_descriptor(main, fd, blocked, adopt_of_proc);

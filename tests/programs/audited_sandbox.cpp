@@ -1,11 +1,10 @@
 // Once every thread of the program is confined, another process finds no kernel thread in it that
 // is not.
-#include <dirent.h>
-
 #include "tests/programs/support/filters.h"
 #include "tests/programs/support/helper_process.h"
 #include "tests/programs/support/other_threads.h"
 #include "tests/programs/support/privileges.h"
+#include "tests/programs/support/proc_text.h"
 
 namespace {
 
@@ -21,19 +20,7 @@ void check_has_a_filter(const char* status) {
 
 // Gives the status of each kernel thread to `check`.
 HelperProcess auditor(void (*check)(const char* status)) {
-  return HelperProcess([=](pid_t pid) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR* tasks = opendir(path);
-    int count = 0;
-    while (const dirent* entry = readdir(tasks)) {
-      const char* status = text_of("%s/%d/status", path, atoi(entry->d_name));
-      if (*status == '\0') continue;
-      check(status);
-      ++count;
-    }
-    CHECK(count > 0);
-  });
+  return HelperProcess([=](pid_t pid) { CHECK(check_each_task_of(pid, check) > 0); });
 }
 
 void audit_after_each_thread_does(void (*confine)(), const HelperProcess& audit) {

@@ -1,9 +1,9 @@
 // Dropping root reaches every kernel thread of the process, as its parent sees them.
-#include <dirent.h>
 #include <grp.h>
 #include <sys/resource.h>
 
 #include "tests/programs/support/descriptors.h"
+#include "tests/programs/support/proc_text.h"
 #include "tests/programs/support/processes.h"
 
 namespace {
@@ -28,19 +28,12 @@ void start_all_sorts() {
 }
 
 void check_every_task_of(pid_t pid) {
-  char path[64];
-  snprintf(path, sizeof path, "/proc/%d/task", pid);
-  DIR* tasks = opendir(path);
-  int count = 0;
-  while (const dirent* entry = readdir(tasks)) {
-    const char* status = text_of("%s/%d/status", path, atoi(entry->d_name));
-    if (*status == '\0') continue;
+  const int count = check_each_task_of(pid, [](const char* status) {
     CHECK_THAT(strstr(status, "Uid:\t65534\t65534\t65534\t65534\n"), status);
     CHECK_THAT(strstr(status, "Gid:\t65534\t65534\t65534\t65534\n"), status);
     CHECK_EQUAL(number_after(status, "Groups:", 10), kNobody);
     CHECK_EQUAL(number_after(status, "CapPrm:", 16), 0);
-    ++count;
-  }
+  });
   CHECK(count > 1);
 }
 

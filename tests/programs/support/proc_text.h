@@ -1,6 +1,8 @@
 // Reading the files under /proc.
 #pragma once
 
+#include <dirent.h>
+
 #include "tests/programs/support/program.h"
 
 // Fields are numbered as in proc(5), from the third on.
@@ -18,4 +20,20 @@ inline const char* reread(int fd) {
   CHECK(size >= 0);
   text[size] = '\0';
   return text;
+}
+
+// Gives the status of each kernel thread of another process to `check`. Returns how many there are.
+inline int check_each_task_of(pid_t pid, void (*check)(const char* status)) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/task", pid);
+  DIR* tasks = opendir(path);
+  int count = 0;
+  while (const dirent* entry = readdir(tasks)) {
+    const char* status = text_of("%s/%d/status", path, atoi(entry->d_name));
+    if (*status == '\0') continue;
+    check(status);
+    ++count;
+  }
+  closedir(tasks);
+  return count;
 }
