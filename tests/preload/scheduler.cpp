@@ -31,8 +31,9 @@ void check_crowd_holds_no_threads(const std::string& role) {
   for (const int procs : kProcCounts) {
     const PreloadedOutcome outcome = run_preloaded(subject("crowds", role), {.procs = procs});
     ASSERT_THAT(outcome, outcome.status == 0 && outcome.stats["fibers_started"] >= 2000);
-    // On a loaded machine, quick calls may last long enough to be handed off.
-    const long most = procs + kSpareThreads + std::min(outcome.stats["handoffs"], 50L);
+    // On a loaded machine, quick calls may last long enough to be handed off. And each P's worker
+    // may lose its CPU between letting go of the P and resting, so that another is started.
+    const long most = 2 * procs + kSpareThreads + std::min(outcome.stats["handoffs"], 50L);
     EXPECT_THAT(outcome, std::stol(outcome.output) <= outcome.stats["kernel_threads_peak"]);
     EXPECT_THAT(outcome, outcome.stats["kernel_threads_peak"] <= most);
     EXPECT_THAT(outcome, outcome.ran(kOnPs));
