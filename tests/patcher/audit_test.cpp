@@ -29,18 +29,23 @@ std::set<uintptr_t> audit_library(const Listing& listing, const std::string& pat
   return trapping;
 }
 
-// rt_sigreturn, and the code for setuid, which alone loads the call's number from memory.
+// rt_sigreturn, and the code for setuid, which alone loads the call's number from memory. In some
+// builds of glibc 2.36, a cond's waker also waits for an old group of waiters at a site that has
+// only short instructions before it, and no padding within reach.
 bool may_trap(const Listing& listing, uintptr_t site) {
   const std::string& before = std::prev(listing.lines.find(site))->second.text;
   static_assert(SYS_rt_sigreturn == 0xf);
-  return before.ends_with("$0xf,%rax") || before.ends_with("),%eax");
+  const std::string& function = listing.lines.at(site).symbol;
+  const bool wakes_cond = function == "pthread_cond_signal" || function == "pthread_cond_broadcast";
+  return before.ends_with("$0xf,%rax") || before.ends_with("),%eax") ||
+         (wakes_cond && before.ends_with("%r12d,%eax"));
 }
 
 }  // namespace
 
 TestSuite(patch_audit, .init = prepare_patcher, .timeout = 300);
 
-Test(patch_audit, libc_is_patched_safely_at_all_sites_but_sigreturn_and_setuid) {
+Test(patch_audit, libc_is_patched_safely_at_all_sites_but_a_known_few) {
   const std::string path = load("libc.so.6").l_name;
   const Listing listing(path);
   cr_expect(listing.sites.size() > 300);

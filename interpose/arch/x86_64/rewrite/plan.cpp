@@ -80,20 +80,23 @@ Range find_hop(const Survey& survey, uintptr_t from) {
   return found;
 }
 
-// The nearest instruction in `block` that holds a near jump, or else the nearest with a hop.
+// The nearest instruction in `block` that holds a near jump, or else the nearest with a hop. One
+// that cannot always be replaced is the last resort.
 std::optional<Plan> plan_in(const Survey& survey, Range block, uintptr_t site) {
+  std::optional<Plan> last_resort;
   for (const bool by_hop : {false, true}) {
     for (uintptr_t end = block.end; end > block.begin;) {
       const Range candidate = instruction_before(survey, end);
       end = candidate.begin;
       if (candidate.size() < (by_hop ? kShortJumpSize : kNearJumpSize)) continue;
-      if (!can_replace_live(candidate.begin)) continue;
       const Range hop = by_hop ? find_hop(survey, candidate.begin) : Range{};
       if (by_hop && hop.empty()) continue;
-      return Plan{site, candidate, hop, Spin::none, survey.function_goes_beyond_sse()};
+      const Plan plan{site, candidate, hop, Spin::none, survey.function_goes_beyond_sse()};
+      if (can_always_replace(candidate.begin)) return plan;
+      if (!last_resort) last_resort = plan;
     }
   }
-  return std::nullopt;
+  return last_resort;
 }
 
 // Any instruction will do that no path reaches without passing the `pause` too.

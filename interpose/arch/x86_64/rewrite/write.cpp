@@ -99,7 +99,7 @@ bool starts_with_jump(uintptr_t address) {
 bool Writer::replace_live(const Code& code) const {
   const uintptr_t address = code.range().begin;
   const std::span<const uint8_t> bytes = code.bytes();
-  check(can_replace_live(address), "patch: the head of a live instruction spans two cache lines");
+  if (memory_ < 0 && !can_always_replace(address)) return false;
   const size_t head = memory_ >= 0 ? 1 : kShortJumpSize;
   const auto set_head = [&](uint8_t first, uint8_t second) {
     if (memory_ < 0) store_head(address, first, second);

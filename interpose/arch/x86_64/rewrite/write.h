@@ -12,8 +12,9 @@ bool register_core_sync();
 // Returns once every thread of the process has discarded the instructions that it had fetched.
 bool sync_cores();
 
-// A store of two bytes is atomic only within one cache line.
-constexpr bool can_replace_live(uintptr_t address) { return address % 64 != 63; }
+// A store of two bytes is atomic only within one cache line. So an instruction that starts in a
+// line's last byte can be replaced only through the process's memory file, which writes one.
+constexpr bool can_always_replace(uintptr_t address) { return address % 64 != 63; }
 
 // Writes read-only code, for as long as it lives.
 //
