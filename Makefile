@@ -4,20 +4,23 @@ VERSION := 0.1.0
 BUILD ?= build
 LIBRARY := $(BUILD)/libweft.so
 
+OLDEST_GCC := 16
+CXX_STANDARD := -std=c++23
 WARNINGS := -Wall -Wextra -Wshadow -Werror
-COMMON_FLAGS := -std=c++20 -I. -I$(BUILD)/generated -g $(WARNINGS) -DWEFT_VERSION='"$(VERSION)"'
+COMMON_FLAGS := $(CXX_STANDARD) -I. -I$(BUILD)/generated -g $(WARNINGS) -DWEFT_VERSION='"$(VERSION)"'
 
 # The library maps Zydis itself, from where the linker would find it.
 ZYDIS_FOLDER := $(abspath $(dir $(shell $(CC) -print-file-name=libZydis.so)))
 
 # The library runs between two instructions of the program, on the program's TLS. So it touches no
-# vector register, no stack canary and no C++ run time.
+# vector register, no stack canary and no C++ run time. Its table of libc's functions starts out with
+# loaders, which are the wrong guess for every later call.
 LIBRARY_FLAGS := $(COMMON_FLAGS) -O3 -flto=auto -fPIC -fvisibility=hidden -fno-plt \
   -mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
   -mmemcpy-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
   -mmemset-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables \
-  -DBOOST_DISABLE_ASSERTS -DWEFT_ZYDIS_FOLDER='"$(ZYDIS_FOLDER)"'
+  -fno-speculatively-call-stored-functions -DBOOST_DISABLE_ASSERTS -DWEFT_ZYDIS_FOLDER='"$(ZYDIS_FOLDER)"'
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(wildcard $(1)/*.cpp $(1)/*.S))
 objects_under = $(foreach folder,$(sort $(shell find $(1) -type d)),$(call objects_of,$(folder)))
@@ -52,8 +55,10 @@ $(CHECKED_OBJECTS): $(CHECKED)/%.o: % Makefile | $(CALL_NAMES)
 	@mkdir -p $(@D)
 	$(CXX) $(LIBRARY_FLAGS) -DWEFT_CHECKED $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
-# The names of the system calls, for the stats.
+# The names of the system calls, for the stats. Every build makes them first.
 $(CALL_NAMES):
+	@test "$$($(CXX) -dumpversion | cut -d. -f1)" -ge $(OLDEST_GCC) || { \
+	  echo "weft needs GCC $(OLDEST_GCC) or later; name one with CC and CXX" >&2; exit 1; }
 	@mkdir -p $(@D)
 	$(CC) -E -dM -include asm/unistd_64.h -x c /dev/null | \
 	  sed -n 's/^#define __NR_\(\w*\) \([0-9]*\)$$/CALL_NAME(\1, \2)/p' >$@

@@ -16,10 +16,11 @@ GENERATED := $(addprefix $(BUILD)/,weft.1 weft.bash settings.md)
 
 all: $(COMMAND) $(GENERATED)
 
+# The compiler's run time is linked in, as the system's may be older.
 $(COMMAND): $(filter-out $(GENERATOR_OBJECTS),$(COMMAND_OBJECTS))
 $(GENERATOR): $(filter-out $(COMMAND_MAIN),$(COMMAND_OBJECTS))
 $(COMMAND) $(GENERATOR):
-	$(CXX) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBRARIES)
+	$(CXX) $(LDFLAGS) -static-libstdc++ -static-libgcc -o $@ $^ $(COMMAND_LIBRARIES)
 
 $(COMMAND_OBJECTS): $(BUILD)/command/%.o: % Makefile scripts/command.mk
 	@mkdir -p $(@D)

@@ -1,11 +1,13 @@
 // The functions through which a program, or libseccomp, installs a seccomp filter or turns on its
 // own dispatch. An active weft sees the system call itself; these let a dormant one see it too.
-#include "shims/seccomp/filters.h"
+#include <sys/syscall.h>
+
 #include "interpose/arch/x86_64/glibc.h"
 #include "interpose/libc/libc.h"
 #include "interpose/load/load.h"
 #include "interpose/load/obstacles.h"
 #include "shims/report/report.h"
+#include "shims/seccomp/filters.h"
 
 namespace {
 

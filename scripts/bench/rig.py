@@ -51,6 +51,6 @@ class Rig:
                 need("go=golang-go")
             subprocess.run([GO, "build", "-o", program, source], check=True)
         elif not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
-            compiler = ["c++", "-std=c++20"] if source.suffix == ".cpp" else ["cc"]
+            compiler = ["c++", "-std=c++23"] if source.suffix == ".cpp" else ["cc"]
             subprocess.run([*compiler, "-O2", "-pthread", "-o", program, source], check=True)
         return [str(program)]

@@ -19,7 +19,7 @@ PROGRAM_LINK := -Wl,--as-needed,-z,now,-rpath,'$$ORIGIN/plugins' -lm
 
 define build_program
 @mkdir -p $(@D)
-$(if $(filter %.c,$<),$(CC),$(CXX) -std=c++20) $(PROGRAM_FLAGS) -o $@ $(filter-out %.h,$^) $(1)
+$(if $(filter %.c,$<),$(CC),$(CXX) $(CXX_STANDARD)) $(PROGRAM_FLAGS) -o $@ $(filter-out %.h,$^) $(1)
 endef
 
 $(PROGRAM_MAIN): tests/programs/support/program.c $(PROGRAM_HEADERS)
