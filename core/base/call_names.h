@@ -7,8 +7,7 @@ namespace weft {
 inline const char* name_of_call(long number) {
   switch (number) {
 #define CALL_NAME(name, value) \
-  case value:                  \
-    return #name;
+  case value: return #name;
 #include "call_names.def"  // generated from the kernel's header
 #undef CALL_NAME
     default: return nullptr;

@@ -18,7 +18,7 @@ using FileId = std::array<uint64_t, 2>;
 WEFT_LASTING FileId errors_at_load{};
 
 FileId identify_errors() {
-  struct stat file {};
+  struct stat file{};
   sys::call(SYS_newfstatat, kErrors, "", &file, AT_EMPTY_PATH);
   return {file.st_dev, file.st_ino};
 }

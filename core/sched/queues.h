@@ -51,9 +51,9 @@ inline Fiber* take_run_next(Processor& processor) {
   assert_holds(processor);
   Fiber* fiber = processor.queue.pop();
   while (fiber == nullptr && processor.backlog.size() != 0) [[unlikely]] {
-      refill(processor, processor.backlog);
-      fiber = processor.queue.pop();
-    }
+    refill(processor, processor.backlog);
+    fiber = processor.queue.pop();
+  }
   Fiber* next = take_run_next(processor);
   if (fiber == nullptr) return next;
   if (next != nullptr) enqueue(processor, *next);  // or it could be passed over every time

@@ -142,7 +142,7 @@ int wait_until_time(Fiber& fiber, pthread_cond_t* cond, pthread_mutex_t* mutex, 
 // Returns how many it woke.
 [[gnu::noinline]] int wake_in_bucket(const pthread_cond_t* cond, int limit) {
   int count = -1;
-  inside_weft([&count, cond, limit ]() __attribute__((always_inline)) {
+  inside_weft([&count, cond, limit]() __attribute__((always_inline)) {
     Wakes woken;
     {
       const LockedBucket bucket(bucket_of(key_of(cond)));

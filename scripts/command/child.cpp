@@ -21,7 +21,7 @@ struct HeldSignals {
     sigemptyset(&held);
     for (const int number :
          {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE}) {
-      struct sigaction action {};
+      struct sigaction action{};
       sigaction(number, nullptr, &action);
       if (action.sa_handler != SIG_IGN) sigaddset(&held, number);  // as under nohup
     }

@@ -76,8 +76,8 @@ std::optional<Obstacle> obstacle_in_format(const fs::path& program) {
 
 // The loader ignores LD_PRELOAD when exec has raised the process's privileges.
 std::optional<Obstacle> obstacle_in_privileges(const fs::path& program) {
-  struct stat file {};
-  struct statvfs mount {};
+  struct stat file{};
+  struct statvfs mount{};
   if (stat(program.c_str(), &file) != 0 || statvfs(program.c_str(), &mount) != 0) return {};
   const struct {
     const char* mark;

@@ -42,14 +42,14 @@ struct Inode {
 
 // Unlike fstat, this asks no file server, which might be a fiber of this process.
 [[gnu::noinline]] Inode inode_of(int fd) {
-  struct statx status {};
+  struct statx status{};
   const long error = sys::call(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
                                STATX_TYPE | STATX_INO, &status);
   return {error, static_cast<uint32_t>(status.stx_mode & S_IFMT), status.stx_ino};
 }
 
 [[gnu::noinline]] bool is_on(int fd, long file_system) {
-  struct statfs status {};
+  struct statfs status{};
   return sys::call(SYS_fstatfs, fd, &status) == 0 && status.f_type == file_system;
 }
 

@@ -44,7 +44,7 @@ void take_over_if_thread_list(int fd, std::string_view path) {
   constexpr std::array<long, 3> kFileSystems{CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC,
                                              RDTGROUP_SUPER_MAGIC};
   path.remove_prefix(path.rfind('/') + 1);
-  struct statfs status {};
+  struct statfs status{};
   if ((path == "tasks" || path == "cgroup.threads") && sys::call(SYS_fstatfs, fd, &status) == 0 &&
       std::ranges::count(kFileSystems, status.f_type) != 0) {
     files::set_emulated(fd, serve, 0);

@@ -64,7 +64,7 @@ bool may_lead_to_thread(int directory, const char* path) {
 }
 
 bool may_be_in_procfs(int fd) {
-  struct stat status {};
+  struct stat status{};
   return sys::call(SYS_newfstatat, fd, "", &status, AT_EMPTY_PATH) == 0 &&
          status.st_blksize == kBlockSize && status.st_blocks == 0;
 }

@@ -32,7 +32,7 @@ constinit std::array<char, 16 << 10> json_buffer{};
 
 // A shell or `timeout` around the program ends last, and must not overwrite the program's figures.
 bool written_since_start(const char* path) {
-  struct stat file {};
+  struct stat file{};
   return sys::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && file.st_size > 0 &&
          to_nanos(file.st_mtim) >= started_at;
 }

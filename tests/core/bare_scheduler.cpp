@@ -62,7 +62,7 @@ void on_kick(int, siginfo_t*, void* context) {
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // when the suite's timeout ends the test
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_kick;
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGURG, &action, nullptr);

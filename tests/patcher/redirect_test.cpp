@@ -256,8 +256,7 @@ Test(patch_redirect, patching_fits_in_12_kib_of_stack) {
   getcontext(&callee);
   callee.uc_stack = {.ss_sp = guard + kPageSize, .ss_flags = 0, .ss_size = kStackSize};
   callee.uc_link = &caller;
-  makecontext(
-      &callee, [] { patch::redirect_site(site); }, 0);
+  makecontext(&callee, [] { patch::redirect_site(site); }, 0);
   swapcontext(&caller, &callee);
   cr_expect(takes_gate(label("hopping")));
 }

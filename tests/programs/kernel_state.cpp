@@ -93,7 +93,7 @@ void allow_clone_only_for_pthreads() {
 }
 
 long inode_of(const char* path) {
-  struct stat about {};
+  struct stat about{};
   CHECK_EQUAL(stat(path, &about), 0);
   return about.st_ino;
 }

@@ -108,8 +108,7 @@ CASE(descriptor_limit_zero) {
 }
 
 CASE(fsize_zero_thread_name) {
-  check_with_none_of(
-      RLIMIT_FSIZE, [] {}, name_a_thread);
+  check_with_none_of(RLIMIT_FSIZE, [] {}, name_a_thread);
 }
 
 // The kernel limits how many paths lead to a file through nested sets, but not through plain ones.

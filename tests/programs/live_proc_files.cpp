@@ -61,7 +61,7 @@ THREAD_CASE(io_reread, BOUND("proc_counters")) {
 // It is two more than the number of threads. Sandboxes wait for it to fall before they go on.
 CASE(task_link_count) {
   const auto links = [proc = open_folder("/proc")] {
-    struct stat about {};
+    struct stat about{};
     CHECK_EQUAL(fstatat(proc, "self/task/", &about, 0), 0);
     return about.st_nlink;
   };

@@ -59,7 +59,7 @@ void hook_while_another_thread_makes_calls() {
 
 void make_many_kinds_of_call() {
   rusage usage{};
-  struct stat about {};
+  struct stat about{};
   char path[4096];
   for (int i = 0; i < kCallsToBeHot; ++i) {
     CHECK(getppid() > 0 && getuid() == geteuid() && getgid() == getegid());

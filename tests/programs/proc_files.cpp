@@ -143,7 +143,7 @@ THREAD_CASE(thread_self_names_the_caller) {
 THREAD_CASE(ids_are_known_until_the_thread_ends) {
   const Bystander other(&name_self);
   char path[64];
-  struct stat about {};
+  struct stat about{};
   snprintf(path, sizeof path, "/proc/self/task/%d", other.tid.load());
   CHECK(stat(path, &about) == 0 && S_ISDIR(about.st_mode));
   char name[16] = "";

@@ -9,7 +9,7 @@ static struct {
   pthread_mutex_t mutex;
   pthread_cond_t changed;
   long turn;
-} * shared;
+}* shared;
 
 static void* worker(void* arg) {
   for (int i = 0; i < ROUNDS; i++) {

@@ -46,7 +46,7 @@ void need_namespace(int kind) {
 long namespace_of_thread(const char* kind) {
   char path[64];
   snprintf(path, sizeof path, "/proc/thread-self/ns/%s", kind);
-  struct stat about {};
+  struct stat about{};
   CHECK_EQUAL(stat(path, &about), 0);
   return about.st_ino;
 }

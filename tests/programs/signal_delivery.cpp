@@ -192,7 +192,7 @@ CASE(state_from_before_the_first_thread_is_kept) {
   block({SIGUSR1, SIGURG, SIGSYS});
   for (const int number : {SIGUSR1, SIGURG, SIGSYS}) raise(number);
   join(start([] {
-    struct sigaction action {};
+    struct sigaction action{};
     for (const int number : {SIGUSR1, SIGURG, SIGSYS}) {
       sigaction(number, nullptr, &action);
       CHECK(action.sa_sigaction == note && is_blocked(number) && !is_pending(number));
@@ -218,7 +218,7 @@ THREAD_CASE(calls_work_with_sigsys_blocked_or_ignored) {
 
 THREAD_CASE(bad_arguments_are_refused) {
   const sigset_t set = block({SIGKILL, SIGSTOP});
-  const struct sigaction action {};
+  const struct sigaction action{};
   CHECK(!is_blocked(SIGKILL) && !is_blocked(SIGSTOP));
   CHECK_FAILS(sigaction(SIGKILL, &action, nullptr), EINVAL);
   CHECK_FAILS(syscall(SYS_rt_sigaction, 65, &action, nullptr, 8), EINVAL);

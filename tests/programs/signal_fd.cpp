@@ -99,8 +99,7 @@ THREAD_CASE(sigwait_works_after_a_read) {
 
 THREAD_CASE(read_waits_for_signals_that_calls_and_faults_raise) {
   for (const int number : {SIGPIPE, SIGXFSZ, SIGURG, SIGSYS, SIGSEGV}) {
-    check_every_sender(
-        open_for({number}), [] {}, number);
+    check_every_sender(open_for({number}), [] {}, number);
   }
 }
 

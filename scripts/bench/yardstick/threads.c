@@ -62,7 +62,7 @@ static struct seat {
   sem_t sem;
   atomic_int token;
   int pipe[2];
-} * ring;
+}* ring;
 
 static void cond_take(struct seat* s) {
   pthread_mutex_lock(&s->lock);

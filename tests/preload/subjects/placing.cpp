@@ -77,8 +77,7 @@ void sleep_in_the_kernel(int times) {
   for (int round = 0; round < times; ++round) clock_nanosleep(CLOCK_BOOTTIME, 0, &nap, nullptr);
 }
 
-void take_turns_after(
-    void (*before)(), void (*at_the_end)() = [] {}) {
+void take_turns_after(void (*before)(), void (*at_the_end)() = [] {}) {
   sem_t turns[2];
   sem_init(&turns[0], 0, 1);
   sem_init(&turns[1], 0, 0);

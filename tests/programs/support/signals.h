@@ -34,7 +34,7 @@ inline bool is_pending(int number) {
 using Handler = void(int, siginfo_t*, void*);
 
 inline void handle(int number, Handler* handler, int flags = 0, Signals masked = {}) {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = handler;
   action.sa_mask = set_of(masked);
   action.sa_flags = flags | SA_SIGINFO;
@@ -42,7 +42,7 @@ inline void handle(int number, Handler* handler, int flags = 0, Signals masked =
 }
 
 inline sighandler_t disposition_of(int number) {
-  struct sigaction action {};
+  struct sigaction action{};
   CHECK_EQUAL(sigaction(number, nullptr, &action), 0);
   return action.sa_handler;
 }

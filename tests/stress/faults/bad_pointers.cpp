@@ -57,11 +57,12 @@ long call(long number, Arguments... arguments) {
   return syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
-#define TRY(writes, name, ...)                                                   \
-  Try {                                                                          \
-#name "(" #__VA_ARGS__ ")", writes,                                          \
-        []([[maybe_unused]] Props & p,                                           \
-           [[maybe_unused]] void* bad) { return call(SYS_##name, __VA_ARGS__); } \
+#define TRY(writes, name, ...)                                      \
+  Try {                                                             \
+    #name "(" #__VA_ARGS__ ")", writes,                             \
+        []([[maybe_unused]] Props& p, [[maybe_unused]] void* bad) { \
+          return call(SYS_##name, __VA_ARGS__);                     \
+        }                                                           \
   }
 #define READS(...) TRY(false, __VA_ARGS__)
 #define WRITES(...) TRY(true, __VA_ARGS__)

@@ -125,7 +125,7 @@ void wait_briefly(int fd, Random& random) {
 
 void wait_for_all(int fd, Random& random) {
   pollfd entries[kLast - kFirst + 1];
-  for (int number = kFirst; pollfd & entry : entries) {
+  for (int number = kFirst; pollfd& entry : entries) {
     entry = {random.one_in(3) ? number : -1,
              random.one_of<short>({0, POLLIN, POLLIN | POLLRDHUP, POLLIN | POLLOUT}), -1};
     ++number;

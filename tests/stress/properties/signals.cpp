@@ -77,7 +77,7 @@ std::string describe(const siginfo_t& info) {
 
 void set_disposition(Random& random) {
   const int number = random.pick(kNumbers);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_mask = any_set(random);
   action.sa_flags = SA_SIGINFO | random.one_of({0, SA_NODEFER}) | random.one_of({0, SA_ONSTACK}) |
                     random.one_of({0, SA_RESTART});
@@ -85,7 +85,7 @@ void set_disposition(Random& random) {
   if (random.one_in(6)) action.sa_handler = SIG_IGN;
   if (is_ignored_by_default(number) && random.one_in(6)) action.sa_handler = SIG_DFL;
   if (is_ignored_by_default(number) && random.one_in(4)) action.sa_flags |= SA_RESETHAND;
-  struct sigaction old {};
+  struct sigaction old{};
   CHECK_EQUAL(sigaction(number, &action, &old), 0);
   const auto name_of = [](const struct sigaction& it) {
     return it.sa_handler == SIG_DFL ? "default" : it.sa_handler == SIG_IGN ? "ignore" : "handler";

@@ -267,13 +267,13 @@ void load_library(Random& random) {
 }
 
 // The loop is in assembly, as a compiler that does not optimize would keep the sums in memory.
-#define DEFINE_SUM(name, isa, lanes, add)                                                  \
-  __attribute__((target(isa))) void name(long turns, long first) {                         \
-    long __attribute__((vector_size(8 * lanes))) sum = {}, step = {};                      \
-    for (int lane = 0; lane < lanes; ++lane) step[lane] = first + lane;                    \
-    long left = turns;                                                                     \
-    asm("1: " add "; dec %1; jnz 1b" : "+&v"(sum), "+r"(left) : "v"(step) : "cc");         \
-    for (int lane = 0; lane < lanes; ++lane) CHECK_EQUAL(sum[lane], turns*(first + lane)); \
+#define DEFINE_SUM(name, isa, lanes, add)                                                    \
+  __attribute__((target(isa))) void name(long turns, long first) {                           \
+    long __attribute__((vector_size(8 * lanes))) sum = {}, step = {};                        \
+    for (int lane = 0; lane < lanes; ++lane) step[lane] = first + lane;                      \
+    long left = turns;                                                                       \
+    asm("1: " add "; dec %1; jnz 1b" : "+&v"(sum), "+r"(left) : "v"(step) : "cc");           \
+    for (int lane = 0; lane < lanes; ++lane) CHECK_EQUAL(sum[lane], turns * (first + lane)); \
   }
 DEFINE_SUM(sum_by_sse, "sse2", 2, "paddq %2, %0")
 DEFINE_SUM(sum_by_avx, "avx2", 4, "vpaddq %2, %0, %0")

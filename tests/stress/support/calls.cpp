@@ -25,12 +25,12 @@ struct Pieces {
   msghdr message{};
 };
 
-#define TRANSFER(name, sockets_only, ...)                                                \
-  Transfer {                                                                             \
-#name, sockets_only, [](int fd, char* data, size_t size, [[maybe_unused]] int flags) { \
-      [[maybe_unused]] Pieces pieces(data, size);                                      \
-      return name(__VA_ARGS__);                                                        \
-    } \
+#define TRANSFER(name, sockets_only, ...)                                                  \
+  Transfer {                                                                               \
+    #name, sockets_only, [](int fd, char* data, size_t size, [[maybe_unused]] int flags) { \
+      [[maybe_unused]] Pieces pieces(data, size);                                          \
+      return name(__VA_ARGS__);                                                            \
+    }                                                                                      \
   }
 
 constexpr Transfer kReads[] = {
