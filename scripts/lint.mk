@@ -1,6 +1,6 @@
 # `make lint` checks every file, `make lint FILES='core/*.cpp'` some. Another release of the clang
 # tools would format differently, so the release is named.
-LINT_PACKAGES := clang-format-22 clang-tidy-22 flake8 git mypy python3 shellcheck
+LINT_PACKAGES := clang-format-22 clang-tidy-22 flake8 git libomp-22-dev mypy python3 shellcheck
 
 # A folder whose files need more flags to compile appends them.
 export LINT_FLAGS += -I. -I$(BUILD)/generated -D_GNU_SOURCE $(filter -D%,$(TEST_FLAGS)) \

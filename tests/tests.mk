@@ -11,7 +11,7 @@ TEST_PACKAGES += libcriterion-dev libjansson-dev
 
 TEST_DEFINES := -DWEFT_BUILD_DIRECTORY='"$(abspath $(BUILD))"' -DWEFT_SOURCE_DIRECTORY='"$(CURDIR)"'
 # Criterion 2.4 uses SIZE_MAX without including its header.
-TEST_FLAGS := $(COMMON_FLAGS) $(TEST_DEFINES) -pthread -include stdint.h
+TEST_FLAGS := $(COMMON_FLAGS) $(TEST_DEFINES) -pthread -include cstdint
 TEST_LIBRARIES := -lcriterion -ljansson
 HARNESS_OBJECTS := $(call objects_of,tests/harness)
 

@@ -3,6 +3,7 @@
 #include <getopt.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/base/text.h"
 #include "scripts/command/failure.h"
@@ -65,8 +66,8 @@ Arguments::Arguments(const Usage& usage, std::span<char*> words) : usage_(usage)
 }
 
 std::optional<std::string> Arguments::text(std::string_view name) const {
-  const auto last = std::find_if(given_.rbegin(), given_.rend(),
-                                 [&](const Given& each) { return each.first == name; });
+  const auto last = std::ranges::find_if(std::views::reverse(given_),
+                                         [&](const Given& each) { return each.first == name; });
   return last == given_.rend() ? std::nullopt : std::optional(last->second);
 }
 

@@ -18,7 +18,7 @@ int exec_error(const fs::path& path) {
 
 fs::path search_path(const std::string& name) {
   std::vector<fs::path> candidates;
-  if (name.find('/') != std::string::npos) {
+  if (name.contains('/')) {
     candidates.emplace_back(name);
   } else if (!name.empty()) {
     const char* path = std::getenv("PATH");

@@ -28,7 +28,7 @@ fs::path find_library() {
 // LD_PRELOAD has no escapes: the loader splits it at spaces and colons, and expands three names.
 void check_loadable(const std::string& library) {
   for (const char* part : {" ", ":", "$ORIGIN", "$LIB", "$PLATFORM", "${"}) {
-    if (library.find(part) == std::string::npos) continue;
+    if (!library.contains(part)) continue;
     throw Failure(fmt::format("the loader cannot preload {}, as the path holds {}; move weft",
                               quote(library), quote(part)));
   }

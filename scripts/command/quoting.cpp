@@ -51,7 +51,7 @@ std::string shell_line(const Words& words) {
 std::string escaped(std::string_view text, std::string_view special) {
   std::string result;
   for (const char character : text) {
-    if (special.find(character) != std::string_view::npos) result += '\\';
+    if (special.contains(character)) result += '\\';
     result += character;
   }
   return result;

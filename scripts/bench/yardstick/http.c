@@ -31,14 +31,14 @@ static int answer(int fd) {
 static void* serve(void* fd) {
   while (answer((long)fd)) {
   }
-  return NULL;
+  return nullptr;
 }
 
 static void thread_per_connection(int listener) {
   for (;;) {
     pthread_t id;
-    long fd = must(accept(listener, NULL, NULL), "accept");
-    must(-pthread_create(&id, NULL, serve, (void*)fd), "pthread_create");
+    long fd = must(accept(listener, nullptr, nullptr), "accept");
+    must(-pthread_create(&id, nullptr, serve, (void*)fd), "pthread_create");
     pthread_detach(id);
   }
 }
@@ -56,7 +56,7 @@ static void event_loop(int listener) {
     int count = must(epoll_wait(poller, ready, 512, -1), "epoll_wait");
     for (int i = 0; i < count; i++)
       if (ready[i].data.fd == listener)
-        watch(poller, must(accept(listener, NULL, NULL), "accept"));
+        watch(poller, must(accept(listener, nullptr, nullptr), "accept"));
       else
         answer(ready[i].data.fd);
   }

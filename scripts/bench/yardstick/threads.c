@@ -31,7 +31,7 @@ static double now(void) {
 static pthread_t* start_all(void* (*body)(void*)) {
   pthread_t* ids = calloc(threads, sizeof *ids);
   for (long i = 0; i < threads; i++) {
-    int error = pthread_create(&ids[i], NULL, body, (void*)i);
+    int error = pthread_create(&ids[i], nullptr, body, (void*)i);
     if (error) fprintf(stderr, "thread %ld: %s\n", i, strerror(error));
     check(!error, "pthread_create");
   }
@@ -39,7 +39,7 @@ static pthread_t* start_all(void* (*body)(void*)) {
 }
 
 static void join_all(pthread_t* ids) {
-  for (long i = 0; i < threads; i++) check(!pthread_join(ids[i], NULL), "pthread_join");
+  for (long i = 0; i < threads; i++) check(!pthread_join(ids[i], nullptr), "pthread_join");
   free(ids);
 }
 
@@ -82,7 +82,8 @@ static void sem_take(struct seat* s) { check(!sem_wait(&s->sem), "sem_wait"); }
 static void sem_give(struct seat* s) { check(!sem_post(&s->sem), "sem_post"); }
 
 static void futex_take(struct seat* s) {
-  while (!atomic_exchange(&s->token, 0)) syscall(SYS_futex, &s->token, FUTEX_WAIT_PRIVATE, 0, NULL);
+  while (!atomic_exchange(&s->token, 0))
+    syscall(SYS_futex, &s->token, FUTEX_WAIT_PRIVATE, 0, nullptr);
 }
 
 static void futex_give(struct seat* s) {
@@ -109,15 +110,15 @@ static void* pass_token(void* arg) {
     give(next);
   }
   done += passes;
-  return NULL;
+  return nullptr;
 }
 
 static void run_ring(void (*take_with)(struct seat*), void (*give_with)(struct seat*)) {
   take = take_with, give = give_with;
   ring = memset(aligned_alloc(64, threads * sizeof *ring), 0, threads * sizeof *ring);
   for (long i = 0; i < threads; i++) {
-    pthread_mutex_init(&ring[i].lock, NULL);
-    pthread_cond_init(&ring[i].turn, NULL);
+    pthread_mutex_init(&ring[i].lock, nullptr);
+    pthread_cond_init(&ring[i].turn, nullptr);
     sem_init(&ring[i].sem, 0, 0);
     check(take != pipe_take || !pipe(ring[i].pipe), "pipe");
   }
@@ -173,7 +174,7 @@ static void* queue_user(void* arg) {
     pthread_cond_signal(producer ? &not_empty : &not_full);
     pthread_mutex_unlock(&lock);
   }
-  return NULL;
+  return nullptr;
 }
 
 static void queue(void) {
@@ -192,7 +193,7 @@ static void* attendee(void* arg) {
 }
 
 static void barrier(void) {
-  pthread_barrier_init(&meeting, NULL, threads);
+  pthread_barrier_init(&meeting, nullptr, threads);
   run_all(attendee);
 }
 
@@ -222,7 +223,7 @@ static void* phase_worker(void* arg) {
 }
 
 static void phases(void) {
-  pthread_barrier_init(&meeting, NULL, threads);
+  pthread_barrier_init(&meeting, nullptr, threads);
   run_all(phase_worker);
 }
 
@@ -230,7 +231,7 @@ static void phases(void) {
 static void* syncer(void* arg) {
   static const char page[4096] = "data";
   FILE* file = tmpfile();
-  check(file != NULL, "tmpfile");
+  check(file != nullptr, "tmpfile");
   for (long i = 0; i < ops / threads; i++)
     check(pwrite(fileno(file), page, sizeof page, 0) == sizeof page && !fdatasync(fileno(file)),
           "pwrite");
@@ -252,7 +253,7 @@ static void* napper_or_hog(void* arg) {
   if (arg) {
     while (napping) {
     }
-    return NULL;
+    return nullptr;
   }
   double* late = calloc(ops, sizeof *late);
   for (long i = 0; i < ops; i++) {
@@ -265,7 +266,7 @@ static void* napper_or_hog(void* arg) {
   printf("late-p50-us %.0f\nlate-p99-us %.0f\n", late[ops / 2] * 1e6, late[ops * 99 / 100] * 1e6);
   free(late);
   done = ops / threads * threads;
-  return NULL;
+  return nullptr;
 }
 
 static void wakeup(void) { run_all(napper_or_hog); }

@@ -39,11 +39,13 @@ class Trial {
   }
 
   [[nodiscard]] double metric() const {
+    // NOLINTBEGIN(bugprone-unchecked-optional-access): the caller has checked
     const std::optional<double> figure = plan_.metric->find_in(file("output"));
     if (figure && *figure >= 0) return *figure;
     const char* found =
         figure ? "a negative number, which gives no ratio" : "no number in the output";
     fail("output", fmt::format("--metric {} found {}", quote(plan_.metric->pattern()), found));
+    // NOLINTEND(bugprone-unchecked-optional-access)
   }
 
   [[nodiscard]] std::string inactive() const {
@@ -95,6 +97,7 @@ class Trial {
     const Child server(launch);
     await_ready(server);
     const double cpu_before = server_cpu_seconds();
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the caller has checked
     const Timing load = time({in_shell(*plan_.load)}, "the load");
     check_running(server, "under the load");
     const double cpu_after = server_cpu_seconds();

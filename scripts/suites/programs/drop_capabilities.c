@@ -17,11 +17,11 @@ static atomic_bool over;
 static bool any_kernel_thread_is_capable(void) {
   char* arguments[] = {
       "sh", "-c", "cat /proc/$PPID/task/*/status | grep -Eq '^Cap(Inh|Prm|Eff|Amb):.*[1-9a-f]'",
-      NULL};
-  char* environment[] = {NULL};
+      nullptr};
+  char* environment[] = {nullptr};
   pid_t child = 0;
   int status = 0;
-  if (posix_spawn(&child, "/bin/sh", NULL, NULL, arguments, environment) != 0 ||
+  if (posix_spawn(&child, "/bin/sh", nullptr, nullptr, arguments, environment) != 0 ||
       waitpid(child, &status, 0) != child || !WIFEXITED(status) || WEXITSTATUS(status) > 1) {
     errx(1, "cannot look at the kernel's threads");
   }
@@ -34,16 +34,16 @@ static void* work(void* sleeps) {
   }
   cap_t own = cap_get_proc();
   cap_t none = cap_init();
-  if (cap_compare(own, none) != 0) errx(1, "a thread still has %s", cap_to_text(own, NULL));
+  if (cap_compare(own, none) != 0) errx(1, "a thread still has %s", cap_to_text(own, nullptr));
   cap_free(own);
   cap_free(none);
-  return NULL;
+  return nullptr;
 }
 
 int main(void) {
   pthread_t threads[THREADS];
   for (long i = 0; i < THREADS; i++) {
-    if (pthread_create(&threads[i], NULL, work, (void*)(i % 4)) != 0) errx(1, "no thread");
+    if (pthread_create(&threads[i], nullptr, work, (void*)(i % 4)) != 0) errx(1, "no thread");
   }
   while (started < THREADS) usleep(1000);
   if (!any_kernel_thread_is_capable()) errx(1, "there are no capabilities to drop");
@@ -52,5 +52,5 @@ int main(void) {
   cap_free(none);
   if (any_kernel_thread_is_capable()) errx(1, "a kernel thread has kept capabilities");
   over = true;
-  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], nullptr);
 }

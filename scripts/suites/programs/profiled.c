@@ -15,5 +15,6 @@ static void* compute(void* nothing) {
 
 int main(void) {
   pthread_t thread;
-  return pthread_create(&thread, NULL, compute, NULL) != 0 || pthread_join(thread, NULL) != 0;
+  return pthread_create(&thread, nullptr, compute, nullptr) != 0 ||
+         pthread_join(thread, nullptr) != 0;
 }

@@ -12,12 +12,12 @@ static void* wait_a_second(void* error) {
   pthread_mutex_lock(&mutex);
   *(int*)error = pthread_cond_timedwait(&cond, &mutex, &end);
   pthread_mutex_unlock(&mutex);
-  return NULL;
+  return nullptr;
 }
 
 int main(void) {
   pthread_t thread;
   int error = 0;
-  return pthread_create(&thread, NULL, wait_a_second, &error) != 0 ||
-         pthread_join(thread, NULL) != 0 || error != ETIMEDOUT;
+  return pthread_create(&thread, nullptr, wait_a_second, &error) != 0 ||
+         pthread_join(thread, nullptr) != 0 || error != ETIMEDOUT;
 }
