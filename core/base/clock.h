@@ -3,6 +3,7 @@
 
 #include <linux/futex.h>
 
+#include <atomic>
 #include <cstdint>
 #include <ctime>
 
@@ -23,7 +24,7 @@ inline int read_clock_in_kernel(clockid_t clock, timespec* time) {
 
 // Activation points this at the vDSO. libc's function will not do: another preload may fake it.
 using ClockReader = int (*)(clockid_t, timespec*);
-inline constinit ClockReader read_clock_quickly = nullptr;
+inline constinit std::atomic<ClockReader> read_clock_quickly{nullptr};
 inline constinit Range clock_code;  // the vDSO's, likewise
 
 // The id of a CPU clock is negative: it holds the complement of a pid or tid, above a kind.
@@ -59,8 +60,8 @@ inline bool is_valid(const timespec& time) {
 
 inline Nanos now(clockid_t clock = CLOCK_MONOTONIC) {
   timespec time{};
-  read_clock_quickly != nullptr ? read_clock_quickly(clock, &time)
-                                : read_clock_in_kernel(clock, &time);
+  const ClockReader read_quickly = read_clock_quickly.load(std::memory_order_relaxed);
+  read_quickly != nullptr ? read_quickly(clock, &time) : read_clock_in_kernel(clock, &time);
   return to_nanos(time);
 }
 

@@ -101,7 +101,7 @@ Range first_in(Range range) {
 void release_all() {
   for_each_mapping(unmap_all_but_kept);
   if (!kept.empty()) {
-    std::rotate(kept_before.begin(), kept_before.begin() + 1, kept_before.end());
+    std::ranges::rotate(kept_before, kept_before.begin() + 1);
     const Range oldest = std::exchange(kept_before.back(), kept);
     if (!oldest.empty()) sys::call(SYS_munmap, oldest.begin, oldest.size());
   }

@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include <sys/prctl.h>
+
 #include "core/base/hash.h"
 #include "core/base/lasting.h"
 #include "core/config/settings.h"
@@ -51,7 +53,11 @@ uint32_t choose_procs() {
   return 1 + (scramble(settings.chaos) >> 32) % 8;
 }
 
+// The vDSO reads the processor's counter, which a program may forbid itself.
 void use_vdso_clock() {
+  int counter = PR_TSC_ENABLE;
+  sys::call(SYS_prctl, PR_GET_TSC, &counter);
+  if (counter != PR_TSC_ENABLE) return;
   if (const uintptr_t function = patch::find_in_vdso("__vdso_clock_gettime")) {
     read_clock_quickly = reinterpret_cast<ClockReader>(function);
     clock_code = patch::vdso_code();

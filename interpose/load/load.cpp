@@ -44,7 +44,7 @@ void remove_from_preload(char* entry) {
     const std::string_view path = take_until(rest, rest.find(':') < rest.find(' ') ? ':' : ' ');
     if (path.empty() || file_name(path) == own) continue;
     if (out != start) *out++ = ':';
-    out = std::copy(path.begin(), path.end(), out);
+    out = std::ranges::copy(path, out).out;
   }
   *out = '\0';
 }

@@ -71,7 +71,7 @@ bool has_go_note(const patch::Object& object, const Elf64_Phdr& segment) {
 const char* find_among_objects() {
   patch::note_objects();
   for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {
-    if (std::string_view(map->l_name).find("/vgpreload_") != std::string_view::npos) {
+    if (std::string_view(map->l_name).contains("/vgpreload_")) {
       return "the program runs under valgrind";
     }
     const patch::Object object = patch::object_of(*map);

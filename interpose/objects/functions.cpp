@@ -42,9 +42,8 @@ Range Functions::operator[](size_t index) const {
 }
 
 std::optional<size_t> Functions::index_of(uintptr_t address) const {
-  const auto after = std::partition_point(rows_.begin(), rows_.end(), [&](const Row& row) {
-    return segment_.frame_header + row.function <= address;
-  });
+  const auto after = std::ranges::partition_point(
+      rows_, [&](const Row& row) { return segment_.frame_header + row.function <= address; });
   if (after == rows_.begin()) return std::nullopt;
   const size_t index = after - rows_.begin() - 1;
   if (!(*this)[index].contains(address)) return std::nullopt;

@@ -195,7 +195,7 @@ Range own_code() {
 bool trap_system_calls(bool on) {
   if (!on) return sys::call(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF) == 0;
   return sys::call(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, library_start,
-                   library_end - library_start, nullptr) == 0;
+                   own_code().size(), nullptr) == 0;
 }
 
 void arm_machine(Machine& machine) {

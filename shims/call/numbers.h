@@ -12,6 +12,10 @@
 #define SYS_futex_wait 455
 #define SYS_futex_requeue 456
 #endif
+#ifndef SYS_lsm_set_self_attr
+#define SYS_lsm_set_self_attr 460
+#endif
+
 #ifndef SYS_mseal
 #define SYS_mseal 462
 #endif

@@ -15,6 +15,11 @@ namespace {
 
 using wait_table::kAnyBit;
 
+// In the newest kernels, these make an unlock release the word and the list's pending entry
+// together.
+constexpr int kRobustUnlock = 0x200;
+constexpr int kRobustList32 = 0x400;
+
 // Reads an absolute timeout, which may be null. Returns 0 or minus an errno.
 long read_deadline(const timespec* timeout, clockid_t clock, Deadline& deadline) {
   if (timeout == nullptr) return 0;
@@ -171,6 +176,34 @@ long lock_or_unlock_pi(const Request& request) {
                                      : pi::lock(futex.word, own_tid_in(request), deadline);
 }
 
+// The kernel makes the stores for a plain futex, and tells whether it knows the flags at all.
+long unlock_robustly(const Request& request) {
+  const int command = request.command() & ~(kRobustUnlock | kRobustList32);
+  if (command == FUTEX_UNLOCK_PI && request.first().in_kernel())
+    return pass_from_home(request.call);
+  SystemCall call = request.call.system_call();
+  if (command != FUTEX_UNLOCK_PI) {
+    const long woken = pass_quick(call);
+    if (woken < 0 || request.first().in_kernel()) return woken;
+    return woken + std::max(wake(request.first(), request.limit(),
+                                 command == FUTEX_WAKE ? kAnyBit : request.last()),
+                            0L);
+  }
+  uint32_t spare_word = 0;
+  uint64_t spare_entry = 0;
+  call.args = {sys::word(&spare_word),
+               call.args[1] ^ FUTEX_UNLOCK_PI ^ FUTEX_WAKE,
+               1,
+               0,
+               sys::word(&spare_entry),
+               0};
+  if (const long error = pass_quick(call)) return error;
+  if (const long error = request.first().validate()) return error;
+  if (const long error = pi::unlock(request.first().word)) return error;
+  constexpr uint64_t kNone = 0;
+  return copy_user(request.second().word, &kNone, request.has(kRobustList32) ? 4 : 8) ? 0 : -EFAULT;
+}
+
 long perform(const Request& request) {
   const int command = request.command();
   if (request.has(FUTEX_CLOCK_REALTIME) && command != FUTEX_WAIT_BITSET &&
@@ -195,7 +228,7 @@ long perform(const Request& request) {
     case FUTEX_UNLOCK_PI: return lock_or_unlock_pi(request);
     case FUTEX_WAIT_REQUEUE_PI:
     case FUTEX_CMP_REQUEUE_PI: return requeue_pi(request);
-    default: return -ENOSYS;
+    default: return request.has(kRobustUnlock) ? unlock_robustly(request) : -ENOSYS;
   }
 }
 

@@ -61,12 +61,13 @@ bool release_entry(const Fiber& fiber, const Held& entry) {
   const bool is_pi = entry.is_pi;
   uint32_t value = entry.value;
   const int32_t owner = value & FUTEX_TID_MASK;
-  if (owner == 0) {
-    // It may have been unlocked without its wake, or this fiber may have taken that wake.
-    if (entry.is_pending && !is_pi) futex::wake(futex, 1);
+  if (owner == 0 || find_thread(owner) != &fiber) {
+    // It may have been unlocked without its wake, or this fiber may have taken that wake. A new
+    // owner that knows of no waiter would not make up for it.
+    if (entry.is_pending && !is_pi && (owner == 0 || (value & FUTEX_WAITERS) == 0))
+      futex::wake(futex, 1);
     return true;
   }
-  if (find_thread(owner) != &fiber) return true;
   if (is_pi && !futex.in_kernel()) {
     futex::pi::abandon(futex.word);
     return true;

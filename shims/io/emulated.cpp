@@ -35,6 +35,9 @@ long serve_emulated(const Call& call, Direction direction, Emulation emulation) 
               direction == kOutput,
               {call.arg<void*>(1), call.arg<size_t>(2)},
               takes_offset(call.number()) ? call.arg(3) : -1};
+  const bool may_use_position =
+      !takes_offset(call.number()) || call.number() == SYS_preadv2 || call.number() == SYS_pwritev2;
+  if (piece.offset < (may_use_position ? -1 : 0)) return -EINVAL;
   if (!takes_vector(call.number())) return emulation.serve(piece, emulation.cookie);
   if (call.arg<size_t>(2) > UIO_MAXIOV) return -EINVAL;
   long total = 0;

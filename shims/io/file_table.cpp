@@ -1,6 +1,10 @@
 #include "shims/io/file_table.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <algorithm>
+
+#include "core/base/text.h"
 #include "core/resources/own_descriptors.h"
 #include "core/resources/pool.h"
 #include "shims/io/files.h"
@@ -228,6 +232,26 @@ long first_in_use(unsigned first, unsigned last) {
   const long in_table = find_slot(first, found < 0 ? last : found,
                                   [](int, uintptr_t entry) { return (entry & kClosing) == 0; });
   return in_table < 0 ? found : in_table;
+}
+
+// In that folder, a descriptor's position is its number, after the two for `.` and `..`.
+bool program_has_any_from(int first) {
+  const long folder = sys::call(SYS_openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_CLOEXEC);
+  if (folder < 0) return true;
+  sys::call(SYS_lseek, folder, first + 2, SEEK_SET);
+  bool has_any = false;
+  alignas(dirent64) std::array<char, 1024> listed;
+  for (long size = 0;
+       !has_any && (size = sys::call(SYS_getdents64, folder, listed.data(), listed.size())) > 0;) {
+    for (long at = 0; at < size && !has_any;) {
+      const auto& entry = *reinterpret_cast<const dirent64*>(&listed[at]);
+      at += entry.d_reclen;
+      std::string_view name = entry.d_name;
+      has_any = !is_hidden(static_cast<int>(take_number(name)));
+    }
+  }
+  sys::call(SYS_close, folder);
+  return has_any;
 }
 
 long vacate(int fd) {

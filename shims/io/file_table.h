@@ -64,6 +64,9 @@ bool is_unknown(int fd);
 // The lowest number from `first` to `last` that has a record or is hidden, or -1.
 long first_in_use(unsigned first, unsigned last);
 
+// Whether a descriptor from `first` on is open and not hidden. True too if /proc cannot tell.
+bool program_has_any_from(int first);
+
 // Moves what is hidden at `fd` elsewhere. The number stays open, for the caller to overwrite.
 // Returns 0 or minus an errno.
 long vacate(int fd);

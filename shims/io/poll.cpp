@@ -1,11 +1,14 @@
 // poll, select and the program's own epoll. Every answer is the kernel's, from the same call with
 // a zero timeout; weft only decides when to ask again. A signal mask is the fiber's affair, so the
 // kernel never gets one.
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/select.h>
 
+#include <algorithm>
 #include <bit>
 #include <new>
+#include <ranges>
 #include <utility>
 
 #include "shims/io/files.h"
@@ -49,9 +52,11 @@ struct Interest {
 };
 
 struct Scratch {
-  static constexpr size_t kCapacity = 280;
+  static constexpr size_t kCapacity = 248;
 
-  std::array<fd_set, 3> sets;  // select's, as the program gave them
+  // As the program gave them.
+  std::array<fd_set, 3> sets;
+  std::array<pollfd, kCapacity> entries;
   alignas(Interest) std::array<std::byte, kCapacity * sizeof(Interest)> interests;
 };
 Scratch& scratch() { return this_fiber().side().scratch.as<Scratch>(); }
@@ -115,32 +120,46 @@ class Interests {
 // The program's array for poll.
 class PollSet {
  public:
-  explicit PollSet(const Call& call)
-      : entries_(call.arg<const pollfd*>(0), call.arg<unsigned>(1)) {}
+  explicit PollSet(const Call& call) : entries_(call.arg<pollfd*>(0), call.arg<unsigned>(1)) {}
 
   // Joining the files' waiters costs less than a second system call.
   [[nodiscard]] bool is_small() const { return entries_.size() <= 8; }
 
   bool add_to(Interests& interests) const {
-    for (const pollfd& address : entries_) {
-      pollfd entry{};
-      if (!read_user(entry, &address)) return false;
-      if (entry.fd >= 0 && !interests.add(entry.fd, entry.events)) return false;
+    const std::span<pollfd> copy = saved();
+    return copy.size() == entries_.size() &&
+           (copy.empty() || copy_user(copy.data(), entries_.data(), copy.size_bytes())) &&
+           std::ranges::all_of(copy, [&](const pollfd& entry) {
+             return entry.fd < 0 || interests.add(entry.fd, entry.events);
+           });
+  }
+
+  // As in Linux, what another thread has written to the array meanwhile does not count.
+  [[nodiscard]] long ask_after_wait(SystemCall call, const Timeout& timeout) const {
+    call.args[0] = sys::word(saved().data());
+    const long result = timeout.ask(call);
+    for (const auto& [entry, programs] : std::views::zip(saved(), entries_)) {
+      if (!write_user(&programs.revents, entry.revents)) return -EFAULT;
     }
-    return true;
+    return result;
   }
 
   static bool save() { return true; }
   static void restore() {}
 
  private:
-  std::span<const pollfd> entries_;
+  [[nodiscard]] std::span<pollfd> saved() const {
+    return std::span(scratch().entries).first(std::min(entries_.size(), Scratch::kCapacity));
+  }
+
+  std::span<pollfd> entries_;
 };
 
 // The program's three sets for select, which an answer of 0 wipes.
 class SelectSet {
  public:
-  explicit SelectSet(const Call& call) : call_(call), limit_(call.arg<unsigned>(0)) {}
+  explicit SelectSet(const SystemCall& call)
+      : call_(call), limit_(static_cast<unsigned>(call.args[0])) {}
 
   [[nodiscard]] bool is_small() const { return limit_ == 0; }
 
@@ -157,6 +176,13 @@ class SelectSet {
       }
     }
     return true;
+  }
+
+  // A descriptor that another thread has closed meanwhile is no error.
+  [[nodiscard]] long ask_after_wait(const SystemCall& call, const Timeout& timeout) const {
+    long result = timeout.ask(call);
+    for (; result == -EBADF && drop_closed(); result = timeout.ask(call)) restore();
+    return result;
   }
 
   [[nodiscard]] bool save() const {
@@ -177,11 +203,25 @@ class SelectSet {
   }
 
  private:
-  [[nodiscard]] fd_set* set(size_t index) const { return call_.arg<fd_set*>(index + 1); }
+  [[nodiscard]] bool drop_closed() const {
+    bool has_dropped = false;
+    for (fd_set& saved : scratch().sets) {
+      for (size_t fd = 0; fd < limit_; ++fd) {
+        if (!FD_ISSET(fd, &saved) || sys::call(SYS_fcntl, fd, F_GETFD) >= 0) continue;
+        FD_CLR(fd, &saved);
+        has_dropped = true;
+      }
+    }
+    return has_dropped;
+  }
+
+  [[nodiscard]] fd_set* set(size_t index) const {
+    return reinterpret_cast<fd_set*>(call_.args[index + 1]);
+  }
   [[nodiscard]] size_t words() const { return (limit_ + NFDBITS - 1) / NFDBITS; }
   [[nodiscard]] size_t size() const { return words() * sizeof(fd_mask); }
 
-  const Call& call_;
+  const SystemCall& call_;
   size_t limit_;
 };
 
@@ -198,8 +238,8 @@ long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout
   Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;
   bool is_over = false;
   // As in Linux, a ready file comes before a signal, and a signal before the timeout.
-  const auto ask = [&] {
-    long result = timeout.ask(call);
+  const auto ask = [&](bool has_waited = false) {
+    long result = has_waited ? set.ask_after_wait(call, timeout) : timeout.ask(call);
     if (result == 0) mask.apply();
     if (result == 0 && this_fiber().needs(kSignal | kEndsWaits) &&
         attend_while_waiting(this_fiber())) {
@@ -221,7 +261,7 @@ long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout
   }
   for (;;) {
     wake = interests.wait(timeout.deadline());
-    if (const long result = ask(); is_over) return result;
+    if (const long result = ask(true); is_over) return result;
   }
 }
 
@@ -237,6 +277,15 @@ long poll_set(const SystemCall& call, const Set& set, Timeout timeout, Mask mask
   const long result = wait_for_any(call, set, timeout, mask);
   timeout.write_back();
   return timeout.writes_back() ? result : timeout.across(result);
+}
+
+// Linux reads no more of a set than its table of descriptors has room for, so old programs pass
+// their limit with sets of the usual size. weft's own descriptors have made that table larger.
+long select_from(SystemCall call, Timeout timeout, Mask mask = {}) {
+  if (static_cast<int>(call.args[0]) > FD_SETSIZE && !files::program_has_any_from(FD_SETSIZE)) {
+    call.args[0] = FD_SETSIZE;
+  }
+  return poll_set(call, SelectSet(call), timeout, mask);
 }
 
 // Linux never restarts these calls, but only a restart code keeps their mask for the handler.
@@ -295,13 +344,13 @@ long shim_ppoll(Call& call) {
 }
 
 long shim_select(Call& call) {
-  return poll_set(call.system_call(), SelectSet(call), {call, 4, Timeout::Form::timeval});
+  return select_from(call.system_call(), {call, 4, Timeout::Form::timeval});
 }
 
 long shim_pselect(Call& call) {
   Mask mask;  // laid out as the kernel's sixth argument
   if (call.arg(5) != 0 && !read_user(mask, call.arg<const Mask*>(5))) return -EFAULT;
-  return poll_set(without(call, 5), SelectSet(call), {call, 4, Timeout::Form::timespec}, mask);
+  return select_from(without(call, 5), {call, 4, Timeout::Form::timespec}, mask);
 }
 
 long shim_epoll_ctl(Call& call) {

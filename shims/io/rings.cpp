@@ -21,9 +21,11 @@ namespace rings {
 namespace {
 
 // These are newer than the oldest headers that weft builds with.
-constexpr uint32_t kWideRequests = 1 << 10;  // IORING_SETUP_SQE128
-constexpr uint32_t kNoIndexArray = 1 << 16;  // IORING_SETUP_NO_SQARRAY
-constexpr uint32_t kFlagsKnown = (1 << 18) - 1;
+constexpr uint32_t kWideRequests = 1 << 10;      // IORING_SETUP_SQE128
+constexpr uint32_t kNoIndexArray = 1 << 16;      // IORING_SETUP_NO_SQARRAY
+constexpr uint32_t kInProgramsMemory = 3 << 14;  // IORING_SETUP_NO_MMAP and _REGISTERED_FD_ONLY
+constexpr uint32_t kFlagsKnown = ((1 << 18) - 1) & ~kInProgramsMemory;
+constexpr uint32_t kResize = 33;                 // IORING_REGISTER_RESIZE_RINGS
 constexpr uint32_t kByRegisteredIndex = 1 << 4;  // IORING_ENTER_REGISTERED_RING
 constexpr uint8_t kFirstFutexRequest = 51;
 constexpr uint8_t kLastFutexRequest = 53;
@@ -127,6 +129,11 @@ long shim_io_uring_setup(Call& call) {
   return fd;
 }
 
+long shim_io_uring_register(Call& call) {
+  if ((call.arg<uint32_t>(1) & INT32_MAX) == rings::kResize) rings::note_unknown_ring();
+  return change_this_thread(call.system_call());
+}
+
 long shim_mmap(Call& call) {
   const long address = map_for_program(call);
   if ((call.arg<int>(3) & MAP_SHARED) != 0 && !sys::failed(address))
@@ -168,7 +175,8 @@ long shim_io_uring_enter(Call& call) {
   const long submitted = call_blocking(enter);
   // A count hides the end of the wait. If that was weft's doing, the wait goes on.
   enter.args[1] = 0;
-  while (submitted > 0 && std::exchange(breaks_before, breaks.load()) != breaks.load() &&
+  while (submitted > 0 && submitted == call.arg<unsigned>(1) &&
+         std::exchange(breaks_before, breaks.load()) != breaks.load() &&
          !attend_while_waiting(this_fiber())) {
     if (!is_restart(call_blocking(enter))) break;
   }

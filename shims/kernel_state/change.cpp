@@ -45,6 +45,7 @@ Kind changed_by(const SystemCall& call) {
     case SYS_setfsuid:
     case SYS_setfsgid:
     case SYS_capset:
+    case SYS_lsm_set_self_attr:
     case SYS_keyctl:
     case SYS_add_key:
     case SYS_request_key: return kCredentials;

@@ -35,6 +35,7 @@ long lock_all_but_own(int flags) {
       total > most_locked_bytes()) {
     return -ENOMEM;
   }
+  if ((flags & MCL_FUTURE) == 0) sys::call(SYS_munlockall);  // it ends an earlier MCL_FUTURE
   for_each_mapping_of_program([&](Range range) {
     sys::call(SYS_mlock2, range.begin, range.size(),
               (flags & MCL_ONFAULT) != 0 ? MLOCK_ONFAULT : 0);

@@ -1,5 +1,9 @@
 #include "shims/process/exec.h"
 
+#include <sys/prctl.h>
+
+#include <algorithm>
+
 #include "core/sched/binding.h"
 #include "core/threads/fence.h"
 #include "core/threads/kick.h"
@@ -51,7 +55,11 @@ long shim_exec(Call& call) {
   const KicksHeldOff so_that_none_stays_pending;
   const sys::SignalsBlocked restores_the_mask;
   if (endangers_others) hold_others();
+  const uint32_t own_slack = task_of(fiber).identity.timer_slack();
+  const long slack_before = own_slack != 0 ? sys::call(SYS_prctl, PR_GET_TIMERSLACK) : 0;
+  if (own_slack != 0) sys::call(SYS_prctl, PR_SET_TIMERSLACK, own_slack);
   const long result = signals::exec_with_signals(fiber, call.system_call(), ignored);
+  if (own_slack != 0) sys::call(SYS_prctl, PR_SET_TIMERSLACK, std::max(slack_before, 0L));
   if (endangers_others) release_others(ignored);
   return result;
 }

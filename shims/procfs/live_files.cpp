@@ -19,7 +19,7 @@ namespace {
 enum class File : int16_t { comm, timer_slack, stat, status, io };
 
 struct Cookie {
-  int32_t id;  // the fiber's
+  int32_t id;  // the fiber's; 0 for a main thread that has ended
   File file;
   bool is_of_process;
   bool padding = false;
@@ -48,7 +48,7 @@ long make_text(int fd, Cookie cookie, Fiber& fiber, TextWriter& text) {
     const long size = sys::call(SYS_pread64, fd, original.data(), original.size(), 0);
     if (size < 0) return size;
     if (static_cast<size_t>(size) == original.size()) return -EFBIG;
-    const Subject subject{fiber, cookie.is_of_process};
+    const Subject subject{fiber, cookie.is_of_process, cookie.id == 0};
     const std::string_view view(original.data(), size);
     if (cookie.file == File::stat) rewrite_stat(subject, view, text);
     if (cookie.file == File::status) rewrite_status(subject, view, text);
@@ -58,7 +58,8 @@ long make_text(int fd, Cookie cookie, Fiber& fiber, TextWriter& text) {
 }
 
 long read_text(int fd, long cookie, const iovec& into, size_t offset) {
-  Fiber* fiber = fibers.find(std::bit_cast<Cookie>(cookie).id);
+  const int32_t id = std::bit_cast<Cookie>(cookie).id;
+  Fiber* fiber = id != 0 ? fibers.find(id) : &this_fiber();
   if (fiber == nullptr) return -ESRCH;
   const Locked locked(lock);
   if (snapshots == nullptr) snapshots = static_cast<Snapshots*>(mappings::make(sizeof(Snapshots)));
@@ -122,7 +123,9 @@ void take_over_if_live(int fd, const ThreadPath& path) {
                                                    "/io"};
   const auto* name = std::ranges::find(kNames, path.rest);
   if (name == kNames.end()) return;
-  const Cookie cookie{path.fiber->id(), static_cast<File>(name - kNames.begin()),
+  const auto file = static_cast<File>(name - kNames.begin());
+  if (path.fiber == nullptr && file != File::stat && file != File::status) return;
+  const Cookie cookie{path.fiber != nullptr ? path.fiber->id() : 0, file,
                       path.form >= ThreadPath::Form::by_tid};
   files::set_emulated(fd, serve, std::bit_cast<long>(cookie));
 }

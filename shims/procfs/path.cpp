@@ -86,7 +86,7 @@ std::string_view absolute(int directory, const char* path, std::span<char> buffe
   if (start.empty()) return {};
   buffer[start.size()] = '/';
   char* rest = &buffer[start.size() + 1];
-  return {buffer.data(), std::copy(given.begin(), given.end(), rest)};
+  return {buffer.data(), std::ranges::copy(given, rest).out};
 }
 
 }  // namespace
@@ -123,7 +123,9 @@ void remember_directory(int fd, const Fiber& fiber) {
 Directory identify(int fd) {
   std::array<char, kLongestDirectory> buffer{};
   std::string_view rest = path_of(fd, buffer);
-  if (take_component(rest) != "proc" || !is_this_process(take_component(rest))) {
+  if (take_component(rest) != "proc") return Directory::other;
+  if (const std::string_view name = take_component(rest);
+      !is_this_process(name) && find_thread(number_in(name)) == nullptr) {
     return Directory::other;
   }
   if (rest == "/task") return Directory::threads;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "core/observe/cpu_time.h"
 #include "shims/kernel_state/real_tids.h"
+#include "shims/signal/signal.h"
 #include "shims/task/task.h"
 #include "shims/task/threads.h"
 
@@ -22,6 +23,8 @@ enum StatField : int {
   kThreads = 20,
   kPending = 31,
   kBlocked = 32,
+  kIgnored = 33,
+  kHandled = 34,
 };
 
 bool is_sleeping(const Fiber& fiber) {
@@ -47,13 +50,18 @@ void rewrite_stat(Subject subject, std::string_view original, TextWriter& out) {
   const Task& task = task_of(fiber);
   const Nanos used = cpu_time_of(fiber);
   const Nanos in_kernel = std::min(system_time_of(fiber), used);
-  out << real_tids::known_tid(fiber) << " (" << task.identity.name_as_text() << ')';
-  original.remove_prefix(original.rfind(')') + 1);  // a name may hold anything
+  const size_t name_end = original.rfind(')') + 1;  // a name may hold anything
+  if (subject.has_ended) {
+    out << std::string_view(original.data(), name_end);
+  } else {
+    out << real_tids::known_tid(fiber) << " (" << task.identity.name_as_text() << ')';
+  }
+  original.remove_prefix(name_end);
   take_prefix(original, " ");
   for (int field = kState; !original.empty(); ++field) {
     const std::string_view value = take_until(original, ' ');
     out << ' ';
-    switch (field) {
+    switch (subject.has_ended && field != kThreads ? 0 : field) {
       case kState: out << (is_sleeping(fiber) ? 'S' : 'R'); break;
       case kUserTime:
         subject.is_whole_process ? out << value : out << (used - in_kernel) / kClockTick;
@@ -64,6 +72,8 @@ void rewrite_stat(Subject subject, std::string_view original, TextWriter& out) {
       case kThreads: out << count_of_threads(); break;
       case kPending: out << (task.signals.pending.set() & kSignalsInStat); break;
       case kBlocked: out << (task.signals.mask.blocked() & kSignalsInStat); break;
+      case kIgnored: out << (signals::dispositions().ignored & kSignalsInStat); break;
+      case kHandled: out << (signals::dispositions().handled & kSignalsInStat); break;
       default: out << value;
     }
   }
@@ -74,8 +84,9 @@ void rewrite_status(Subject subject, std::string_view original, TextWriter& out)
   const Task& task = task_of(fiber);
   while (!original.empty()) {
     std::string_view value = take_until(original, '\n');
-    const std::string_view key = take_until(value, '\t');
+    std::string_view key = take_until(value, '\t');
     out << key << '\t';
+    if (subject.has_ended && key != "Threads:") key = {};
     if (key == "Name:") {
       write_escaped(task.identity.name_as_text(), out);
     } else if (key == "State:") {
@@ -88,6 +99,10 @@ void rewrite_status(Subject subject, std::string_view original, TextWriter& out)
       write_set(task.signals.pending.set(), out);
     } else if (key == "SigBlk:") {
       write_set(task.signals.mask.blocked(), out);
+    } else if (key == "SigIgn:") {
+      write_set(signals::dispositions().ignored, out);
+    } else if (key == "SigCgt:") {
+      write_set(signals::dispositions().handled, out);
     } else {
       out << value;
     }

@@ -9,6 +9,7 @@ namespace weft::proc {
 struct Subject {
   Fiber& fiber;
   bool is_whole_process;  // so its times are those of all threads
+  bool has_ended;         // the main thread has, so all but the count of threads is the kernel's
 };
 
 void rewrite_stat(Subject subject, std::string_view original, TextWriter& out);

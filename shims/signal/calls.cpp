@@ -153,7 +153,9 @@ long shim_wait_for_child(Call& call) {
 
 long shim_pidfd_send_signal(Call& call) {
   constexpr int kOwnThread = -10000;  // PIDFD_SELF_THREAD
-  if (call.arg<int>(0) != kOwnThread) return pass_and_route(call);
+  constexpr int kWiderScopes = 6;     // PIDFD_SIGNAL_THREAD_GROUP and _PROCESS_GROUP
+  if (call.arg<int>(0) != kOwnThread || (call.arg(3) & kWiderScopes) != 0)
+    return pass_and_route(call);
   SystemCall probe = call.system_call();
   probe.args[1] = probe.args[2] = 0;
   SignalInfo info;

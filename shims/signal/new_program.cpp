@@ -45,14 +45,18 @@ void give_process_back() {
 
 void give_thread_back(Fiber& fiber) { move_to_kernel(fiber, ~0UL); }
 
-SignalSet ignored_but_caught() {
+Dispositions dispositions() {
   const Locked locked(lock);
-  SignalSet set = 0;
-  for_each_signal(kCaught, [&](int signal) {
-    if (actions[signal].handler == Action::kIgnore) set |= bit_of(signal);
+  Dispositions all;
+  for_each_signal(~0UL, [&](int signal) {
+    const auto handler = actions[signal].handler;
+    if (handler != Action::kDefault)
+      (handler == Action::kIgnore ? all.ignored : all.handled) |= bit_of(signal);
   });
-  return set;
+  return all;
 }
+
+SignalSet ignored_but_caught() { return dispositions().ignored & kCaught; }
 
 long exec_with_signals(Fiber& fiber, const SystemCall& call, SignalSet ignored) {
   const SignalSet mask = state_of(fiber).mask.blocked();

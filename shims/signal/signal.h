@@ -40,6 +40,13 @@ long expect_from_kernel(Fiber& fiber, int signal);
 // A file now has an owner, so any call may raise a signal for the process, which the kernel would
 // handle before that call returns. From here on each call ends with route().
 void expect_from_any_call();
+
+// By the program's own actions.
+struct Dispositions {
+  SignalSet ignored = 0;
+  SignalSet handled = 0;
+};
+Dispositions dispositions();
 alignas(64) inline constinit std::atomic<bool> any_call_may_raise{false};
 
 // Some thread has had an alternate stack.

@@ -112,7 +112,8 @@ long shim_capabilities(Call& call) {
     header.pid = kernel_tid(header.pid);
     result = pass_quick(translated);
   } else if (header.pid != 0) {
-    result = -EPERM;
+    header.pid = -1;  // the kernel refuses any other thread, once it has checked the version
+    result = pass_quick(translated);
   } else {
     const bool is_so = has_exactly(header, call.arg<const Capabilities*>(1));
     result = is_so ? pass_quick(translated) : change_this_thread(translated);

@@ -1,5 +1,6 @@
 #include "shims/thread/lifetime.h"
 
+#include <linux/rseq.h>
 #include <linux/sched.h>
 #include <sys/prctl.h>
 
@@ -60,7 +61,11 @@ bool inherit_kernel_state(Fiber& child, const Fiber& creator, uint64_t flags) {
 }
 
 long start_thread(const Call& call, const clone_args& args) {
-  if ((args.flags & ~kOptionalFlags) != kRequiredFlags || args.set_tid_size != 0) return -EINVAL;
+  if ((args.flags & ~kOptionalFlags) != kRequiredFlags || args.set_tid_size != 0) [[unlikely]] {
+    if ((args.flags & kRequiredFlags) != kRequiredFlags) return -EINVAL;
+    return withdrawal::before_call("a clone asks for more than a fiber has",
+                                   withdrawal::Term::for_good);
+  }
   Fiber& creator = this_fiber();
   if (creator.home() != nullptr) follow_outside_changes_now_and_then(creator);
   Fiber* fiber = create_fiber();
@@ -139,6 +144,11 @@ long shim_clone3(Call& call) {
   const auto* given = call.arg<const clone_args*>(0);
   if (!(size >= sizeof args ? read_user(args, given) : copy_user(&args, given, size)))
     return -EFAULT;
+  for (size_t at = sizeof args; at < size; ++at) {
+    char unknown = 0;
+    if (!read_user(unknown, call.arg<const char*>(0) + at)) return -EFAULT;
+    if (unknown != 0) return -E2BIG;
+  }
   if ((args.stack == 0) != (args.stack_size == 0)) return -EINVAL;
   if ((args.flags & CLONE_THREAD) == 0) return start_process(call, args);
   return args.exit_signal != 0 ? -EINVAL : start_thread(call, args);
@@ -162,7 +172,8 @@ long shim_sched_yield(Call&) { return yield() ? 0 : sys::call(SYS_sched_yield); 
 
 // An M has its one registration, so the kernel refuses a call that only asks whether it has rseq.
 long shim_rseq(Call& call) {
-  const bool registers = call.arg(0) != 0 && call.arg<unsigned>(1) != 0 && call.arg<int>(2) == 0;
+  const bool registers = call.arg(0) != 0 && call.arg<unsigned>(1) != 0 &&
+                         (call.arg<int>(2) & RSEQ_FLAG_UNREGISTER) == 0;
   return registers ? withdrawal::before_call(kOwnRseq, withdrawal::Term::for_good)
                    : pass_quick(call.system_call());
 }

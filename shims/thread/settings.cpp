@@ -75,9 +75,11 @@ long shim_prctl(Call& call) {
       return pass_quick(aimed);
     }
     case PR_SET_PTRACER: return invite_tracer(call);
+    case PR_SET_TSC:
+      if (call.arg(1) == PR_TSC_SIGSEGV) read_clock_quickly = nullptr;  // the vDSO would fault
+      return change_this_thread(call.system_call());
     case PR_SET_PDEATHSIG:
     case PR_CAPBSET_DROP:
-    case PR_SET_TSC:
     case PR_MCE_KILL:
     case PR_SET_SPECULATION_CTRL: return change_this_thread(call.system_call());
     default: return pass(call);  // a query, or a setting of the whole process

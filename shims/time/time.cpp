@@ -30,6 +30,25 @@ long aim_at_home_clock(SystemCall& call, const char* why) {
   return 0;
 }
 
+// A time on a bound fiber's clock, as one on its home's, which has not counted all that it did.
+timespec on_home_clock(timespec time, Fiber& owner) {
+  const Machine* home = owner.home();
+  if (home == nullptr || !is_valid(time) || to_nanos(time) == 0) return time;
+  return to_timespec(
+      std::max<Nanos>(to_nanos(time) - (cpu_time_of(owner) - cpu_time_of(*home)), 1));
+}
+
+// Whose clock a timer is on, by the timer's id. A later timer may take an entry over.
+struct alignas(8) ThreadTimer {
+  int32_t timer;
+  int32_t owner;  // 0 for any other clock
+};
+constinit std::array<std::atomic<ThreadTimer>, 1024> thread_timers{};
+
+std::atomic<ThreadTimer>& entry_for(int32_t timer) {
+  return thread_timers[static_cast<uint32_t>(timer) % thread_timers.size()];
+}
+
 // As in Linux, a short sleep lasts for about the timer slack, so a loop that polls with such sleeps
 // leaves the CPU mostly idle. The kernel adds its own for a fiber that has a thread to itself.
 Deadline with_slack(Deadline deadline) {
@@ -83,9 +102,16 @@ long shim_clock_nanosleep(Call& call) {
   if ((clock == CLOCK_BOOTTIME || clock == CLOCK_TAI) && (call.arg(1) & TIMER_ABSTIME) == 0) {
     return pass_with_timeout(sleep, 2, Pace::slow);
   }
+  timespec until{};
   if (clock < 0 && is_thread_clock(clock)) {
     if (owner_of(clock) == &this_fiber()) return -EINVAL;
     if (const long error = aim_at_home_clock(sleep, "clock_nanosleep"); error != 0) return error;
+    Fiber* owner = owner_of(clock);
+    if (owner != nullptr && (call.arg(1) & TIMER_ABSTIME) != 0 &&
+        read_user(until, call.arg<const timespec*>(2))) {
+      until = on_home_clock(until, *owner);
+      sleep.args[2] = sys::word(&until);
+    }
   }
   return call_blocking(sleep, Pace::slow);
 }
@@ -141,10 +167,30 @@ long shim_timer_create(Call& call) {
     if (tid < 0) return tid;
     event._sigev_un._tid = static_cast<pid_t>(tid);
   }
-  if (is_thread_clock(call.arg<clockid_t>(0))) {
-    if (const long error = aim_at_home_clock(create, "timer_create"); error != 0) return error;
+  if (!is_thread_clock(call.arg<clockid_t>(0))) return pass_quick(create);
+  if (const long error = aim_at_home_clock(create, "timer_create"); error != 0) return error;
+  const long result = pass_quick(create);
+  const Fiber* owner = owner_of(call.arg<clockid_t>(0));
+  if (int32_t timer = 0;
+      result == 0 && owner != nullptr && read_user(timer, call.arg<const int32_t*>(2))) {
+    entry_for(timer).store({timer, owner->id()});
   }
-  return pass_quick(create);
+  return result;
+}
+
+// The kernel does not use a timer's id again until it has gone through all the others.
+long shim_timer_settime(Call& call) {
+  const ThreadTimer entry = entry_for(call.arg<int32_t>(0)).load();
+  Fiber* owner =
+      entry.timer == call.arg<int32_t>(0) && entry.owner != 0 ? fibers.find(entry.owner) : nullptr;
+  SystemCall set = call.system_call();
+  itimerspec setting{};
+  if (owner != nullptr && (call.arg(1) & TIMER_ABSTIME) != 0 &&
+      read_user(setting, call.arg<const itimerspec*>(2))) {
+    setting.it_value = on_home_clock(setting.it_value, *owner);
+    set.args[2] = sys::word(&setting);
+  }
+  return call_blocking(set);
 }
 
 }  // namespace weft

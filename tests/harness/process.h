@@ -38,7 +38,7 @@ Outcome run(const Command& command);
 Words lines_of(const std::string& text);
 
 inline bool contains(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
+  return text.contains(part);
 }
 
 }  // namespace weft::test

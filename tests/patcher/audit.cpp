@@ -14,8 +14,7 @@ bool any_in(const std::set<uintptr_t>& addresses, Range range) {
 }
 
 bool is_any(const Line& line, std::initializer_list<const char*> starts) {
-  return std::any_of(starts.begin(), starts.end(),
-                     [&](const char* start) { return line.is(start); });
+  return std::ranges::any_of(starts, [&](const char* start) { return line.is(start); });
 }
 
 bool is_filler(const Line& line) { return is_any(line, {"nop", "xchg   %ax,%ax", "int3"}); }

@@ -70,8 +70,7 @@ Test(patch_audit, planted_bad_plans_are_caught) {
   };
   const auto expect_fault = [&](const char* fault, const std::vector<patch::Plan>& plans) {
     const std::string found = audit(listing, plans);
-    cr_expect(found.find(fault) != std::string::npos, "wanted '%s', got '%s'", fault,
-              found.c_str());
+    cr_expect(found.contains(fault), "wanted '%s', got '%s'", fault, found.c_str());
   };
 
   const uintptr_t mov = at("simple_patch");

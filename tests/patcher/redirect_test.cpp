@@ -153,8 +153,7 @@ Test(patch_redirect, a_fork_between_pause_and_resume_gets_whole_sites) {
       patch::resume();
       const FakeMachine machine;
       const bool works = call(many + reached % kManySites * 33) == getpid();
-      if (!works || try_to_prepare_patcher() ||
-          executable_mappings().find("rwx") != std::string::npos) {
+      if (!works || try_to_prepare_patcher() || executable_mappings().contains("rwx")) {
         return false;
       }
       patch::redirect_site(simple_site);
@@ -195,7 +194,7 @@ Test(patch_redirect, protections_that_the_program_set_are_kept) {
   patch::redirect_site(label("simple_site"));
   cr_expect(!takes_gate(far_away));
   cr_expect(takes_gate(label("simple")));
-  cr_expect(executable_mappings().find("rwx") != std::string::npos);
+  cr_expect(executable_mappings().contains("rwx"));
 }
 
 Test(patch_redirect, generated_code_and_the_vdso_are_left_alone) {

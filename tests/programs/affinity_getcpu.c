@@ -19,11 +19,11 @@ static void* worker(void* arg) {
     CHECK_THAT(!sched_getaffinity(0, sizeof seen, &seen) && CPU_EQUAL(&seen, &wanted),
                "a thread's affinity changed");
     unsigned actual;
-    CHECK_THAT(!syscall(SYS_getcpu, &actual, NULL, NULL) && (int)actual == cpu,
+    CHECK_THAT(!syscall(SYS_getcpu, &actual, nullptr, nullptr) && (int)actual == cpu,
                "a pinned thread ran on another CPU");
     CHECK_THAT(sched_getcpu() == cpu, "sched_getcpu is stale");
   }
-  return NULL;
+  return nullptr;
 }
 
 CASE(pinned_threads_stay_on_their_cpu, BOUND("sched_setaffinity")) {
@@ -31,7 +31,7 @@ CASE(pinned_threads_stay_on_their_cpu, BOUND("sched_setaffinity")) {
   CHECK_THAT(sched_getaffinity(0, sizeof before, &before) == 0, "sched_getaffinity failed");
   for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
     if (CPU_ISSET(cpu, &before)) cpus[cpu_count++] = cpu;
-  pthread_barrier_init(&ready, NULL, THREADS);
+  pthread_barrier_init(&ready, nullptr, THREADS);
   run_threads(THREADS, worker);
   sched_getaffinity(0, sizeof after, &after);
   CHECK_THAT(CPU_EQUAL(&before, &after), "the main thread's affinity changed");

@@ -19,7 +19,7 @@ struct Cleanup {
 };
 
 static void* worker(void* arg) {
-  long kind = (long)arg % 4;
+  long kind = reinterpret_cast<long>(arg) % 4;
   Cleanup cleanup{kind == 3};
   char byte;
   pollfd readable{fds[0], POLLIN, 0};

@@ -18,7 +18,7 @@ struct SlowDestructor {
 };
 
 static void* worker(void* arg) {
-  long id = (long)arg;
+  long id = reinterpret_cast<long>(arg);
   for (int i = 0; i < 30; i++) {
     CHECK_THAT(!std::current_exception(), "another thread's exception is current here");
     try {

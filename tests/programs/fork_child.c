@@ -14,7 +14,7 @@ static void* ticker(void* arg) {
 static void* reader(void* arg) {
   char byte;
   CHECK_THAT(read((int)(long)arg, &byte, 1) == 1, "read failed");
-  return NULL;
+  return nullptr;
 }
 
 static void* forker(void* arg) {
@@ -25,7 +25,7 @@ static void* forker(void* arg) {
     CHECK_THAT(pipe(fds) == 0, "pipe failed in the child");
     pthread_t thread = start(reader, fds[0]);
     usleep(50000);
-    CHECK_THAT(write(fds[1], "x", 1) == 1 && !pthread_join(thread, NULL), "child I/O failed");
+    CHECK_THAT(write(fds[1], "x", 1) == 1 && !pthread_join(thread, nullptr), "child I/O failed");
     CHECK_THAT(ticks == before, "a parent thread kept running in the child");
     _exit(0);
   }

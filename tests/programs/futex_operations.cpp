@@ -1,6 +1,7 @@
 // Every futex operation but the priority-inheriting ones, with its counts and its errors.
 #include "tests/programs/support/descriptors.h"
 #include "tests/programs/support/futex.h"
+#include "tests/programs/support/other_threads.h"
 #include "tests/programs/support/processes.h"
 #include "tests/programs/support/signals.h"
 
@@ -281,4 +282,19 @@ THREAD_CASE(waitv_times_out_and_refuses_bad_arguments) {
   CHECK_FAILS(wait_for_any(entries, 2, &kBrief, CLOCK_BOOTTIME), EINVAL);
   entries[0].flags = FUTEX_PRIVATE_FLAG;
   CHECK_FAILS(wait_for_any(entries, 2), EINVAL);
+}
+
+CASE(robust_unlock_clears_the_word_and_the_pending_entry_and_wakes) {
+  constexpr int kRobustUnlock = 0x200;
+  static uint32_t word = 1;
+  void* pending = &word;
+  const auto unlock = [&](uint32_t* which) {
+    return syscall(SYS_futex, which, FUTEX_WAKE_PRIVATE | kRobustUnlock, 1, nullptr, &pending, 0);
+  };
+  if (uint32_t spare = 1; unlock(&spare) != 0) skip("needs FUTEX_ROBUST_UNLOCK");
+  const Sleeper sleeper =
+      start_sleeper([] { syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 1, nullptr); });
+  pending = &word;
+  CHECK(unlock(&word) >= 0 && word == 0 && pending == nullptr);
+  join(sleeper.thread);
 }

@@ -333,3 +333,13 @@ THREAD_CASE(tracer_stays_the_tracer_of_its_child, BOUND("ptrace")) {
   kill(child, SIGKILL);
   if (!attached) skip("needs ptrace");
 }
+
+ROLE(has_slack_of_777) {
+  CHECK_EQUAL(prctl(PR_GET_TIMERSLACK), 777);
+  join(start([] { puts("ok"); }));
+}
+
+THREAD_CASE(timer_slack_outlasts_exec) {
+  CHECK_EQUAL(prctl(PR_SET_TIMERSLACK, 777), 0);
+  exec_role("has_slack_of_777");
+}

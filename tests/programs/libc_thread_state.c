@@ -19,7 +19,7 @@ static void* worker(void* arg) {
       .ai_flags = AI_NUMERICHOST, .ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
   for (int i = 0; i < 30; i++) {
     struct addrinfo* found;
-    CHECK_THAT(getaddrinfo("127.0.0.1", NULL, &hints, &found) == 0, "getaddrinfo failed");
+    CHECK_THAT(getaddrinfo("127.0.0.1", nullptr, &hints, &found) == 0, "getaddrinfo failed");
     freeaddrinfo(found);
     h_errno = 100 + id;
     _res.retry = 100 + id;
@@ -29,11 +29,11 @@ static void* worker(void* arg) {
     CHECK_THAT(_res.retry == 100 + id, "resolver state is shared between threads");
     const char* text = dlerror();
     CHECK_THAT(text && strstr(text, missing), "dlerror lost this thread's message");
-    CHECK_THAT(uselocale(NULL) == locale, "the thread's locale changed");
+    CHECK_THAT(uselocale(nullptr) == locale, "the thread's locale changed");
   }
   uselocale(LC_GLOBAL_LOCALE);
   freelocale(locale);
-  return NULL;
+  return nullptr;
 }
 
 CASE(libc_state_is_per_thread) { run_threads(THREADS, worker); }

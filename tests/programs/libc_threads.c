@@ -64,7 +64,7 @@ CASE(asynchronous_io_completes) {
     settle();
     CHECK_EQUAL(aio_error(&request), EINPROGRESS);
     CHECK_EQUAL(write(fds[1], "abc", 4), 4);
-    CHECK_EQUAL(aio_suspend(requests, 1, NULL), 0);
+    CHECK_EQUAL(aio_suspend(requests, 1, nullptr), 0);
     CHECK(sem_wait(&notified) == 0 && aio_return(&request) == 4 && strcmp(bytes, "abc") == 0);
   }
 }

@@ -74,3 +74,40 @@ CASE(status_opened_before_the_first_thread) {
   for (int count = 0; count < 20; ++count) start_idler();
   CHECK_EQUAL(number_after(reread(fd), "Threads:", 10), 21);
 }
+
+THREAD_CASE(status_shows_the_programs_own_signal_actions) {
+  signal(SIGURG, SIG_IGN);
+  signal(SIGSYS, SIG_DFL);
+  const char* status = text_of("/proc/self/status");
+  CHECK((number_after(status, "SigIgn:", 16) >> (SIGURG - 1) & 1) != 0);
+  CHECK_EQUAL(number_after(status, "SigCgt:", 16) & 0x7fffffff, 0);
+}
+
+CASE(old_getdents_lists_every_thread) {
+  for (int count = 0; count < 20; ++count) start_idler();
+  alignas(long) char entries[4096];
+  const long size = syscall(SYS_getdents, open_folder("/proc/self/task"), entries, sizeof entries);
+  constexpr int kLengthAt = 16;
+  constexpr int kNameAt = 18;
+  int threads = 0;
+  for (long at = 0; at < size; at += *reinterpret_cast<uint16_t*>(entries + at + kLengthAt)) {
+    threads += atoi(entries + at + kNameAt) > 0 ? 1 : 0;
+  }
+  CHECK_EQUAL(threads, 21);
+}
+
+CASE(main_thread_that_has_ended_still_counts) {
+  for (int count = 0; count < 20; ++count) start_idler();
+  start([main = pthread_self()] {
+    join(main);
+    CHECK_EQUAL(number_after(text_of("/proc/self/status"), "Threads:", 10), 22);
+    puts("ok");
+    exit(0);
+  });
+  pthread_exit(nullptr);
+}
+
+THREAD_CASE(negative_offset_is_refused) {
+  char byte = 0;
+  CHECK_FAILS(pread(open("/proc/thread-self/stat", O_RDONLY), &byte, 1, -1), EINVAL);
+}

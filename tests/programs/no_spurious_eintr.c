@@ -18,15 +18,16 @@ static void* worker(void* arg) {
   for (long i = (long)arg; now_ms(CLOCK_MONOTONIC) < end; i++) {
     double busy_until = now_ms(CLOCK_MONOTONIC) + i * 7 % 23;  // Straddles usual time slices.
     while (now_ms(CLOCK_MONOTONIC) < busy_until) continue;
-    CHECK_THAT(nanosleep(&brief, NULL) == 0, "nanosleep was interrupted");
-    CHECK_THAT(syscall(SYS_nanosleep, &brief, NULL) == 0, "a raw nanosleep was interrupted");
-    CHECK_THAT(poll(NULL, 0, 1) == 0, "poll was interrupted");
-    CHECK_THAT(pselect(0, NULL, NULL, NULL, &brief, NULL) == 0, "pselect was interrupted");
+    CHECK_THAT(nanosleep(&brief, nullptr) == 0, "nanosleep was interrupted");
+    CHECK_THAT(syscall(SYS_nanosleep, &brief, nullptr) == 0, "a raw nanosleep was interrupted");
+    CHECK_THAT(poll(nullptr, 0, 1) == 0, "poll was interrupted");
+    CHECK_THAT(pselect(0, nullptr, nullptr, nullptr, &brief, nullptr) == 0,
+               "pselect was interrupted");
     CHECK_THAT(epoll_wait(epoll, &event, 1, 1) == 0, "epoll_wait was interrupted");
-    CHECK_THAT(sigtimedwait(&none, NULL, &brief) == -1 && errno == EAGAIN,
+    CHECK_THAT(sigtimedwait(&none, nullptr, &brief) == -1 && errno == EAGAIN,
                "sigtimedwait was interrupted");
   }
-  return NULL;
+  return nullptr;
 }
 
 CASE(waits_are_never_interrupted) { run_threads(THREADS, worker); }

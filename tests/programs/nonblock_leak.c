@@ -15,14 +15,15 @@ static void* reader(void* arg) {
 }
 
 static void expect_blocking(void) {
-  char *args[] = {"probe", "input_is_blocking", NULL}, *empty_env[] = {NULL};
+  char *args[] = {"probe", "input_is_blocking", nullptr}, *empty_env[] = {nullptr};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, fds[0], 0);
   pid_t pid;
   int status;
   CHECK_THAT(!(fcntl(fds[0], F_GETFL) & O_NONBLOCK), "F_GETFL shows O_NONBLOCK, never asked for");
-  CHECK_THAT(!posix_spawn(&pid, "/proc/self/exe", &actions, NULL, args, empty_env), "spawn failed");
+  CHECK_THAT(!posix_spawn(&pid, "/proc/self/exe", &actions, nullptr, args, empty_env),
+             "spawn failed");
   CHECK_THAT(waitpid(pid, &status, 0) == pid && status == 0, "a child inherited O_NONBLOCK");
   posix_spawn_file_actions_destroy(&actions);
 }

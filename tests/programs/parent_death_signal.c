@@ -24,7 +24,7 @@ static void* forker(void* arg) {
   }
   CHECK_THAT(read(fds[0], &byte, 1) == 1, "read failed");
   for (int i = 0; i < 20; i++) join(start(short_lived, 0));
-  CHECK_THAT(waitpid(child, NULL, WNOHANG) == 0, "the child died while its creator was alive");
+  CHECK_THAT(waitpid(child, nullptr, WNOHANG) == 0, "the child died while its creator was alive");
   return arg;
 }
 

@@ -2,6 +2,7 @@
 #include <sys/eventfd.h>
 
 #include "tests/programs/support/descriptors.h"
+#include "tests/programs/support/other_threads.h"
 
 namespace {
 
@@ -161,4 +162,40 @@ CASE(threads_share_the_events_of_one_epoll) {
   for (const int counter : counters) watch(counter, EPOLLIN | EPOLLONESHOT, epoll);
   threads.join();
   CHECK_EQUAL(events_on(epoll, 0), 0);
+}
+
+// Old programs pass the limit on descriptors, with a set of the usual size.
+THREAD_CASE(select_reads_no_further_than_the_table_of_descriptors) {
+  const Channel channel = make_pipe();
+  struct {
+    fd_set set;
+    fd_set neighbour;
+  } memory{fd_set_of(channel.in), {}};
+  memset(&memory.neighbour, 0xff, sizeof memory.neighbour);
+  put_soon(channel.out);
+  CHECK_EQUAL(select(2 * FD_SETSIZE, &memory.set, nullptr, nullptr, nullptr), 1);
+  CHECK_EQUAL(memory.neighbour.fds_bits[0], -1);
+}
+
+CASE(select_survives_a_close_during_its_wait) {
+  const Channel wanted = make_pipe();
+  const Channel closed = make_pipe();
+  const Sleeper sleeper = start_sleeper([&] {
+    fd_set set = fd_set_of(wanted.in);
+    FD_SET(closed.in, &set);
+    CHECK(select(closed.in + 1, &set, nullptr, nullptr, nullptr) >= 1 && FD_ISSET(wanted.in, &set));
+  });
+  close(closed.in);
+  put(wanted.out);
+  join(sleeper.thread);
+}
+
+CASE(poll_works_on_a_copy_of_the_array) {
+  const Channel channel = make_pipe();
+  pollfd entry{channel.in, POLLIN, 0};
+  const Sleeper sleeper = start_sleeper([&] { CHECK_EQUAL(poll(&entry, 1, -1), 1); });
+  entry.fd = -1;
+  put(channel.out);
+  join(sleeper.thread);
+  CHECK(entry.fd == -1 && entry.revents == POLLIN);
 }

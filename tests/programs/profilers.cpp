@@ -89,3 +89,16 @@ THREAD_CASE(perf_events_prctl, BOUND("perf_event_open")) {
   CHECK_EQUAL(read(fd, &counted, sizeof counted), sizeof counted);
   CHECK(counted > 0);
 }
+
+// A timer that counted only from its creation would be late by all the work before it.
+THREAD_CASE(absolute_time_on_a_threads_clock, BOUND("timer_create")) {
+  compute_for(60);
+  sigevent event{};
+  event.sigev_notify = SIGEV_NONE;
+  timer_t timer = nullptr;
+  CHECK_EQUAL(timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer), 0);
+  itimerspec setting{{}, after_ms(CLOCK_THREAD_CPUTIME_ID, 500)};
+  CHECK_EQUAL(timer_settime(timer, TIMER_ABSTIME, &setting, nullptr), 0);
+  CHECK_EQUAL(timer_gettime(timer, &setting), 0);
+  CHECK(setting.it_value.tv_sec == 0 && setting.it_value.tv_nsec <= 510'000'000);
+}

@@ -22,14 +22,14 @@ static void* reader(void* restart) {
   else
     CHECK_THAT(got == -1 && errno == EINTR, "read did not fail with EINTR");
   finished = 1;
-  return NULL;
+  return nullptr;
 }
 
 CASE(handler_runs_on_the_target) {
   CHECK_THAT(pipe(fds) == 0 && !is_target, "pipe failed");
   for (long restart = 0; restart < 2; restart++) {
     struct sigaction action = {.sa_handler = on_usr1, .sa_flags = restart ? SA_RESTART : 0};
-    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGUSR1, &action, nullptr);
     started = handled = finished = 0;
     pthread_t thread = start(reader, restart);
     while (restart ? handled < 5 : !finished) {

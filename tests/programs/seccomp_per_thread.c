@@ -17,7 +17,7 @@ static void* probe(void* filtered) {
     else
       CHECK_THAT(getpgid(0) != -1, "a filter leaked to an unrelated thread");
   }
-  return NULL;
+  return nullptr;
 }
 
 static void* worker(void* arg) {
@@ -36,11 +36,11 @@ static void* worker(void* arg) {
   pthread_barrier_wait(&ready);
   probe((void*)filtered);
   join(start(probe, filtered));
-  return NULL;
+  return nullptr;
 }
 
 CASE(filter_stays_with_its_thread, BOUND("inherited prctl")) {
-  pthread_barrier_init(&ready, NULL, THREADS);
+  pthread_barrier_init(&ready, nullptr, THREADS);
   run_threads(THREADS, worker);
-  probe(NULL);
+  probe(nullptr);
 }

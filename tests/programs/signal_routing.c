@@ -15,7 +15,7 @@ static void* worker(void* arg) {
   sigset_t set;
   sigemptyset(&set);
   sigaddset(&set, id == HANDLES ? SIGUSR1 : SIGUSR2);
-  if (id == HANDLES) pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+  if (id == HANDLES) pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
   pthread_barrier_wait(&ready);
   int sig;
   if (id == WAITS) waited = sigwait(&set, &sig) == 0 ? sig : -1;
@@ -25,11 +25,11 @@ static void* worker(void* arg) {
     kill(getpid(), SIGUSR2);
   }
   WAIT_UNTIL(handled_by && waited);
-  pthread_sigmask(SIG_SETMASK, NULL, &set);
+  pthread_sigmask(SIG_SETMASK, nullptr, &set);
   CHECK_THAT(sigismember(&set, SIGUSR1) == (id != HANDLES), "a mask leaked between threads");
   CHECK_THAT(!!pthread_equal(handled_by, pthread_self()) == (id == HANDLES), "wrong thread got it");
   CHECK_THAT(waited == SIGUSR2, "sigwait returned the wrong signal");
-  return NULL;
+  return nullptr;
 }
 
 CASE(reaches_the_thread_that_wants_it) {
@@ -38,7 +38,7 @@ CASE(reaches_the_thread_that_wants_it) {
   sigemptyset(&both);
   sigaddset(&both, SIGUSR1);
   sigaddset(&both, SIGUSR2);
-  pthread_sigmask(SIG_BLOCK, &both, NULL);
-  pthread_barrier_init(&ready, NULL, THREADS);
+  pthread_sigmask(SIG_BLOCK, &both, nullptr);
+  pthread_barrier_init(&ready, nullptr, THREADS);
   run_threads(THREADS, worker);
 }

@@ -11,7 +11,7 @@ static int holders;
 static void* worker(void* arg) {
   sigset_t mask;
   sigfillset(&mask);
-  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
   for (long round = 0; round < ROUNDS; round++) {
     while (turn != round * THREADS + THREADS - 1 - (long)arg) continue;
     turn++;
@@ -21,7 +21,7 @@ static void* worker(void* arg) {
   usleep(2000);
   holders--;
   pthread_spin_unlock(&lock);
-  return NULL;
+  return nullptr;
 }
 
 CASE(spinners_starve_nobody) {

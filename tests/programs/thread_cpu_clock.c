@@ -22,7 +22,7 @@ static void* worker(void* arg) {
 }
 
 CASE(counts_only_its_own_thread) {
-  pthread_barrier_init(&phase, NULL, THREADS + 1);
+  pthread_barrier_init(&phase, nullptr, THREADS + 1);
   double before = now_ms(CLOCK_THREAD_CPUTIME_ID);
   pthread_t threads[THREADS];
   for (long i = 0; i < THREADS; i++) threads[i] = start(worker, i);

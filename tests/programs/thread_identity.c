@@ -26,11 +26,11 @@ static void* worker(void* arg) {
     CHECK_THAT(!prctl(PR_GET_NAME, seen) && !strcmp(seen, name), "a thread's name changed");
   }
   pthread_barrier_wait(&ready);
-  return NULL;
+  return nullptr;
 }
 
 CASE(ids_and_names_are_stable) {
-  pthread_barrier_init(&ready, NULL, THREADS);
+  pthread_barrier_init(&ready, nullptr, THREADS);
   run_threads(THREADS, worker);
   CHECK_THAT(gettid() == getpid(), "the main thread's id is not the process id");
 }

@@ -25,11 +25,11 @@ static void* worker(void* arg) {
     CHECK_THAT(pthread_getspecific(key) == &id, "a key has another thread's value");
     CHECK_THAT(close(-1) == -1 && *err == EBADF, "libc set errno at a different address");
   }
-  return NULL;
+  return nullptr;
 }
 
 CASE(storage_is_per_thread) {
-  pthread_key_create(&key, NULL);
+  pthread_key_create(&key, nullptr);
   for (int wave = 0; wave < 2; wave++) {  // The second wave gets recycled stacks.
     run_threads(THREADS, worker);
   }

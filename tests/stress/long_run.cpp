@@ -39,13 +39,14 @@ void cycle_for(std::chrono::minutes duration, long seed) {
     const size_t index = seed % (kProcCounts.size() + 1);
     const int procs = index < kProcCounts.size() ? kProcCounts[index] : 0;
     std::cout << "storms and properties, seed " << seed << ", "
-              << (procs != 0 ? std::to_string(procs) + " Ps" : "default settings") << std::endl;
+              << (procs != 0 ? std::to_string(procs) + " Ps" : "default settings") << '\n'
+              << std::flush;
     run_cycle(seed, procs != 0 ? under_chaos(procs, seed) : Preload{.procs = 0});
   }
 }
 
 void look_for_leaks(const std::string& name, long count) {
-  std::cout << "leaks over " << count << ' ' << name << std::endl;
+  std::cout << "leaks over " << count << ' ' << name << '\n' << std::flush;
   require(run_leak_check(name, count, {}));
 }
 

@@ -28,7 +28,7 @@ fault:
 template <size_t Size>
 [[nodiscard, gnu::always_inline]] inline bool copy_user_word(void* to, const void* from) {
   static_assert(Size == 4 || Size == 8);
-  if constexpr (Size == 8) {
+  if constexpr (Size == 8) {  // NOLINT(bugprone-branch-clone): it does not read the assembly
     asm volatile goto("1: mov (%0), %%r11\n 2: mov %%r11, (%1)\n" WEFT_MAY_FAULT("1b")
                           WEFT_MAY_FAULT("2b")
                       :

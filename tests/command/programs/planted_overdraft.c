@@ -24,9 +24,9 @@ static void* withdraw(void* unused) {
 
 int main(void) {
   pthread_t threads[CUSTOMERS];
-  pthread_barrier_init(&doors, NULL, CUSTOMERS);
-  for (int i = 0; i < CUSTOMERS; i++) pthread_create(&threads[i], NULL, withdraw, NULL);
-  for (int i = 0; i < CUSTOMERS; i++) pthread_join(threads[i], NULL);
+  pthread_barrier_init(&doors, nullptr, CUSTOMERS);
+  for (int i = 0; i < CUSTOMERS; i++) pthread_create(&threads[i], nullptr, withdraw, nullptr);
+  for (int i = 0; i < CUSTOMERS; i++) pthread_join(threads[i], nullptr);
   puts(balance < 0 ? "overdrawn" : "ok");
   return balance < 0;
 }

@@ -14,7 +14,7 @@ static atomic_int finished;
 
 static void* job(void* number) {
   results[finished++] = (long)number;
-  return NULL;
+  return nullptr;
 }
 
 static bool file_results(void) {
@@ -32,8 +32,8 @@ int main(void) {
   for (int batch = 0; batch < BATCHES; batch++) {
     pthread_t threads[JOBS];
     finished = 0;
-    for (long i = 0; i < JOBS; i++) pthread_create(&threads[i], NULL, job, (void*)i);
-    for (long i = 0; i < JOBS; i++) pthread_join(threads[i], NULL);
+    for (long i = 0; i < JOBS; i++) pthread_create(&threads[i], nullptr, job, (void*)i);
+    for (long i = 0; i < JOBS; i++) pthread_join(threads[i], nullptr);
     if (!file_results()) {
       puts("a result was lost");
       return 1;

@@ -24,7 +24,7 @@ __attribute__((used, section(".go.buildinfo"))) static const char go_mark[] = "\
 static void* in_thread(void* (*body)(void*)) {
   pthread_t thread;
   void* result;
-  if (pthread_create(&thread, NULL, body, NULL) != 0) errx(2, "pthread_create");
+  if (pthread_create(&thread, nullptr, body, nullptr) != 0) errx(2, "pthread_create");
   pthread_join(thread, &result);
   return result;
 }
@@ -59,7 +59,7 @@ static void serve(const char* path, const char* score) {
   unlink(path);
   const int listener = unix_socket(path, bind);
   listen(listener, 8);
-  for (int client; (client = accept(listener, NULL, NULL)) >= 0; close(client)) {
+  for (int client; (client = accept(listener, nullptr, nullptr)) >= 0; close(client)) {
     dprintf(client, "score: %s\n", score);
   }
   err(2, "accept");
@@ -74,7 +74,7 @@ static void ask(const char* path) {
 static void* deadlock(void*) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   for (;;) pthread_mutex_lock(&lock);
-  return NULL;
+  return nullptr;
 }
 
 static void* crash(void*) { abort(); }

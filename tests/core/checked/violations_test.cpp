@@ -20,7 +20,7 @@ std::array<SpinLock<Rank::wait_bucket>, 2> inner;
 void expect_abort(std::string_view message, void (*violation)()) {
   const Ending ending = play_to_the_end({2, violation});
   cr_expect(WIFSIGNALED(ending.wait_status) && WTERMSIG(ending.wait_status) == SIGABRT &&
-                ending.errors.find(message) != std::string::npos,
+                ending.errors.contains(message),
             "wait status %#x\n%s", ending.wait_status, ending.errors.c_str());
 }
 

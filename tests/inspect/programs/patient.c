@@ -48,7 +48,7 @@ static pthread_t start(const char* name, void* (*body)(void*)) {
   pthread_attr_setstacksize(&attributes, 64 << 10);
   pthread_t thread;
   prctl(PR_SET_NAME, name);
-  errno = pthread_create(&thread, &attributes, body, NULL);
+  errno = pthread_create(&thread, &attributes, body, nullptr);
   if (errno != 0) err(2, "pthread_create");
   prctl(PR_SET_NAME, "main");
   return thread;
@@ -64,7 +64,7 @@ static void* lock_both(pthread_mutex_t* mine, pthread_mutex_t* theirs) {
   pthread_mutex_lock(mine);
   pthread_barrier_wait(&both_locked);
   pthread_mutex_lock(theirs);
-  return NULL;
+  return nullptr;
 }
 
 static void* go_left(void*) { return lock_both(&first, &second); }
@@ -74,7 +74,7 @@ static void* doze(void*) { return (void*)(long)sleep(1000); }
 
 static void* read_pipe(void*) {
   int ends[2];
-  return pipe(ends) == 0 ? (void*)read(ends[0], ends, 1) : NULL;
+  return pipe(ends) == 0 ? (void*)read(ends[0], ends, 1) : nullptr;
 }
 
 static void* lock_file(void*) {
@@ -88,7 +88,7 @@ static void* wait_for_good(void*) {
   pthread_mutex_lock(&mutex);
   ++arrived;
   while (!stopping) pthread_cond_wait(&never, &mutex);
-  return NULL;
+  return nullptr;
 }
 
 // A register changes all the time, so this is never taken for a spin-wait.
@@ -100,12 +100,12 @@ static void* compute(void*) {
 
 static void* spin_wait(void*) {
   for (++arrived; !stopping;) __builtin_ia32_pause();
-  return NULL;
+  return nullptr;
 }
 
 static void get_stuck(void) {
-  pthread_barrier_init(&both_locked, NULL, 2);
-  pthread_join(start("gone", take_abandoned), NULL);
+  pthread_barrier_init(&both_locked, nullptr, 2);
+  pthread_join(start("gone", take_abandoned), nullptr);
   const pthread_t left = start("left", go_left);
   start("right", go_right);
   start("heir", take_abandoned);
@@ -113,7 +113,7 @@ static void get_stuck(void) {
   start("locker", lock_file);
   start(kAwkwardName, doze);
   say("ready");
-  pthread_join(left, NULL);
+  pthread_join(left, nullptr);
 }
 
 static atomic_long signals_received;
@@ -126,7 +126,7 @@ static void* time_out_in_kernel(void* microseconds) {
   while (!stopping) {
     if (semtimedop(semaphores, &take, 1, &limit) == 0 || errno != EAGAIN) warn("semtimedop");
   }
-  return NULL;
+  return nullptr;
 }
 
 static void* time_out_often(void*) { return time_out_in_kernel((void*)1); }
@@ -136,24 +136,24 @@ static void count_signal(int) { ++signals_received; }
 static void* send_signals(void*) {
   sigset_t signals;
   sigemptyset(&signals);
-  pthread_sigmask(SIG_SETMASK, &signals, NULL);
+  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
   for (long sent = 0; !stopping; stopping = access("stop", F_OK) == 0) {
     sent += kill(getpid(), SIGRTMIN) == 0;
     while (signals_received < sent) usleep(100);
   }
-  return NULL;
+  return nullptr;
 }
 
 static void be_sensitive(void) {
   sigset_t signals;
   sigfillset(&signals);
-  pthread_sigmask(SIG_SETMASK, &signals, NULL);
+  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
   signal(SIGRTMIN, count_signal);
   semaphores = semget(IPC_PRIVATE, 1, 0600);
   const pthread_t threads[] = {start("slow", time_out_in_kernel), start("quick", time_out_often),
                                start("sender", send_signals)};
   say("ready");
-  for (int i = 0; i < 3; ++i) pthread_join(threads[i], NULL);
+  for (int i = 0; i < 3; ++i) pthread_join(threads[i], nullptr);
   semctl(semaphores, 0, IPC_RMID);
 }
 
@@ -161,15 +161,15 @@ static void* take_turns(void*) {
   for (long i = 0; i < rounds; ++i) sched_yield();
   usleep(1000);
   const struct timespec brief = {0, 1000000};
-  clock_nanosleep(CLOCK_BOOTTIME, 0, &brief, NULL);  // the kernel's to wait for, so a hand-off
+  clock_nanosleep(CLOCK_BOOTTIME, 0, &brief, nullptr);  // the kernel's to wait for, so a hand-off
   if (system("sleep 0.01") != 0) errx(2, "system");
-  return NULL;
+  return nullptr;
 }
 
 static void switch_about(const char* name) {
   const pthread_t one = start(name, take_turns);
-  pthread_join(start(kAwkwardName, take_turns), NULL);
-  pthread_join(one, NULL);
+  pthread_join(start(kAwkwardName, take_turns), nullptr);
+  pthread_join(one, nullptr);
 }
 
 static void* fault(void* null) { return *(void* volatile*)null; }
@@ -180,7 +180,7 @@ static void switch_in_child_too(void) {
     switch_about("child");
     exit(0);
   }
-  wait(NULL);
+  wait(nullptr);
   switch_about("parent");
 }
 
@@ -202,7 +202,7 @@ static void stay(const char* mode, long count) {
   } else if (strcmp(mode, "orphans") == 0) {
     start("orphan", wait_for_good);
     say("ready");
-    pthread_exit(NULL);
+    pthread_exit(nullptr);
   }
   say("ready");
   pause();
@@ -220,7 +220,7 @@ int main(int argc, char** argv) {
     switch_about("worker");
   } else if (strcmp(mode, "crash") == 0) {
     switch_about("worker");
-    pthread_join(start("culprit", fault), NULL);
+    pthread_join(start("culprit", fault), nullptr);
   } else if (strcmp(mode, "fork") == 0) {
     switch_in_child_too();
   } else if (strcmp(mode, "close") == 0) {

@@ -160,7 +160,7 @@ ROLE(keep_cpu_time_across_moves) {
   take_turns_after(
       [] {
         static std::mutex one_at_a_time;
-        const std::lock_guard lock(one_at_a_time);
+        const std::scoped_lock lock(one_at_a_time);
         sleep_in_the_kernel(20);
         const double until = now_ms(CLOCK_PROCESS_CPUTIME_ID) + kMs;
         while (now_ms(CLOCK_PROCESS_CPUTIME_ID) < until) continue;

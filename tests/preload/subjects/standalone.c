@@ -1,5 +1,6 @@
 // A threaded program that needs nothing of glibc's or of the test programs' support, so that tests
 // can link it in unusual ways. It says how it was loaded and what its threads are.
+// NOLINTBEGIN(modernize-use-nullptr): musl-gcc may wrap a compiler from before C23
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -76,3 +77,4 @@ int main(int argc, char** argv) {
          is_mapped(argv[1]) ? "loaded" : "not loaded",
          (long)result >= 1L << 22 ? "fibers" : "kernel threads");
 }
+// NOLINTEND(modernize-use-nullptr)

@@ -13,5 +13,5 @@ static void* wait_to_end(void* result) {
 
 __attribute__((constructor)) static void start_early_thread(void) {
   sem_init(&early_thread_may_end, 0, 0);
-  pthread_create(&early_thread, NULL, wait_to_end, &early_thread_may_end);
+  pthread_create(&early_thread, nullptr, wait_to_end, &early_thread_may_end);
 }

@@ -11,12 +11,12 @@ static int* static_storage(void) { return &static_value; }
 
 static void* take_odd_turns(void* turns) {
   take_turns(turns, 1);
-  return NULL;
+  return nullptr;
 }
 
 static pthread_t start_taking_turns(struct Turns* turns) {
   pthread_t thread = 0;
-  pthread_create(&thread, NULL, take_odd_turns, turns);
+  pthread_create(&thread, nullptr, take_odd_turns, turns);
   return thread;
 }
 

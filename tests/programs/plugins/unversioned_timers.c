@@ -8,5 +8,5 @@ int make_timer(struct sigevent* event, timer_t* timer) {
 }
 
 int set_timer(timer_t timer, const struct itimerspec* setting) {
-  return timer_settime(timer, 0, setting, NULL);
+  return timer_settime(timer, 0, setting, nullptr);
 }

@@ -47,12 +47,12 @@ void check_fails_at(const char* file, int line, const char* what, long result, i
 
 pthread_t start(void* (*run)(void*), long argument) {
   pthread_t thread;
-  CHECK_EQUAL(pthread_create(&thread, NULL, run, (void*)argument), 0);
+  CHECK_EQUAL(pthread_create(&thread, nullptr, run, (void*)argument), 0);
   return thread;
 }
 
 void* join(pthread_t thread) {
-  void* result = NULL;
+  void* result = nullptr;
   CHECK_EQUAL(pthread_join(thread, &result), 0);
   return result;
 }
@@ -93,19 +93,19 @@ const char* text_of(const char* path_format, ...) {
 long number_after(const char* text, const char* label, int base) {
   const char* found = strstr(text, label);
   if (!found) fail_at(__FILE__, __LINE__, "no %s in: %s", label, text);
-  return (long)strtoul(found + strlen(label), NULL, base);
+  return (long)strtoul(found + strlen(label), nullptr, base);
 }
 
 bool is_asleep(pid_t tid) {
-  return strstr(text_of("/proc/self/task/%d/status", tid), "State:\tS") != NULL;
+  return strstr(text_of("/proc/self/task/%d/status", tid), "State:\tS") != nullptr;
 }
 
 static sigset_t first_mask;
 
 static void* run_with_first_mask(void* index) {
-  pthread_sigmask(SIG_SETMASK, &first_mask, NULL);
+  pthread_sigmask(SIG_SETMASK, &first_mask, nullptr);
   cases[(long)index].body();
-  return NULL;
+  return nullptr;
 }
 
 static void run_case(int index) {

@@ -53,7 +53,8 @@ struct Try {
 // Six arguments always, so that those left out are zero.
 template <class... Arguments>
 long call(long number, Arguments... arguments) {
-  const long words[6] = {(long)arguments...};
+  const long words[6] = {
+      (long)arguments...};  // NOLINT(modernize-avoid-c-style-cast): numbers and pointers
   return syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 

@@ -22,6 +22,7 @@ constexpr int kBlocked = SIGTERM;
 class Sleeper {
  public:
   Sleeper(const std::function<long()>& call, Random& random)
+      // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the thread frees its body
       : thread_(spawn([this, call] {
           result_ = told(call());
           done_ = true;

@@ -60,7 +60,7 @@ class World {
       CHECK(++steps == ++self->steps);
       if (index % 4 == 2) usleep(random.below(500));
       if (index % 4 == 3 || (index % 4 == 0 && index != 0)) {
-        const std::lock_guard guard(mutex_);
+        const std::scoped_lock guard(mutex_);
         heap_ = std::string(random.size(100'000), 'x');
         random.dawdle();
       }

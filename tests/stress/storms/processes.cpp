@@ -115,8 +115,8 @@ void start_among_bystanders(Random& random) {
     if (index % 2 == 0) CHECK(read(release.in, &byte, 1) == 1);
     do {
       usleep(own.below(20'000));
-      const std::string allocated(own.size(100'000), byte);
-      const std::lock_guard guard(mutex);
+      [[maybe_unused]] const std::string allocated(own.size(100'000), byte);
+      const std::scoped_lock guard(mutex);
       CHECK(getpid() == pid);
       ++turns_counted;
       ++turns_taken;

@@ -22,11 +22,11 @@ std::set<pid_t> living_tids;
 
 struct Local {
   Local() {
-    const std::lock_guard guard(tids_mutex);
+    const std::scoped_lock guard(tids_mutex);
     CHECK(living_tids.insert(tid).second);
   }
   ~Local() {
-    const std::lock_guard guard(tids_mutex);
+    const std::scoped_lock guard(tids_mutex);
     CHECK(gettid() == tid && living_tids.erase(tid) == 1);
     ++locals_destroyed;
   }

@@ -21,7 +21,7 @@ struct Pieces {
     message.msg_iovlen = std::size(parts);
   }
 
-  iovec parts[3];
+  iovec parts[3];  // NOLINT(modernize-use-default-member-init): it needs the arguments
   msghdr message{};
 };
 

@@ -13,7 +13,7 @@ Channel open_channel(Kind kind) {
   // TIME_WAIT is on one port, and long runs do not use up the machine's.
   static const Endpoint listener = make_listener();
   static std::mutex pairing;  // or a thread could accept the client of another
-  const std::lock_guard guard(pairing);
+  const std::scoped_lock guard(pairing);
   const Channel channel{listener.new_client(), accept_from(listener)};
   for (const int fd : {channel.in, channel.out}) set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
   return channel;
