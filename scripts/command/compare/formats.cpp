@@ -1,6 +1,7 @@
 #include "scripts/command/compare/formats.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

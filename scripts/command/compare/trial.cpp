@@ -25,6 +25,19 @@ struct Timing {
   double cpu_seconds;
 };
 
+// The exit code and the times of hyperfine's one run. Its second release has another layout.
+std::pair<int, Timing> parse_export(const std::string& json) {
+  const auto result = nlohmann::json::parse(json).at("results").at(0);
+  if (!result.contains("measurements")) {
+    return {
+        result.at("exit_codes").at(0),
+        {result.at("mean"), result.at("user").get<double>() + result.at("system").get<double>()}};
+  }
+  const auto& run = result.at("measurements").at(0);
+  return {run.at("exit_code"),
+          {run.at("time_wall_clock").at("value"), run.at("time_cpu").at("value")}};
+}
+
 Words in_shell(const std::string& command) { return {"/bin/sh", "-c", command}; }
 
 class Trial {
@@ -84,11 +97,9 @@ class Trial {
            fmt::format("{} had not ended after {} s; see --limit", who, plan_.limit.count()));
     }
     if (!ending->ok()) fail("hyperfine", "hyperfine " + ending->describe());
-    const auto result = nlohmann::json::parse(read_file(file("timing"))).at("results").at(0);
-    if (const int code = result.at("exit_codes").at(0); code != 0) {
-      fail("output", who + ' ' + Ending{.code = code}.describe());
-    }
-    return {result.at("mean"), result.at("user").get<double>() + result.at("system").get<double>()};
+    const auto [code, timing] = parse_export(read_file(file("timing")));
+    if (code != 0) fail("output", who + ' ' + Ending{.code = code}.describe());
+    return timing;
   }
 
   // Between loads, the family is the server and nothing else, even if it has become a daemon.
