@@ -31,9 +31,12 @@ test:
 	  TESTED_LIBRARY=$(abspath $(CHECKED_LIBRARY)) $(abspath $(PRELOADING_RUNNERS)) -- \
 	  $(if $(FILTER),--filter '$(FILTER)') $(TEST_OPTIONS)
 
-# The same on Debian 13, whose glibc 2.41 makes and cancels system calls in another way. Needs root.
-.PHONY: test-debian13
-test-debian13:
-	@scripts/in-debian trixie test FILTER='$(FILTER)' TEST_OPTIONS='$(TEST_OPTIONS)'
+# The same on Debian 13, whose glibc 2.41 makes and cancels system calls in another way. Both need
+# root. The second takes Debian's unstable release, which changes daily, so CI leaves it out.
+.PHONY: test-debian13 test-newest-glibc
+test-debian13: RELEASE := trixie
+test-newest-glibc: RELEASE := sid
+test-debian13 test-newest-glibc:
+	@scripts/in-debian $(RELEASE) test FILTER='$(FILTER)' TEST_OPTIONS='$(TEST_OPTIONS)'
 
 -include $(HARNESS_OBJECTS:.o=.d)

@@ -37,10 +37,14 @@ Result load_and_call(First first, ...) noexcept {  // NOLINT(cert-dcl50-cpp)
   return (libc.*Member)(first, rest[0], rest[1], rest[2], rest[3], rest[4], rest[5]);
 }
 
-void* object_of(void* function) {
-  Dl_info info{};
-  dladdr(function, &info);
-  return info.dli_fbase;
+// The last to begin at or below it. dladdr would search through all of its symbols, at every start.
+const link_map* object_of(void* function) {
+  const link_map* found = nullptr;
+  const auto address = reinterpret_cast<uintptr_t>(function);
+  for (const link_map* map = first_object(); map != nullptr; map = map->l_next) {
+    if (map->l_addr <= address && (found == nullptr || map->l_addr > found->l_addr)) found = map;
+  }
+  return found;
 }
 
 // dlvsym skips another interposer's unversioned symbol, and before glibc 2.36 dlsym finds libc's

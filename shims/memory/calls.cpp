@@ -73,6 +73,10 @@ long shim_mseal(Call& call) {
 long shim_madvise(Call& call) {
   const int advice = call.arg<int>(2);
   if (advice == MADV_DONTNEED && stacks::can_skip_discard(call.arg(0))) return 0;
+  if (long result = 0;
+      advice == sys::kGuardInstall && stacks::install_markers(call.arg(0), call.arg(1), result)) {
+    return result;
+  }
   if (advice != MADV_DONTNEED && advice != MADV_FREE) stacks::taint(call.arg(0), call.arg(1));
   return pass(call);
 }

@@ -19,8 +19,9 @@ struct PooledStack : Link<PooledStack>, TreeHook {
   uintptr_t thread_block = 0;  // from here up, glibc expects zeros
 
   uint32_t guard = 0;
-  bool wants_guard = false;
+  bool wants_guard = false;  // glibc has mapped it with no access, to open all but the guard
   bool mapped_writable = false;
+  bool has_unclaimed_markers = false;  // glibc put them there for the stack's previous thread
   bool tainted = false;
   bool aged = false;  // a trim has passed it by
 
@@ -100,10 +101,15 @@ long install_guard(PooledStack& stack, size_t guard) {
 // Markers outlast an mprotect, with which glibc shrinks the guard of a stack that it has cached.
 void turn_markers_into_mapping(PooledStack& stack) {
   state().lock.assert_held();
-  if (!stack.mapped_writable || stack.guard == 0) return;
+  if (!stack.wants_guard || !stack.mapped_writable || stack.guard == 0) return;
   if (sys::call(SYS_mprotect, stack.base, stack.guard, PROT_NONE) != 0) return;
   sys::call(SYS_madvise, stack.base, stack.guard, sys::kGuardRemove);
   stack.mapped_writable = false;
+}
+
+void remove_unclaimed_markers(PooledStack& stack) {
+  if (!std::exchange(stack.has_unclaimed_markers, false)) return;
+  sys::call(SYS_madvise, stack.base, std::exchange(stack.guard, 0), sys::kGuardRemove);
 }
 
 template <class Visit>
@@ -148,6 +154,7 @@ long map(size_t size, int protection) {
   if (PooledStack* stack = creator.for_child()) {
     std::memset(reinterpret_cast<void*>(stack->thread_block), 0,
                 stack->base + size - stack->thread_block);
+    stack->has_unclaimed_markers = !wants_guard && stack->guard != 0;
     return sys::word(stack->base);
   }
   const bool merged = state().count.load(relaxed) >= kMostWithOwnMappings;
@@ -172,6 +179,21 @@ long map(size_t size, int protection) {
   state().all.insert(*stack);
   state().count.store(state().all.size(), relaxed);
   return base;
+}
+
+bool install_markers(uintptr_t address, size_t size, long& result) {
+  PooledStack* stack = this_task().stacks.for_child();
+  if (stack == nullptr || stack->wants_guard || address != stack->base || size > UINT32_MAX)
+    return false;
+  if (stack->guard == size) {
+    stack->has_unclaimed_markers = false;
+    result = 0;
+    return true;
+  }
+  remove_unclaimed_markers(*stack);
+  result = sys::call(SYS_madvise, address, size, sys::kGuardInstall);
+  if (result == 0) stack->guard = static_cast<uint32_t>(size);
+  return true;
 }
 
 bool protect(uintptr_t address, size_t size, int protection, long& result) {
@@ -201,6 +223,7 @@ Range assign(Fiber& fiber, Range memory, uintptr_t thread_block) {
     const auto found = state().all.find(memory.begin);
     stack = found != state().all.end() ? &*found : nullptr;
   }
+  if (stack != nullptr) remove_unclaimed_markers(*stack);
   if (stack == nullptr || stack->tainted || thread_block - memory.begin >= stack->size) return {};
   stack->thread_block = thread_block;
   task_of(fiber).stacks.set_own(*stack);

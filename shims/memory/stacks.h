@@ -1,5 +1,6 @@
-// Thread stacks. glibc asks for each with mmap and mprotect, and caches only 40 MiB of them, so
-// weft answers those calls from a pool. A stack that the program has changed is never reused.
+// Thread stacks. glibc asks for each with mmap, and guards it with mprotect or, from 2.42 on, with
+// markers. It caches only 40 MiB of them, so weft answers those calls from a pool. A stack that the
+// program has changed is never reused.
 #pragma once
 
 #include "shims/task/task.h"
@@ -15,6 +16,9 @@ long map(size_t size, int protection);
 // True if this is glibc's mprotect of the stack that it has just mapped; then `result` is its
 // result.
 bool protect(uintptr_t address, size_t size, int protection, long& result);
+
+// The same for its madvise that installs guard markers.
+bool install_markers(uintptr_t address, size_t size, long& result);
 
 // A new fiber starts on this stack. Returns its base for Entry::begin(), which is empty unless weft
 // knows that there is room below.

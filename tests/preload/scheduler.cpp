@@ -122,6 +122,12 @@ Test(doors, hot_sites_are_patched_and_park_on_the_poller) {
   }
 }
 
+Test(doors, return_from_a_handler_does_not_trap) {
+  const Stats stats =
+      stats_of(program("signal_contexts", "handlers_return_thousands_of_times"), kOneP);
+  EXPECT_STATS(stats, stats["traps"] < 400);
+}
+
 Test(doors, generated_code_is_trapped) {
   const Stats stats =
       stats_of(program("syscall_doors", "ping_pong_through_generated_code"), kOnePNoPreemption);

@@ -1,5 +1,6 @@
 // The kernel and other processes take a process's first thread for its main thread: for signals,
 // children and robust lists.
+#include <gnu/libc-version.h>
 #include <linux/futex.h>
 #include <sys/prctl.h>
 
@@ -106,6 +107,7 @@ CASE(tgkill_of_sigpipe_from_outside_waits_too) {
 
 // The kernel clears a word in the first thread's block when that thread ends.
 THREAD_CASE(its_end_in_a_forked_child_spares_the_next_user_of_its_block, IN_CHILDREN_TOO) {
+  if (strcmp(gnu_get_libc_version(), "2.43") == 0) skip("this glibc cannot join that thread");
   const auto hand_on_the_block = [] {
     start([first = pthread_self()] {
       join(first);
