@@ -32,7 +32,7 @@ long read_deadline(const timespec* timeout, clockid_t clock, Deadline& deadline)
 struct Request {
   const Call& call;
 
-  [[nodiscard]] int command() const { return call.arg<int>(1) & FUTEX_CMD_MASK; }
+  [[nodiscard]] int command() const { return command_of(call.arg<int>(1)); }
   [[nodiscard]] bool has(int flag) const { return (call.arg<int>(1) & flag) != 0; }
   [[nodiscard]] Futex first() const { return {call.arg<uint32_t*>(0), !has(FUTEX_PRIVATE_FLAG)}; }
   [[nodiscard]] Futex second() const { return {call.arg<uint32_t*>(4), !has(FUTEX_PRIVATE_FLAG)}; }

@@ -1,10 +1,17 @@
 // Futexes. Only those that another process can reach go to the kernel; the rest wait in the table.
 #pragma once
 
+#include <linux/futex.h>
+
 #include "shims/memory/shared_memory.h"
 #include "shims/wait/wait_table.h"
 
 namespace weft::futex {
+
+// Not FUTEX_CMD_MASK, which takes off more flags with each version of the kernel's headers.
+constexpr int command_of(int operation) {
+  return operation & ~(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME);
+}
 
 // The wake that follows the clearing of a thread's tid. Needs no current fiber.
 void wake_joiner(uint32_t* tid_word);

@@ -8,6 +8,7 @@
 #include "core/observe/cpu_time.h"
 #include "shims/call/above.h"
 #include "shims/call/user_memory.h"
+#include "shims/futex/futex.h"
 #include "shims/task/task.h"
 #include "shims/task/threads.h"
 
@@ -23,7 +24,7 @@ void take_real_tid(Fiber& fiber) {
 }
 
 void rename_owner_awaited_by(const SystemCall& call) {
-  const int command = static_cast<int>(call.args[1]) & FUTEX_CMD_MASK;
+  const int command = futex::command_of(static_cast<int>(call.args[1]));
   const bool locks = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
   if (call.number != SYS_futex || !(locks || command == FUTEX_WAIT_REQUEUE_PI)) return;
   auto* word = reinterpret_cast<uint32_t*>(call.args[locks ? 0 : 4]);
