@@ -35,7 +35,7 @@ bool share(int fd) {
 
 // Gives this fiber a descriptor table of its own, which only a kernel thread can hold.
 long unshare_files() {
-  if (live_threads.load() == 1) return 0;
+  if (live_threads.count() == 1) return 0;
   if (bind(this_fiber(), kernel_state::kUnshared, "close_range") == nullptr) return -ENOMEM;
   const long result = sys::call(SYS_close_range, ~0U, ~0U, CLOSE_RANGE_UNSHARE);
   if (result == 0) files::leave_table();

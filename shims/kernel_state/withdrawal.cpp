@@ -11,7 +11,7 @@ namespace {
 constexpr uint32_t kMostThreads = 32768;
 
 bool set_threads_aside() {
-  if (live_threads.load() > kMostThreads) return false;
+  if (live_threads.count() > kMostThreads) return false;
   fence_all_threads();
   uint32_t homeless = 0;
   fibers.for_each([&](const Fiber& fiber) { homeless += fiber.home() == nullptr ? 1 : 0; });
@@ -22,7 +22,7 @@ bool set_threads_aside() {
 
 // A signal handler may ask in the middle of pthread_create.
 bool main_is_alone() {
-  return this_fiber().id() == fibers.pid() && live_threads.load() == 1 &&
+  return this_fiber().id() == fibers.pid() && live_threads.count() == 1 &&
          !this_task().stacks.is_creating();
 }
 

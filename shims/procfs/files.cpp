@@ -136,7 +136,7 @@ void correct_link_count(BlockSize* block_size, Mode* mode, Inode* inode, Links* 
   if (read_user(its_block_size, block_size) && its_block_size == proc::kBlockSize &&
       read_user(its_mode, mode) && its_mode == (S_IFDIR | 0555) && read_user(its_inode, inode) &&
       read_user(its_links, links) && is_task_directory(its_inode, its_links)) {
-    std::ignore = write_user(links, static_cast<Links>(2 + count_of_threads()));
+    std::ignore = write_user(links, static_cast<Links>(2 + live_threads.count_with_main()));
   }
 }
 

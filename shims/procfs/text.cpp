@@ -69,7 +69,7 @@ void rewrite_stat(Subject subject, std::string_view original, TextWriter& out) {
       case kSystemTime:
         subject.is_whole_process ? out << value : out << in_kernel / kClockTick;
         break;
-      case kThreads: out << count_of_threads(); break;
+      case kThreads: out << live_threads.count_with_main(); break;
       case kPending: out << (task.signals.pending.set() & kSignalsInStat); break;
       case kBlocked: out << (task.signals.mask.blocked() & kSignalsInStat); break;
       case kIgnored: out << (signals::dispositions().ignored & kSignalsInStat); break;
@@ -94,7 +94,7 @@ void rewrite_status(Subject subject, std::string_view original, TextWriter& out)
     } else if ((key == "Pid:" || key == "NSpid:") && real_tids::has_made_up_tid(fiber)) {
       out << fiber.id();
     } else if (key == "Threads:") {
-      out << count_of_threads();
+      out << live_threads.count_with_main();
     } else if (key == "SigPnd:") {
       write_set(task.signals.pending.set(), out);
     } else if (key == "SigBlk:") {

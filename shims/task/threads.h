@@ -6,13 +6,31 @@
 
 namespace weft {
 
-// How many fibers have started and not yet exited.
-alignas(64) inline constinit solo::Atomic<uint32_t> live_threads{0};
+// How many fibers have started and not yet exited. The same word says whether main is one of them,
+// so that a reader never sees half of main's exit.
+class LiveThreads {
+ public:
+  [[nodiscard]] uint32_t count() const { return word_.load() & ~kMainHasEnded; }
+  // As /proc has it, where a main thread that has ended still counts.
+  [[nodiscard]] uint32_t count_with_main() const {
+    const uint32_t word = word_.load();
+    return word % kMainHasEnded + word / kMainHasEnded;
+  }
 
-// As /proc has it, where a main thread that has ended still counts.
-inline uint32_t count_of_threads() {
-  return live_threads.load() + (fibers.main() == nullptr ? 1 : 0);
-}
+  void begin_with_main() { word_.store(1); }
+  void note_start() { word_.fetch_add(1); }
+  // True for the last one.
+  [[nodiscard]] bool note_exit(const Fiber& fiber) {
+    const uint32_t mark = fiber.id() == fibers.pid() ? kMainHasEnded : 0;
+    return (word_.fetch_add(mark - 1) & ~kMainHasEnded) == 1;
+  }
+
+ private:
+  static constexpr uint32_t kMainHasEnded = 1U << 31;
+  solo::Atomic<uint32_t> word_{0};
+};
+
+alignas(64) inline constinit LiveThreads live_threads;
 
 inline bool is_live(Fiber& fiber) { return task_of(fiber).signals.life.is_open(); }
 

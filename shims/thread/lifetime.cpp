@@ -102,7 +102,7 @@ long start_thread(const Call& call, const clone_args& args) {
   frame.set_stack_pointer(stack_top);
 
   task.signals.life.begin();
-  live_threads.fetch_add(1);
+  live_threads.note_start();
   if (exec::holds_others.load()) fiber->attend_to(kFullExit);  // exec may have missed it
   launch(*fiber, &frame, thread_block::give(*fiber, block));
   return id;
@@ -120,7 +120,7 @@ void adopt_main_thread(Fiber& main, uint32_t* tid_word) {
   // Or the kernel would clear the word again when the first thread ends. By then the block may be
   // another thread's.
   sys::call(SYS_set_tid_address, nullptr);
-  live_threads.store(1);
+  live_threads.begin_with_main();
 }
 
 void announce_exit(Fiber& fiber) {
@@ -159,7 +159,7 @@ long shim_exit(Call& call) {
   signals::end_thread(fiber);
   robust::release_all(fiber);
   rights::note_exit(fiber);
-  if (live_threads.fetch_add(-1) == 1) shim_exit_group(call);
+  if (live_threads.note_exit(fiber)) shim_exit_group(call);
   exit_fiber();
 }
 

@@ -32,7 +32,7 @@ namespace {
 // The fibers that have stopped. The leader's meet() runs `act` while all the others wait in theirs.
 class Meeting {
  public:
-  [[nodiscard]] bool is_complete() const { return waiting_.load() + 1 == live_threads.load(); }
+  [[nodiscard]] bool is_complete() const { return waiting_.load() + 1 == live_threads.count(); }
 
   template <class Act>
   void meet(Act act) {
