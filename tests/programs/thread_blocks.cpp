@@ -1,7 +1,6 @@
 // FS need not point at a thread block of the thread's own. Run times with raw threads share their
 // creator's block or bring one of another layout, and emulators move FS for a while.
 #include <semaphore.h>
-#include <sys/rseq.h>
 
 #include "tests/programs/support/descriptors.h"
 #include "tests/programs/support/futex.h"
@@ -367,17 +366,8 @@ THREAD_CASE(call_sets_fs_to_its_own_block_before_a_fork, IN_CHILDREN_TOO) {
   CHECK_EQUAL(status_after([] { usleep(1000); }), 0);
 }
 
-// As musl and Bionic end a detached thread. They register no rseq area, which the kernel would
-// write to at the next preemption.
-CASE(thread_unmaps_its_block_and_exits) {
+ROLE(end_a_thread_by_unmapping_it) {
   const auto unmap_and_exit = [](void* stack) -> void* {
-    constexpr unsigned kSmallestArea = 32;
-    if (__rseq_size != 0) {
-      CHECK_EQUAL(syscall(SYS_rseq, static_cast<char*>(__builtin_thread_pointer()) + __rseq_offset,
-                          __rseq_size > kSmallestArea ? __rseq_size : kSmallestArea,
-                          RSEQ_FLAG_UNREGISTER, RSEQ_SIG),
-                  0);
-    }
     asm volatile("syscall; mov %0, %%eax; xor %%edi, %%edi; syscall"
                  :
                  : "i"(SYS_exit), "a"(SYS_munmap), "D"(stack), "S"(kStackSize)
@@ -396,6 +386,13 @@ CASE(thread_unmaps_its_block_and_exits) {
   puts("ok");
   fflush(stdout);
   _exit(0);
+}
+
+// As musl and Bionic end a detached thread. They register no rseq area, which the kernel would
+// write to at the next preemption.
+CASE(thread_unmaps_its_block_and_exits) {
+  setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0", 1);
+  exec_role("end_a_thread_by_unmapping_it");
 }
 
 CASE(raw_thread_on_zeros) { check_raw_thread_with(Contents::zeros); }
