@@ -5,6 +5,7 @@
 
 #include "interpose/arch/x86_64/gate.h"
 #include "interpose/arch/x86_64/glibc.h"
+#include "interpose/arch/x86_64/interrupted.h"
 #include "interpose/libc/former_ids.h"
 #include "interpose/libc/libc.h"
 #include "interpose/libc/owner_field.h"
@@ -86,6 +87,12 @@ int32_t* tid_in_block(uintptr_t thread_block) { return &tid_in(thread_block); }
 
 bool may_hold_tid(uintptr_t address) {
   return patch::in_libc(address) || own_code().contains(address);
+}
+
+uintptr_t handler_return_for(uintptr_t restorer) {
+  return patch::in_libc(restorer) && !this_fiber().has_foreign_block()
+             ? quicker_handler_return(restorer)
+             : restorer;
 }
 
 void note_told_tid(int32_t tid) { owner_field.note_told(tid); }

@@ -165,7 +165,7 @@ void patch_if_hot(Fiber& fiber, uintptr_t site, patch::SiteKind kind) {
   vectors::take_back(fiber.side().vectors);
 }
 
-// The unwinder and gdb know the return from a handler by its bytes, so that one is never patched.
+// Some unwinders know the return from a handler by its bytes, so that one is never patched.
 void note_trap(Fiber& fiber, const Call& call) {
   ++this_machine().counters.traps;
   if (call.number() != SYS_rt_sigreturn)

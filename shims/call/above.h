@@ -28,6 +28,9 @@ void machine_left();
 int32_t* tid_in_block(uintptr_t thread_block);
 bool may_hold_tid(uintptr_t address);
 
+// Where a handler with this sa_restorer is to return to.
+uintptr_t handler_return_for(uintptr_t restorer);
+
 // The calling thread, whose block is glibc's, has had this answer from gettid.
 void note_told_tid(int32_t tid);
 

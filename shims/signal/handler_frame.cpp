@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "shims/call/above.h"
 #include "shims/signal/router.h"
 
 namespace weft::signals {
@@ -39,8 +40,9 @@ bool push_frame(Fiber& fiber, Frame& frame, const Action& action, const Fault& s
   const auto info = std::bit_cast<siginfo_t>(FullSignalInfo{signal.info});
   if ((action.flags & Action::kHasRestorer) == 0 ||
       (confined && !holds(alternate, bottom_of_handler_frame(context, top))) ||
-      !enter_handler({action.handler, action.restorer, info, signal.registers}, context, top,
-                     frame)) {
+      !enter_handler(
+          {action.handler, above::handler_return_for(action.restorer), info, signal.registers},
+          context, top, frame)) {
     return false;
   }
 

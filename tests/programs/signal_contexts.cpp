@@ -264,3 +264,9 @@ CASE(backtrace_from_a_handler_reaches_the_threads_callers) {
     }
   });
 }
+
+THREAD_CASE(handlers_return_thousands_of_times) {
+  handle(SIGUSR1, note);
+  for (int count = 0; count < 4000; ++count) CHECK_EQUAL(raise(SIGUSR1), 0);
+  CHECK_EQUAL(handled, 4000);
+}

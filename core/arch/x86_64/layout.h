@@ -47,6 +47,7 @@
 #define FRAME_RIP 128
 #define FRAME_FLAGS 136
 #define FRAME_SIZE 144
+#define CONTEXT_FRAME 40  // in a ucontext_t
 
 // SideArea, counted from its frame.
 #define SIDE_FOREIGN_BLOCK 144

@@ -24,6 +24,10 @@
         .cfi_escape 0x10, \dwarf, 3, 0x77, (\offset & 0x7f) | 0x80, \offset >> 7
 .endm
 
+.macro CFI_IN_CONTEXT dwarf, offset
+        CFI_SAVED \dwarf, (CONTEXT_FRAME+\offset)
+.endm
+
 // Lets debuggers and profilers unwind from a frame at rsp into the program.
 .macro CFI_FRAME
         .cfi_escape 0x0f, 4, 0x77, (FRAME_RSP & 0x7f) | 0x80, FRAME_RSP >> 7, 0x06
@@ -268,6 +272,38 @@ FUNCTION weft_spin_gate
 LABEL weft_spin_gate_end
         .cfi_endproc
         .size   weft_spin_gate, . - weft_spin_gate
+
+// A handler of the program's returns here in place of glibc's own code for that, which would trap.
+// rsp is at the context, and unwinders must see a signal frame, also from the byte before.
+        .cfi_startproc simple
+        .cfi_signal_frame
+        .cfi_escape 0x0f, 4, 0x77, (CONTEXT_FRAME + FRAME_RSP) & 0x7f | 0x80, (CONTEXT_FRAME + FRAME_RSP) >> 7, 0x06
+        CFI_IN_CONTEXT 0, FRAME_RAX
+        CFI_IN_CONTEXT 1, FRAME_RDX
+        CFI_IN_CONTEXT 2, FRAME_RCX
+        CFI_IN_CONTEXT 3, FRAME_RBX
+        CFI_IN_CONTEXT 4, FRAME_RSI
+        CFI_IN_CONTEXT 5, FRAME_RDI
+        CFI_IN_CONTEXT 6, FRAME_RBP
+        CFI_IN_CONTEXT 7, FRAME_RSP
+        CFI_IN_CONTEXT 8, FRAME_R8
+        CFI_IN_CONTEXT 9, FRAME_R9
+        CFI_IN_CONTEXT 10, FRAME_R10
+        CFI_IN_CONTEXT 11, FRAME_R11
+        CFI_IN_CONTEXT 12, FRAME_R12
+        CFI_IN_CONTEXT 13, FRAME_R13
+        CFI_IN_CONTEXT 14, FRAME_R14
+        CFI_IN_CONTEXT 15, FRAME_R15
+        CFI_IN_CONTEXT 16, FRAME_RIP
+        nop
+FUNCTION weft_handler_return
+        mov     $15, %eax
+        lea     1f(%rip), %r11
+        jmp     weft_libc_gate
+        jmp     1f                      // where a stub's `syscall` would be, for a closed door
+1:      jmp     *weft_glibcs_handler_return(%rip)
+        .cfi_endproc
+        .size   weft_handler_return, . - weft_handler_return
 
 // The return from weft's own signal handler. Debuggers know these very bytes as a signal frame.
         nop

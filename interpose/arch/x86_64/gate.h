@@ -9,6 +9,7 @@ void weft_inline_gate();
 void weft_spin_gate();
 void weft_slow_exit();
 void weft_signal_return();
+void weft_handler_return();
 // Passes through the exit on behalf of an exported function, which is outside weft.
 void weft_attend_from_export();
 // A new fiber's first return.

@@ -1,10 +1,19 @@
 #include "interpose/arch/x86_64/interrupted.h"
 
+#include <ucontext.h>
+
+#include "core/base/lasting.h"
+#include "core/base/range.h"
 #include "interpose/arch/x86_64/gate.h"
 #include "shims/arch/x86_64/abi.h"
 
 extern "C" const char weft_libc_gate_entered[], weft_inline_gate_entered[], weft_exit_begin[],
     weft_exit_end[], weft_spin_gate_end[];
+
+// For weft_handler_return. A handler may outlast an activation.
+extern "C" {
+[[gnu::used]] WEFT_LASTING std::atomic<uintptr_t> weft_glibcs_handler_return{0};
+}
 
 namespace weft {
 namespace {
@@ -43,6 +52,17 @@ bool bypass_gate(Frame& at) {
   }
   at.rip = at.r11 - kSyscallLength;
   return true;
+}
+
+uintptr_t quicker_handler_return(uintptr_t glibcs) {
+  static_assert(offsetof(ucontext_t, uc_mcontext) == CONTEXT_FRAME);
+  constexpr std::array<uint8_t, 9> kOnlyTheCall{0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0,
+                                                0,    0x0f, 0x05};
+  if (weft_glibcs_handler_return.load(relaxed) != glibcs) [[unlikely]] {
+    if (peek<std::array<uint8_t, 9>>(glibcs) != kOnlyTheCall) return glibcs;
+    weft_glibcs_handler_return.store(glibcs);
+  }
+  return sys::word(weft_handler_return);
 }
 
 bool is_in_exit(const Frame& at) { return is_between(at, weft_exit_begin, weft_exit_end); }

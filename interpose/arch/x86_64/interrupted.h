@@ -25,4 +25,7 @@ bool is_at_fault(const Frame& at);
 // For a trap. Makes a call of another ABI than weft's, and says whether it was one.
 bool run_foreign_call(const siginfo_t& info, Frame& at);
 
+// weft_handler_return, if the code at this address in glibc does no more than rt_sigreturn.
+uintptr_t quicker_handler_return(uintptr_t glibcs);
+
 }  // namespace weft
