@@ -79,7 +79,9 @@ std::string why_not_active(const Reports& reports, const std::string& obstacle) 
       aside != reports.end()) {
     return fmt::format("it stood aside in {}: {}", quote(aside->program), printable(aside->reason));
   }
-  if (!reports.empty()) return "the command started no threads";
+  if (!reports.empty()) {
+    return "the command started no threads, unless in a process that was killed outright";
+  }
   return "no process reported any fibers; a process that is killed outright cannot report";
 }
 

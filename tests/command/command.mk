@@ -5,7 +5,7 @@ SUBJECT_GUISES := $(addprefix $(BUILD)/tests/command/subject,-static -foreign -g
 PLAIN_TEST_PROGRAMS := $(addprefix $(BUILD)/tests/command/,subject planted_race planted_overdraft)
 COMMAND_TEST_PROGRAMS := $(SUBJECT_GUISES) $(PLAIN_TEST_PROGRAMS)
 TEST_RUNNERS += $(COMMAND_TESTS)
-TEST_PACKAGES += bash-completion dpkg-dev git groff-base hyperfine procps sysbench
+TEST_PACKAGES += bash-completion dpkg-dev git groff-base hyperfine jq procps sysbench
 
 $(COMMAND_TESTS): $(COMMAND_TEST_OBJECTS) $(HARNESS_OBJECTS) | $(COMMAND_TEST_PROGRAMS)
 	$(CXX) $(TEST_FLAGS) -o $@ $^ $(TEST_LIBRARIES)

@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include <csignal>
+#include <format>
 #include <memory>
 
 #include "tests/command/session.h"
@@ -51,6 +52,20 @@ Test(compare, does_not_take_noise_for_a_gain) {
       {"4.95x", "no gain that stands out from the spread"});
 }
 
+Test(compare, calls_a_likely_loss_a_loss) {
+  const Session user;
+  const std::string verdict = " && jq -c '[.verdict, .likely_loss]' out";
+  user.expect_mentions(
+      by_score(R"(--json out sh -c 'echo >>runs
+                    subject score 100 100 $(($(wc -l <runs) > 3 ? 60 : 100))')") +
+          verdict,
+      {"Verdict: likely a loss: fibers were 1.25 times slower", R"(["no_gain",true])"});
+  user.expect_mentions(by_score("--json out subject score 9 9 3") + verdict,
+                       {R"(["slower",true])"});
+  user.expect_mentions(by_score("--json out subject score 99 99 98") + verdict,
+                       {R"(["no_gain",false])"});
+}
+
 Test(compare, sees_a_gain_that_dwarfs_a_wide_spread) {
   Session().expect_mentions(
       by_score(R"(sh -c 'echo >>runs; subject score 10 10 $(($(wc -l <runs) > 3 ? 900 : 100))')"),
@@ -82,6 +97,56 @@ Test(compare, reads_the_last_figure_of_either_output_in_any_usual_form) {
       {"4.00 times faster"});
   user.expect_mentions(by_score("subject score x-1 x-1 x-5"), {"5.00 times faster"});
   user.expect_mentions(by_score("subject score 0 0 5"), {"immeasurably faster"});
+}
+
+Test(compare, converts_between_the_units_of_a_figure) {
+  const Session user;
+  for (const auto& [once, twice] : {std::pair{"900.00us", "1.80ms"},
+                                    {"750 µs", "1.5 MSEC"},
+                                    {"45.00s", "1.50m"},
+                                    {"0m45.25s", "1m30.5s"},
+                                    {"1 second", "2 seconds"},
+                                    {"600", "1.2k"},
+                                    {"600 requests", "1.2K requests"},
+                                    {"750M", "1.5G"},
+                                    {"768KiB", "1.5 MiB"},
+                                    {"500 bytes", "1kB"},
+                                    {"800 Mbits/sec", "200 MB/s"},
+                                    {"60 req/min", "2 req/s"},
+                                    {"900 Kops/s", "1.8 Mops/s"},
+                                    {"5 Good", "10 Marvellous"}}) {
+    user.expect_mentions(by_score(std::format("subject score '{0}' '{0}' '{1}'", once, twice)),
+                         {" 2.00x\n"});
+  }
+}
+
+Test(compare, finds_a_unit_after_the_group_and_shows_figures_in_the_first_one) {
+  const Session user;
+  user.expect_mentions(compare(R"(--metric 'score: ([\d.]+)' --lower-is-better --json out \
+                   subject score 1.80ms 1.80ms 900.00us &&
+                 jq -c '[.unit, (.results.fibers.metric.mean * 100 | round)]' out)"),
+                       {" 1.8 ms ", " 0.9 ms ", "2.00 times faster", R"(["ms",90])"});
+}
+
+Test(compare, refuses_figures_of_different_kinds) {
+  const Session user;
+  user.expect_mentions(
+      by_score("subject score 9ms 9ms 9MB"),
+      {R"(found a figure in "MB", which cannot be compared with an earlier one in "ms")"}, 1);
+  user.expect_mentions(by_score("subject score 9 9 9s"), {"an earlier one with no unit"}, 1);
+  user.expect_mentions(by_score("subject score 2it/s 2it/s 2s/it"), {"cannot be compared"}, 1);
+}
+
+Test(compare, sees_the_fibers_of_a_worker_that_is_killed_outright) {
+  const Session user;
+  // The master stays dormant and reports so. Its worker ignores SIGTERM.
+  user.expect_mentions(by_score(R"(--load 'subject ask s' bash -c '
+                                     (trap "" TERM; exec subject serve s 1 1 3) &
+                                     trap "kill -KILL $!; exit" TERM; wait')"),
+                       {"3.00 times faster"});
+  user.expect_mentions(by_score(R"(bash -c 'rm -f s; subject serve s 1 1 1 &
+                                     until [ -e s ]; do sleep 0.01; done; echo score: 1')"),
+                       {"Verdict: no gain"});
 }
 
 Test(compare, measures_a_server_under_a_load_that_is_not_preloaded) {

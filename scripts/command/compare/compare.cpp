@@ -18,14 +18,14 @@ const Usage kCompareUsage{
         "Times COMMAND with hyperfine on kernel threads, on kernel threads pinned to one core, and "
         "on fibers, taking turns. Shows the mean time and CPU time, the spread (the standard "
         "deviation) and the ratio to kernel threads, where more than 1 is better. Ends with a "
-        "verdict: faster, no gain, or weft was not active.",
+        "verdict: faster, no gain, slower, or weft was not active.",
     .options =
         {{"runs", "N", "How many measured runs of each kind. Default: 5."},
          {"warmup", "N", "How many runs on fibers come first, unmeasured. Default: 1."},
          {"limit", "SECONDS", "Give up on a run that lasts longer. Default: 600."},
          {"metric", "REGEX",
           "Compare a figure in the output instead of the time: the number in the first group of "
-          "the last line that matches. More is better."},
+          "the last line that matches, with its unit, such as ms, MB or k. More is better."},
          {"lower-is-better", "", "The metric is a cost, such as a latency."},
          {"load", "SHELL",
           "COMMAND is a server. For each run, start it, time this shell command as its client, "
@@ -89,12 +89,12 @@ Results measure(const Plan& plan, int64_t warmups, int64_t runs) {
   Progress progress(warmups + runs * results.all().size());
   for (Series unused{kFibers}; warmups > 0; --warmups) {
     progress.step("warming up");
-    run_trial(plan, unused, progress);
+    run_trial(plan, unused, results.unit, progress);
   }
   for (; runs > 0; --runs) {
     for (Series* series : {&results.kernel, &results.one_core, &results.fibers}) {
       progress.step(std::string(series->variant.label));
-      const std::string inactive = run_trial(plan, *series, progress);
+      const std::string inactive = run_trial(plan, *series, results.unit, progress);
       if (!inactive.empty()) results.inactive = inactive;
     }
   }

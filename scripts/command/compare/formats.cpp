@@ -18,8 +18,10 @@ std::string duration(double seconds) {
   return seconds < 1 ? fmt::format("{:.1f} ms", seconds * 1000) : fmt::format("{:.3f} s", seconds);
 }
 
-std::string figure(double value) {
-  return value < 1000 ? fmt::format("{:.4g}", value) : fmt::format("{:.0f}", value);
+std::string figure(double value, const std::string& unit) {
+  const std::string number =
+      value < 1000 ? fmt::format("{:.4g}", value) : fmt::format("{:.0f}", value);
+  return unit.empty() ? number : number + ' ' + unit;
 }
 
 std::string spread(const Samples& samples) {
@@ -34,7 +36,7 @@ Table table_of(const Plan& plan, const Results& results) {
   for (const Series* series : results.all()) {
     Words row{std::string(series->variant.label), duration(mean(series->seconds)),
               duration(mean(series->cpu_seconds))};
-    if (plan.metric) row.push_back(figure(mean(series->metric)));
+    if (plan.metric) row.push_back(figure(mean(series->metric), results.unit.name()));
     row.push_back(spread(series->scores()));
     row.push_back(fmt::format("{:.2f}x", gain(plan, *series, results.kernel)));
     table.push_back(row);
@@ -74,8 +76,10 @@ std::string as_json(const Plan& plan, const Results& results) {
   Json json{{"command", plan.preload.command}};
   if (plan.load) json["load"] = *plan.load;
   if (plan.metric) json["metric"] = plan.metric->pattern();
+  if (plan.metric) json["unit"] = results.unit.name();
   json["lower_is_better"] = plan.lower_is_better;
   json["verdict"] = verdict.key;
+  json["likely_loss"] = verdict.is_likely_loss;
   json["summary"] = verdict.text;
   for (const Series* series : results.all()) {
     Json& entry = json["results"][std::string(series->variant.key)];

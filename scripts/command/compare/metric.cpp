@@ -1,6 +1,5 @@
 #include "scripts/command/compare/metric.h"
 
-#include <cmath>
 #include <regex>
 
 #include "scripts/command/failure.h"
@@ -21,27 +20,19 @@ std::regex compiled(const std::string& pattern) try {
       fmt::format("--metric takes a regular expression, not {}: {}", quote(pattern), error.what()));
 }
 
-// A hyphen right after a word is no minus sign.
-std::optional<double> first_number_in(const std::string& text) {
-  static const std::regex kNumber(R"((\B-)?(\d+(,\d{3})*(\.\d+)?|\.\d+)([eE][-+]?\d+)?)");
-  std::smatch number;
-  if (!std::regex_search(text, number, kNumber)) return {};
-  const double value = std::strtod(replaced(number.str(), ",", "").c_str(), nullptr);
-  return std::isfinite(value) ? std::optional(value) : std::nullopt;
-}
-
 }  // namespace
 
 Metric::Metric(std::string pattern) : pattern_(std::move(pattern)) { compiled(pattern_); }
 
-std::optional<double> Metric::find_in(const fs::path& output) const {
+std::optional<Quantity> Metric::find_in(const fs::path& output) const {
   const std::regex expression = compiled(pattern_);
-  std::optional<double> last;
+  std::optional<Quantity> last;
   for_each_output_line(output, [&](std::string_view whole) {
     const std::string line(whole.substr(0, kLongestLine));
     std::smatch match;
     if (!std::regex_search(line, match, expression)) return;
-    if (const auto number = first_number_in(match.str(match.size() > 1 ? 1 : 0))) last = number;
+    const std::ssub_match& group = match[match.size() > 1 ? 1 : 0];
+    if (const auto found = first_quantity_in(group, {group.second, line.end()})) last = found;
   });
   return last;
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "scripts/command/files.h"
+#include "scripts/command/quantity.h"
 
 namespace weft::command {
 
@@ -14,7 +15,7 @@ class Metric {
   explicit Metric(std::string pattern);
 
   // The number in the last line that matches: within the first group, or else within the match.
-  [[nodiscard]] std::optional<double> find_in(const fs::path& output) const;
+  [[nodiscard]] std::optional<Quantity> find_in(const fs::path& output) const;
   [[nodiscard]] const std::string& pattern() const { return pattern_; }
 
  private:

@@ -45,10 +45,31 @@ struct Series {
   [[nodiscard]] const Samples& scores() const { return metric.empty() ? seconds : metric; }
 };
 
+// The unit of a metric's samples: that of its first figure, into which the others are converted.
+class MetricUnit {
+ public:
+  // Empty if the figure is of another kind than the first.
+  std::optional<double> convert(const Quantity& figure) {
+    const std::optional<double> number = figure.in(first_ ? *first_ : first_.emplace(figure.unit));
+    has_mattered_ = has_mattered_ || number != figure.number;
+    return number;
+  }
+
+  // Empty if what followed the first figure was no unit, but just the next word.
+  [[nodiscard]] std::string name() const {
+    return first_ && (has_mattered_ || has_scale(*first_)) ? *first_ : "";
+  }
+
+ private:
+  std::optional<std::string> first_;
+  bool has_mattered_ = false;
+};
+
 struct Results {
   Series kernel{kKernel};
   Series one_core{kOneCore};
   Series fibers{kFibers};
+  MetricUnit unit;
   std::string inactive;  // why a run that should have used fibers did not
 
   [[nodiscard]] std::array<const Series*, 3> all() const { return {&kernel, &one_core, &fibers}; }

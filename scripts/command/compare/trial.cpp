@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "scripts/command/compare/listening.h"
+#include "scripts/command/compare/on_fibers.h"
 #include "scripts/command/failure.h"
 #include "scripts/command/family.h"
 #include "scripts/command/output.h"
@@ -45,27 +46,40 @@ class Trial {
   Trial(const Plan& plan, const Variant& variant, const Progress& progress)
       : plan_(plan), variant_(variant), progress_(progress) {}
 
-  [[nodiscard]] Timing measure() const {
+  [[nodiscard]] Timing measure() {
     Launch launch{plan_.preload.command, {}, {}, variant_.on_one_core};
     if (variant_.on_fibers) launch.environment = reports_.added_to(plan_.preload.environment);
-    return plan_.load ? time_under_load(launch) : time(launch, "the command");
+    if (plan_.load) return time_under_load(launch);
+    const Timing timing = time(launch, "the command");
+    look_for_fibers();
+    return timing;
   }
 
-  [[nodiscard]] double metric() const {
-    // NOLINTBEGIN(bugprone-unchecked-optional-access): the caller has checked
-    const std::optional<double> figure = plan_.metric->find_in(file("output"));
-    if (figure && *figure >= 0) return *figure;
-    const char* found =
-        figure ? "a negative number, which gives no ratio" : "no number in the output";
-    fail("output", fmt::format("--metric {} found {}", quote(plan_.metric->pattern()), found));
-    // NOLINTEND(bugprone-unchecked-optional-access)
+  [[nodiscard]] double figure(const Metric& metric, MetricUnit& unit) const {
+    const std::string found = fmt::format("--metric {} found ", quote(metric.pattern()));
+    const std::optional<Quantity> figure = metric.find_in(file("output"));
+    if (!figure) fail("output", found + "no number in the output");
+    if (figure->number < 0) fail("output", found + "a negative number, which gives no ratio");
+    if (const std::optional<double> number = unit.convert(*figure)) return *number;
+    const auto in = [](const std::string& name) {
+      return name.empty() ? "with no unit" : "in " + quote(name);
+    };
+    fail("output", fmt::format("{}a figure {}, which cannot be compared with an earlier one {}",
+                               found, in(figure->unit), in(unit.name())));
   }
 
   [[nodiscard]] std::string inactive() const {
-    return variant_.on_fibers ? why_not_active(reports_.read(), plan_.preload.obstacle) : "";
+    if (!variant_.on_fibers || has_seen_fibers_) return "";
+    return why_not_active(reports_.read(), plan_.preload.obstacle);
   }
 
  private:
+  // Among the processes that still run, since they may be killed before they can report.
+  void look_for_fibers() {
+    has_seen_fibers_ =
+        variant_.on_fibers && std::ranges::any_of(family_.members(), is_on_fibers, &Process::pid);
+  }
+
   [[nodiscard]] std::string file(const char* name) const { return files_ / name; }
 
   [[noreturn]] void fail(const char* log, const std::string& what) const {
@@ -103,7 +117,7 @@ class Trial {
   }
 
   // Between loads, the family is the server and nothing else, even if it has become a daemon.
-  [[nodiscard]] Timing time_under_load(Launch launch) const {
+  [[nodiscard]] Timing time_under_load(Launch launch) {
     launch.output = file("server");
     const Child server(launch);
     await_ready(server);
@@ -112,6 +126,7 @@ class Trial {
     const Timing load = time({in_shell(*plan_.load)}, "the load");
     check_running(server, "under the load");
     const double cpu_after = server_cpu_seconds();
+    look_for_fibers();
     family_.signal_all(SIGTERM);
     for (const auto end = Clock::now() + kStopLimit; !family_.members().empty();) {
       if (Clock::now() > end) fail("server", "the server did not stop on SIGTERM");
@@ -155,6 +170,7 @@ class Trial {
   const Plan& plan_;
   const Variant& variant_;
   const Progress& progress_;
+  bool has_seen_fibers_ = false;
   ScratchFolder files_;
   ReportFolder reports_;
   Family family_;  // last, so that the processes go before their folders
@@ -162,12 +178,13 @@ class Trial {
 
 }  // namespace
 
-std::string run_trial(const Plan& plan, Series& series, const Progress& progress) {
-  const Trial trial(plan, series.variant, progress);
+std::string run_trial(const Plan& plan, Series& series, MetricUnit& unit,
+                      const Progress& progress) {
+  Trial trial(plan, series.variant, progress);
   const Timing timing = trial.measure();
   series.seconds.push_back(timing.seconds);
   series.cpu_seconds.push_back(timing.cpu_seconds);
-  if (plan.metric) series.metric.push_back(trial.metric());
+  if (plan.metric) series.metric.push_back(trial.figure(*plan.metric, unit));
   return trial.inactive();
 }
 

@@ -10,6 +10,6 @@ namespace weft::command {
 
 // Appends the run's figures to `series`. Returns why weft was not active, if it should have been.
 // A run that fails ends the comparison: its last output is shown, and a Failure thrown.
-std::string run_trial(const Plan& plan, Series& series, const Progress& progress);
+std::string run_trial(const Plan& plan, Series& series, MetricUnit& unit, const Progress& progress);
 
 }  // namespace weft::command

@@ -53,8 +53,7 @@ std::string times(double ratio) {
 }
 
 std::string no_gain_text(const Plan& plan, const Results& results) {
-  const double ratio = gain(plan, results.fibers, results.kernel);
-  if (ratio >= kSmallestGain || ratio <= 1 / kSmallestGain) {
+  if (gain(plan, results.fibers, results.kernel) >= kSmallestGain) {
     return "no gain that stands out from the spread of the runs; more --runs may settle it.";
   }
   std::string text = "no gain: fibers and kernel threads are within 5% of each other.";
@@ -85,11 +84,15 @@ double gain(const Plan& plan, const Series& series, const Series& baseline) {
 }
 
 Verdict judge(const Plan& plan, const Results& results) {
-  const auto& [kernel, one_core, fibers, inactive] = results;
+  const auto& [kernel, one_core, fibers, unit, inactive] = results;
   if (!inactive.empty()) return {"not_active", "weft was not active: " + inactive + '.'};
-  if (beats(plan, kernel, fibers)) {
-    return {"slower", fmt::format("no gain: fibers are {} slower than kernel threads.",
-                                  times(gain(plan, kernel, fibers)))};
+  if (const double loss = gain(plan, kernel, fibers); loss >= kSmallestGain) {
+    const std::string slower = times(loss) + " slower than kernel threads";
+    if (beats(plan, kernel, fibers)) return {"slower", "no gain: fibers are " + slower + '.', true};
+    return {"no_gain",
+            "likely a loss: fibers were " + slower +
+                ", but the runs spread too widely to be sure; more --runs may settle it.",
+            true};
   }
   if (!beats(plan, fibers, kernel)) return {"no_gain", no_gain_text(plan, results)};
   std::string text =

@@ -16,6 +16,7 @@ double gain(const Plan& plan, const Series& series, const Series& baseline);
 struct Verdict {
   std::string key;  // "faster", "slower", "no_gain" or "not_active"
   std::string text;
+  bool is_likely_loss = false;  // also where the runs are too few or too spread to say "slower"
 };
 
 Verdict judge(const Plan& plan, const Results& results);
