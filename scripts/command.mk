@@ -26,7 +26,7 @@ $(COMMAND_OBJECTS): $(BUILD)/command/%.o: % Makefile scripts/command.mk
 	@mkdir -p $(@D)
 	$(CXX) $(COMMAND_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/command/scripts/command/dump/fibers.cpp.o: $(CALL_NAMES)
+$(BUILD)/command/scripts/command/process/fibers.cpp.o: $(CALL_NAMES)
 
 $(GENERATED): $(GENERATOR)
 	$(GENERATOR) $(@F) >$@

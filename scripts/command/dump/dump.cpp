@@ -1,10 +1,10 @@
 // `weft dump`: what every fiber of a running process is doing.
 #include <iostream>
 
-#include "scripts/command/dump/descriptor.h"
 #include "scripts/command/dump/listing.h"
-#include "scripts/command/dump/waits.h"
 #include "scripts/command/failure.h"
+#include "scripts/command/process/descriptor.h"
+#include "scripts/command/process/waits.h"
 #include "scripts/command/subcommands.h"
 
 namespace weft::command {

@@ -4,8 +4,8 @@
 #include <tuple>
 #include <utility>
 
-#include "scripts/command/dump/symbols.h"
-#include "scripts/command/dump/waits.h"
+#include "scripts/command/process/symbols.h"
+#include "scripts/command/process/waits.h"
 #include "scripts/command/quoting.h"
 
 namespace weft::command {

@@ -3,7 +3,7 @@
 
 #include <ostream>
 
-#include "scripts/command/dump/fibers.h"
+#include "scripts/command/process/fibers.h"
 
 namespace weft::command {
 

@@ -1,4 +1,4 @@
-#include "scripts/command/dump/pause.h"
+#include "scripts/command/process/pause.h"
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>

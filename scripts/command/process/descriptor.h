@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/activation/debug.h"
-#include "scripts/command/dump/modules.h"
+#include "scripts/command/process/modules.h"
 
 namespace weft::command {
 

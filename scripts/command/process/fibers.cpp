@@ -1,4 +1,4 @@
-#include "scripts/command/dump/fibers.h"
+#include "scripts/command/process/fibers.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "scripts/command/dump/unwinder.h"
+#include "scripts/command/process/unwinder.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,4 @@
-#include "scripts/command/dump/waits.h"
+#include "scripts/command/process/waits.h"
 
 #include <linux/futex.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "scripts/command/dump/modules.h"
+#include "scripts/command/process/modules.h"
 
 #include <fcntl.h>
 

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "scripts/command/dump/modules.h"
+#include "scripts/command/process/modules.h"
 
 namespace weft::command {
 

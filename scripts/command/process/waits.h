@@ -1,7 +1,7 @@
 // Who waits for whom: for a mutex's owner, or for a thread that it joins.
 #pragma once
 
-#include "scripts/command/dump/fibers.h"
+#include "scripts/command/process/fibers.h"
 
 namespace weft::command {
 

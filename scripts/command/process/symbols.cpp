@@ -1,4 +1,4 @@
-#include "scripts/command/dump/symbols.h"
+#include "scripts/command/process/symbols.h"
 
 #include <cxxabi.h>
 #include <dwarf.h>

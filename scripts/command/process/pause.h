@@ -10,7 +10,7 @@
 #include <map>
 #include <optional>
 
-#include "scripts/command/dump/tracee.h"
+#include "scripts/command/process/tracee.h"
 
 namespace weft::command {
 

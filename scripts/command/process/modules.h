@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "scripts/command/dump/tracee.h"
+#include "scripts/command/process/tracee.h"
 
 namespace weft::command {
 

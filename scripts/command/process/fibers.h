@@ -2,8 +2,8 @@
 #pragma once
 
 #include "interpose/activation/debug.h"
-#include "scripts/command/dump/pause.h"
-#include "scripts/command/dump/unwinder.h"
+#include "scripts/command/process/pause.h"
+#include "scripts/command/process/unwinder.h"
 
 namespace weft::command {
 

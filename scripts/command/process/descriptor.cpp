@@ -1,4 +1,4 @@
-#include "scripts/command/dump/descriptor.h"
+#include "scripts/command/process/descriptor.h"
 
 #include "scripts/command/quoting.h"
 

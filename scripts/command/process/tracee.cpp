@@ -1,4 +1,4 @@
-#include "scripts/command/dump/tracee.h"
+#include "scripts/command/process/tracee.h"
 
 #include <fcntl.h>
 #include <unistd.h>

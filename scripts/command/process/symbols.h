@@ -1,7 +1,7 @@
 // Turns addresses into functions and source lines.
 #pragma once
 
-#include "scripts/command/dump/modules.h"
+#include "scripts/command/process/modules.h"
 #include "scripts/command/quoting.h"
 
 namespace weft::command {
