@@ -1,6 +1,6 @@
 #include "scripts/command/compare/on_fibers.h"
 
-#include "scripts/command/dump/descriptor.h"
+#include "scripts/command/process/descriptor.h"
 
 namespace weft::command {
 
