@@ -1,0 +1,24 @@
+# Before a whole build compiles anything, scripts/check-requirements names the packages that it lacks.
+# A build of one file is not checked, as it may need only some of them.
+#
+# Each package of BUILD_PACKAGES is known by a header or a static library that it provides.
+PROVIDED_BY.libboost-context-dev := libboost_context.a
+PROVIDED_BY.libdw-dev := elfutils/libdwfl.h
+PROVIDED_BY.libelf-dev := gelf.h
+PROVIDED_BY.libfmt-dev := fmt/format.h
+PROVIDED_BY.libunwind-dev := libunwind-x86_64.h
+PROVIDED_BY.libzydis-dev := Zydis/Zydis.h
+PROVIDED_BY.nlohmann-json3-dev := nlohmann/json.hpp
+
+# A file, so that `sudo make install` needs no compiler in root's PATH.
+REQUIREMENTS_MET := $(BUILD)/requirements-met
+
+$(REQUIREMENTS_MET): scripts/requirements.mk
+	@scripts/check-requirements \
+	  $(foreach package,$(sort $(BUILD_PACKAGES)),$(package)=$(PROVIDED_BY.$(package))) -- \
+	  $(CXX) $(CXXFLAGS) $(LDFLAGS)
+	@mkdir -p $(@D) && touch $@
+
+ifneq ($(filter all install deb,$(or $(MAKECMDGOALS),all)),)
+$(CALL_NAMES) $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS): | $(REQUIREMENTS_MET)
+endif
