@@ -126,17 +126,6 @@ void take_over(SignalSet mask, Nanos earlier_cpu_time) {
 
 bool is_dormant() { return report::state == report::State::dormant && libc_is_glibc(); }
 
-void stand_aside(const char* reason, bool asked_to) {
-  report::state = report::State::aside;
-  report::reason = reason;
-  // Now, as Go ends a process without running its destructors.
-  report::write_stats(report::Chance::not_last);
-  if (settings.strict && !asked_to) {
-    stop_with("WEFT_STRICT is set, and weft would stand aside: ", reason);
-  }
-  if (settings.verbose) say("standing aside: ", reason);
-}
-
 }  // namespace
 
 bool can_activate_now() {
@@ -157,6 +146,7 @@ void thread_is_coming() {
   // aside.
   if (earlier_cpu_time == 0) forget_anchor();
   ensure_configured();
+  if (settings.disable) return;
   // Set first: threads that weft does not know of may come here at the same time.
   report::state = report::State::aside;
   const int saved_errno = errno;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include "core/config/unknown_variables.h"
 #include "scripts/command/executable.h"
 #include "scripts/command/obstacle.h"
 #include "scripts/command/setting_rows.h"
@@ -66,13 +67,23 @@ std::optional<Choice> choice_for(const SettingRow& row, const Arguments& argumen
   return choice && !trimmed(choice->value).empty() ? choice : std::nullopt;
 }
 
+// The library would warn too, but into an output that compare and stress do not show.
+void check_variable_names() {
+  Text<32> mark;
+  const auto warn = [](std::string_view line) { note(std::string(line)); };
+  if (!warn_of_unknown_variables(environ, mark, warn)) return;
+  setenv(std::string(kWarnedMark).c_str(), mark.c_str() + kWarnedMark.size() + 1, 1);
+}
+
 }  // namespace
 
 Preload::Preload(const Arguments& arguments) : command(arguments.command()) {
+  check_variable_names();
   for (const SettingRow& row : setting_rows()) {
     std::optional<Choice> choice = choice_for(row, arguments);
     if (!choice) continue;
     if (Text<256> complaint; !settings.apply(row.variable + '=' + choice->value, complaint)) {
+      if (settings.disable) continue;  // as the library would; that row is the first
       throw Failure(choice->source + std::string(complaint.view().substr(row.variable.size())));
     }
     if (row.kind == SettingRow::Kind::path) {
@@ -96,7 +107,7 @@ Preload::Preload(const Arguments& arguments) : command(arguments.command()) {
   }
   obstacle = found->reason;
   // Under WEFT_ONLY the command may be no more than the launcher of what is meant.
-  if (settings.strict && settings.only[0] == '\0') throw Failure(obstacle);
+  if (settings.strict && !settings.disable && settings.only[0] == '\0') throw Failure(obstacle);
   note(obstacle + "; it keeps its kernel threads");
 }
 

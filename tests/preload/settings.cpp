@@ -105,6 +105,28 @@ Test(settings, only_selects_executables_by_name) {
   EXPECT_THAT(passed_over, passed_over.status == 0 && passed_over.ran(aside_for("WEFT_ONLY")));
 }
 
+Test(settings, disable_keeps_weft_out_whatever_else_is_set) {
+  const PreloadedOutcome out = run_with({"WEFT_PROCS=many", "WEFT_DISABLE=Yes", "WEFT_STRICT=1"});
+  EXPECT_THAT(out, out.status == 0 && out.errors.empty() && out.ran(aside_for("WEFT_DISABLE")));
+  const PreloadedOutcome in = run_with({"WEFT_DISABLE=0"});
+  EXPECT_THAT(in, in.status == 0 && in.ran(kOnPs));
+}
+
+Test(settings, unknown_variable_gets_one_line_and_the_program_runs) {
+  const PreloadedOutcome outcome = run_with({"WEFT_PROC=1", "WEFT_EMPTY=", "WEFTY=1"});
+  EXPECT_THAT(outcome, outcome.status == 0 && outcome.ran(kOnPs));
+  EXPECT_THAT(outcome, outcome.errors ==
+                           "weft: \"WEFT_PROC\" is no setting, and is ignored; "
+                           "the nearest is WEFT_PROCS\n");
+}
+
+Test(settings, unknown_name_stays_text_at_any_length) {
+  const PreloadedOutcome outcome = run_with({"weft_\n" + std::string(70'000, '\033') + "=1"});
+  EXPECT_THAT(outcome, outcome.status == 0 && outcome.ran(kOnPs));
+  EXPECT_THAT(outcome, lines_of(outcome.errors).size() == 1 && !contains(outcome.errors, "\033"));
+  EXPECT_THAT(outcome, contains(outcome.errors, "the nearest is WEFT_"));
+}
+
 Test(settings, verbose_announces_activation) {
   const PreloadedOutcome outcome = run_with({"WEFT_VERBOSE=1"});
   EXPECT_THAT(outcome, outcome.status == 0 && outcome.errors.starts_with("weft"));

@@ -31,6 +31,8 @@ constexpr std::string_view kRules = R"(
   settings, so put `%p` in a path to give each its own file.
 - A bad value stops the program before `main`, with status 125 and a message that names the variable
   and what it accepts.
+- Any other variable that starts with `WEFT_`, in any case, is ignored, with a warning that names the
+  nearest setting. weft then adds `WEFT_WARNED` to the environment, so that children do not repeat it.
 - A setuid or setgid program that loads the library ignores every setting.
 - With `WEFT_PREEMPT=0`, a thread that never waits keeps its P, and a page fault that another thread
   must serve can hang.
@@ -42,6 +44,8 @@ constexpr std::string_view kRules = R"(
 - `WEFT_ONLY` matches the name that was executed, or that of the file behind its links. Of a path,
   only the file name counts. For a script that starts with `#!/usr/bin/env`, name the interpreter.
 - A process that either setting leaves out is no error under `WEFT_STRICT`.
+- `WEFT_DISABLE=1` leaves out every process, with `LD_PRELOAD` as it is. Neither `WEFT_STRICT` nor a
+  bad value then stops the program.
 )";
 
 }  // namespace

@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "core/config/unknown_variables.h"
+
 namespace weft::test {
 namespace {
 
@@ -55,6 +57,19 @@ Test(setting_parser, paths_become_absolute_and_expand_the_pid) {
   expand_path(settings.stats, path);
   const std::string pid = std::to_string(getpid());
   cr_expect(path.view() == "/usr/a=" + pid + '%' + pid + '%', "%s", path.c_str());
+}
+
+Test(setting_parser, the_nearest_variable_is_found_in_any_case) {
+  for (const auto& [typed, meant] : {std::pair("WEFT_PROC", "WEFT_PROCS"),
+                                     {"weft_stats", "WEFT_STATS"},
+                                     {"Weft_Disabled", "WEFT_DISABLE"},
+                                     {"WEFT_STATS_FILE", "WEFT_STATS"},
+                                     {"WEFT_SCHED_TRACE", "WEFT_SCHEDTRACE"},
+                                     {"WEFT_TARCE", "WEFT_TRACE"},
+                                     {"WEFT_ONLY ", "WEFT_ONLY"}}) {
+    cr_expect(unknown_name_in(std::string(typed) + "=1") == typed, "%s", typed);
+    cr_expect(nearest_variable(typed) == meant, "%s", typed);
+  }
 }
 
 Test(setting_parser, strings_have_a_limit) {
