@@ -3,6 +3,7 @@
     (gdb) source PREFIX/share/weft/weft-gdb.py
     (gdb) info fibers
     (gdb) fiber ID bt
+    (gdb) fiber all bt
 
 Every address and offset comes from the library's `weft_debug`: see
 interpose/activation/debug.def. Nothing is ever written to the process.
@@ -245,8 +246,8 @@ class InfoFibers(gdb.Command):
 
 
 class FiberCommand(gdb.Command):
-    """Run a command that looks at a stack, such as "bt", on one of weft's fibers.
-Usage: fiber ID COMMAND
+    """Run a command that looks at a stack, such as "bt", on one of weft's fibers or on all.
+Usage: fiber ID|all COMMAND
 The ids are those of "info fibers". COMMAND must not resume the program."""
 
     def __init__(self, graft: Graft) -> None:
@@ -255,16 +256,26 @@ The ids are those of "info fibers". COMMAND must not resume the program."""
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         words = argument.split(maxsplit=1)
-        if len(words) != 2 or not words[0].isdecimal():
-            raise gdb.GdbError("Usage: fiber ID COMMAND")
-        number, command = words
-        fibers = live_fibers(read_layout())
-        fiber = next((each for each in fibers if each.id() == int(number)), None)
-        if fiber is None:
-            raise gdb.GdbError(f"There is no fiber {number}.")
+        if len(words) != 2 or not (words[0].isdecimal() or words[0].lower() == "all"):
+            raise gdb.GdbError("Usage: fiber ID|all COMMAND")
+        which, command = words
+        layout = read_layout()
+        threads = KernelThreads(layout)
+        if which.isdecimal():
+            fiber = next((each for each in live_fibers(layout) if each.id() == int(which)), None)
+            if fiber is None:
+                raise gdb.GdbError(f"There is no fiber {which}.")
+            self.apply(command, fiber, threads)
+            return
+        wait_reasons = read_string(layout["wait_reasons"]).split()
+        for fiber in live_fibers(layout):
+            gdb.write(f"\nFiber {fiber.id()} {fiber.quoted_name()}, {fiber.state(wait_reasons)}:\n")
+            self.apply(command, fiber, threads)
+
+    def apply(self, command: str, fiber: Fiber, threads: KernelThreads) -> None:
         try:
             with selection_kept(), contextlib.ExitStack() as scope:
-                if thread := KernelThreads(fiber.layout).running(fiber):
+                if thread := threads.running(fiber):
                     thread.switch()
                 else:
                     scope.enter_context(self.graft.of(fiber))

@@ -39,6 +39,14 @@ Test(debuggers, gdb_shows_the_fibers_of_a_core) {
                             kStuck);
 }
 
+Test(debuggers, gdb_shows_every_stack_at_once_under_its_fiber) {
+  Session().expect_mentions(
+      admit_stuck() + kGdb + R"(-p $pid -ex 'fiber all bt' -ex 'echo afterwards\n' -ex 'bt 1' |
+          awk '/^Fiber/ { name = $3 } / in (go_left|go_right|lock_file|main) / { print name, $4 } 1')",
+      {"\"left\", waiting (futex) on 0x", "\"left\", go_left\n", "\"right\", go_right\n",
+       "\"locker\", lock_file\n", "\"main\", main\n", "afterwards\n#0 "});
+}
+
 Test(debuggers, gdb_stops_for_the_programs_fault_and_not_for_wefts_signals) {
   Session().expect_mentions(
       kGdb + "-ex 'set exec-wrapper weft run' -ex run -ex 'info fibers' --args " + kPatient +
@@ -56,7 +64,8 @@ Test(debuggers, gdb_says_what_is_wrong) {
   user.expect_mentions(admit("alone", kFutureLibrary) + ask, {"has version 999"}, 1);
   user.expect_mentions(
       admit("crowd 1") + kGdb + R"(-p $pid -ex 'fiber 7 bt' -ex fiber -ex "fiber $pid nonsense")",
-      {"There is no fiber 7.\n", "Usage: fiber ID COMMAND\n", "Undefined command: \"nonsense\""},
+      {"There is no fiber 7.\n", "Usage: fiber ID|all COMMAND\n",
+       "Undefined command: \"nonsense\""},
       1);
 }
 
