@@ -57,9 +57,11 @@ void await_signal(Clock::time_point deadline) {
   const int number = sigtimedwait(&held_signals().held, &info, &timeout);
   if (number > 0 && number != SIGCHLD) throw Interrupted{number, is_from_terminal_to_group(info)};
   int status = 0;
-  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+  rusage usage{};
+  for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
     endings[pid] = WIFEXITED(status) ? Ending{.code = WEXITSTATUS(status)}
                                      : Ending{.signal = WTERMSIG(status)};
+    endings[pid].peak_bytes = usage.ru_maxrss * 1024.0;
   }
 }
 
@@ -88,14 +90,20 @@ void pin_to_this_core() {
 // Runs in the forked child, which must not unwind into its parent's destructors.
 [[noreturn]] void become(const Launch& launch) try {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  std::signal(SIGCHLD, held_signals().inherited_sigchld);
-  sigprocmask(SIG_SETMASK, &held_signals().inherited_mask, nullptr);
   if (!launch.output.empty()) detach(launch.output);
   if (launch.on_one_core) pin_to_this_core();
+  if (launch.task) _exit(launch.task());
+  std::signal(SIGCHLD, held_signals().inherited_sigchld);
+  sigprocmask(SIG_SETMASK, &held_signals().inherited_mask, nullptr);
   exec(launch.command, launch.environment);
 } catch (const Failure& failure) {
   note(failure.what());
   _exit(failure.status);
+} catch (const std::exception& error) {
+  note(printable(error.what()));
+  _exit(kOwnError);
+} catch (const Interrupted& interrupted) {
+  die_by(interrupted.signal);
 }
 
 }  // namespace
@@ -115,6 +123,10 @@ Child::Child(const Launch& launch) {
   endings.erase(pid_);
 }
 
+std::optional<Ending> Child::ending() const {
+  return endings.contains(pid_) ? std::optional(endings[pid_]) : std::nullopt;
+}
+
 std::optional<Ending> Child::wait_until(Clock::time_point deadline) const {
   while (!endings.contains(pid_)) {
     const bool last_look = Clock::now() >= deadline;
@@ -128,6 +140,8 @@ void pause_for(Clock::duration length) {
   for (const auto deadline = Clock::now() + length; Clock::now() < deadline;)
     await_signal(deadline);
 }
+
+void pause_for_any_child() { await_signal(Clock::time_point::max()); }
 
 void exec(const Words& command, const Environment& environment) {
   for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);

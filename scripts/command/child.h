@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -32,12 +33,16 @@ struct Launch {
   // process group. Otherwise it shares all of these with us.
   fs::path output{};
   bool on_one_core = false;
+  // If set, the child stays a copy of this program and runs this in place of a command. It returns
+  // the exit status.
+  std::function<int()> task{};
 };
 
 // How a process ended.
 struct Ending {
   int code = 0;
   int signal = 0;
+  double peak_bytes = 0;  // resident in it, or in the largest of those that it waited for
 
   [[nodiscard]] bool ok() const { return code == 0 && signal == 0; }
   // Such as "exited with status 3" or "was killed by SIGSEGV".
@@ -50,6 +55,8 @@ class Child {
   explicit Child(const Launch& launch);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+  // As of the last wait for any child.
+  [[nodiscard]] std::optional<Ending> ending() const;
   // Empty if it still runs at the deadline. May throw Interrupted.
   [[nodiscard]] std::optional<Ending> wait_until(Clock::time_point deadline) const;
   [[nodiscard]] std::optional<Ending> wait_for(Clock::duration limit) const {
@@ -62,6 +69,9 @@ class Child {
 
 // Sleeps, and reaps the children that end meanwhile. May throw Interrupted.
 void pause_for(Clock::duration length);
+
+// The same, until some child has changed its state since the last wait.
+void pause_for_any_child();
 
 // Replaces this process. Throws a Failure with the shell's status if it cannot.
 [[noreturn]] void exec(const Words& command, const Environment& environment);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <optional>
 #include <string>
 
 namespace weft::command {
@@ -11,15 +12,17 @@ namespace weft::command {
 // On a terminal each step replaces the last. In a log each step has its line, up to about twenty.
 class Progress {
  public:
-  explicit Progress(long steps) : steps_(steps) {}
+  // If the number of steps is not known, a log gets a line whenever the count has doubled.
+  explicit Progress(std::optional<long> steps) : steps_(steps) {}
   ~Progress() { clear(); }
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
   void step(const std::string& what) {
     clear();
-    if (on_terminal_ || done_ % (steps_ / 20 + 1) == 0) {
-      std::cerr << '[' << done_ + 1 << '/' << steps_ << "] " << what << (on_terminal_ ? "" : "\n");
+    if (on_terminal_ || (steps_ ? done_ % (*steps_ / 20 + 1) : done_ & (done_ + 1)) == 0) {
+      std::cerr << '[' << done_ + 1 << (steps_ ? '/' + std::to_string(*steps_) : "") << "] " << what
+                << (on_terminal_ ? "" : "\n");
     }
     ++done_;
   }
@@ -31,7 +34,7 @@ class Progress {
 
  private:
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-  long steps_;
+  std::optional<long> steps_;
   long done_ = 0;
 };
 

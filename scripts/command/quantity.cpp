@@ -16,10 +16,11 @@ struct Scale {
   double factor;
 };
 
-constexpr Scale kSeconds[] = {
-    {"ns nsec nanosecond", 1e-9},  {"us µs μs usec µsec μsec microsecond", 1e-6},
-    {"ms msec millisecond", 1e-3}, {"s sec second", 1},
-    {"m min minute", 60},          {"h hr hour", 3600},
+// Whole factors, so that 2 ms is exactly 2000 us.
+constexpr Scale kNanoseconds[] = {
+    {"ns nsec nanosecond", 1},    {"us µs μs usec µsec μsec microsecond", 1e3},
+    {"ms msec millisecond", 1e6}, {"s sec second", 1e9},
+    {"m min minute", 60e9},       {"h hr hour", 3600e9},
 };
 constexpr Scale kBytes[] = {{"b byte", 1}, {"bit", 0.125}};
 constexpr std::pair<std::string_view, double> kPrefixes[] = {
@@ -43,8 +44,8 @@ std::string in_lower_case(std::string_view word) {
 }
 
 // Letter case matters only here: "m" is a minute, as wrk and time(1) print it, and "M" a million.
-std::optional<double> seconds_in(std::string_view word) {
-  return word == "M" ? std::nullopt : factor_in(kSeconds, in_lower_case(word));
+std::optional<double> nanoseconds_in(std::string_view word) {
+  return word == "M" ? std::nullopt : factor_in(kNanoseconds, in_lower_case(word));
 }
 
 // A word may be taken for `factor` times `base`, which is empty for a plain count.
@@ -56,7 +57,7 @@ struct Reading {
 // Of a word that we do not know, only its counterpart tells whether it starts with a prefix: "Mops"
 // does beside "Kops", and "Messages" does not. The last reading, a plain count, is the fallback.
 std::vector<Reading> readings_of(std::string_view word) {
-  if (const auto seconds = seconds_in(word)) return {{"second", *seconds}};
+  if (const auto time = nanoseconds_in(word)) return {{"nanosecond", *time}};
   const std::string lower = in_lower_case(word);
   std::vector<Reading> readings;
   for (const auto& [prefix, factor] : kPrefixes) {
@@ -111,8 +112,21 @@ std::optional<Quantity> first_quantity_in(const std::string& text, const std::st
   std::smatch unit;
   std::regex_search(rest, unit, kUnit);
   Quantity quantity{std::strtod(replaced(number.str(), ",", "").c_str(), nullptr), unit.str(1)};
-  if (seconds_in(quantity.unit)) add_smaller_parts(quantity, unit.suffix());
+  if (nanoseconds_in(quantity.unit)) add_smaller_parts(quantity, unit.suffix());
   return std::isfinite(quantity.number) ? std::optional(quantity) : std::nullopt;
+}
+
+std::optional<double> seconds_from(std::string_view text) {
+  static const std::regex kPart(R"(^(\d{1,9}(?:\.\d{1,9})?) ?([a-z]{0,12}) ?)");
+  std::string rest = in_lower_case(trimmed(text));
+  double total = 0;
+  for (std::smatch part; std::regex_search(rest, part, kPart); rest = part.suffix()) {
+    const bool is_bare = part.str(1) == trimmed(text);
+    const std::optional<double> unit = nanoseconds_in(is_bare ? "s" : part.str(2));
+    if (!unit) return {};
+    total += *unit * std::strtod(part.str(1).c_str(), nullptr);
+  }
+  return rest.empty() ? std::optional(total / 1e9) : std::nullopt;
 }
 
 bool has_scale(std::string_view unit) {

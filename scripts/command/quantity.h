@@ -19,6 +19,9 @@ struct Quantity {
 // several parts, such as "1m30s", comes in the unit of the last.
 std::optional<Quantity> first_quantity_in(const std::string& text, const std::string& sequel = "");
 
+// A length of time and nothing else, such as "90", "10m" or "1h 30min". A bare number is seconds.
+std::optional<double> seconds_from(std::string_view text);
+
 // False for a word that only says what is counted, such as "requests".
 bool has_scale(std::string_view unit);
 
