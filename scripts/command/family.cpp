@@ -44,6 +44,10 @@ bool has_children() {
 
 Family::Family() {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  disown_members();
+}
+
+void Family::disown_members() {
   for (const Process& process : members()) strangers_.insert(process.pid);
 }
 
@@ -73,6 +77,19 @@ std::vector<Process> Family::members() const {
     found.insert(found.end(), next.begin(), next.end());
   }
   return found;
+}
+
+double Family::peak_bytes() const {
+  double total = 0;
+  for (const Process& process : members()) {
+    const std::string status =
+        read_file(fs::path("/proc") / std::to_string(process.pid) / "status");
+    constexpr std::string_view kField = "\nVmHWM:";
+    if (const size_t at = status.find(kField); at != std::string::npos) {
+      total += 1024 * std::strtod(&status[at + kField.size()], nullptr);
+    }
+  }
+  return total;
 }
 
 void Family::signal_all(int signal) const {

@@ -29,7 +29,13 @@ class Family {
   // Those that have not ended, parents first.
   [[nodiscard]] std::vector<Process> members() const;
 
+  // The sum over the members of the most that each has had resident.
+  [[nodiscard]] double peak_bytes() const;
+
   void signal_all(int signal) const;
+
+  // The present members and their descendants no longer count.
+  void disown_members();
 
  private:
   // Descendants from before, such as the tee of `weft ... > >(tee log)`. Not ours to end.

@@ -141,8 +141,8 @@ Test(compare, sees_the_fibers_of_a_worker_that_is_killed_outright) {
   const Session user;
   // The master stays dormant and reports so. Its worker ignores SIGTERM.
   user.expect_mentions(by_score(R"(--load 'subject ask s' bash -c '
-                                     (trap "" TERM; exec subject serve s 1 1 3) &
-                                     trap "kill -KILL $!; exit" TERM; wait')"),
+                                     trap "kill -KILL \$!; exit" TERM
+                                     (trap "" TERM; exec subject serve s 1 1 3) & wait')"),
                        {"3.00 times faster"});
   user.expect_mentions(by_score(R"(bash -c 'rm -f s; subject serve s 1 1 1 &
                                      until [ -e s ]; do sleep 0.01; done; echo score: 1')"),
@@ -158,6 +158,58 @@ Test(compare, measures_a_server_under_a_load_that_is_not_preloaded) {
       by_score(load + "--ready 'subject ask a?b' setsid -f subject serve 'a b' 1 1 2"),
       {"2.00 times faster"});
   user.expect_mentions("subject ask 'a b'", {"Connection refused"}, 2);
+}
+
+Test(compare, judges_each_metric_in_its_own_direction) {
+  const Session user;
+  user.expect_mentions(
+      compare(R"(--metric '(\d+) rps' --metric 'p99 (\S+)' --lower-is-better --metric 'hits (\d+)' \
+                   --json json --markdown md subject score \
+                   '10 rps p99 500us hits 1' '10 rps p99 500us hits 1' '30 rps p99 2ms hits 5')"),
+      {"Metric 2, where less is better: p99 (\\S+)\n", " 2000 us ",
+       "Verdict: fibers are 3.00 times faster",
+       "\nBy metric 2: no gain: fibers are 4.00 times slower",
+       "\nBy metric 3: fibers are 5.00 times faster"});
+  user.expect_output(
+      "jq -c '., .metrics[] | [.verdict, .lower_is_better, .results.fibers.metric.mean]' json",
+      "[\"faster\",false,30]\n[\"faster\",false,30]\n[\"slower\",true,2000]\n[\"faster\",false,5]"
+      "\n");
+  user.expect_mentions("cat md", {"|  | metric 2 | spread | ratio |\n", "\nBy metric 2: no gain"});
+  user.expect_mentions(compare("--lower-is-better --metric 'score: (.*)' subject score 8 8 2"),
+                       {"4.00 times faster"});
+}
+
+Test(compare, shows_peak_memory_and_the_costs_of_an_operation) {
+  const Session user;
+  const std::string hoard = "dd if=/dev/zero of=/dev/null bs=64M count=1; ";
+  user.expect_mentions(
+      compare("--operations 'score: (.*)' --json json sh -c '" + hoard + "subject score 1k 1k 4k'"),
+      {" peak memory ", " memory/op ", " CPU/op\n", " MiB "});
+  user.expect_output(R"(jq -c '.results.fibers | [.operations.mean,
+                          (.memory_bytes.mean / 1048576 | . > 64 and . < 128),
+                          (.cpu_seconds.mean / .cpu_seconds_per_operation.mean | round),
+                          (.memory_bytes.mean / .memory_bytes_per_operation.mean | round)]' json)",
+                     "[4000,true,4000,4000]\n");
+  // A load's memory is not the server's.
+  user.expect_output(compare("--operations 7 --json json --load '" + hoard +
+                             "' subject serve s 1 1 1 >/dev/null") +
+                         R"(; jq -c '.results.kernel | [.operations.mean,
+                 (.memory_bytes.mean | . > 100000 and . < 50000000)]' json)",
+                     "[7,true]\n");
+}
+
+Test(compare, prepares_each_run_and_warms_up_each_server) {
+  const Session user;
+  // What --prepare leaves running listens too, and must not be taken for the server.
+  user.expect_mentions(by_score(R"(--prepare 'rm -f s other; subject kind >>log
+                                     setsid -f subject serve other 1 1 1
+                                     until subject ask other; do sleep 0.01; done' \
+                                   --warmup-load 'subject ask s && subject ask other && echo warm >>log' \
+                                   --load 'subject ask s && echo load >>log' \
+                                   sh -c 'sleep 0.1; exec subject serve s 1 1 2')"),
+                       {"2.00 times faster"});
+  user.expect_output("paste - - - <log | uniq -c | xargs", "6 kernel warm load\n");
+  user.expect_mentions("subject ask other", {"subject: other: "}, 2);
 }
 
 Test(compare, exports_keep_the_users_text_as_text) {
@@ -204,6 +256,14 @@ Test(compare, a_run_that_goes_wrong_ends_it_and_shows_its_output) {
                        {"--ready had not succeeded"}, 1);
   user.expect_mentions(compare("--load 'exit 4' subject serve s 1 1 1"),
                        {"the load exited with status 4"}, 1);
+  user.expect_mentions(compare("--prepare 'echo why; exit 5' true"),
+                       {"  | why\n", "--prepare exited with status 5"}, 1);
+  user.expect_mentions(compare("--prepare 'sleep 100' --limit 1 true"),
+                       {"--prepare had not ended after 1 s"}, 1);
+  user.expect_mentions(compare("--load true --warmup-load 'exit 6' subject serve s 1 1 1"),
+                       {"--warmup-load exited with status 6"}, 1);
+  user.expect_mentions(compare("--operations 'score: (.*)' subject score 5ms 5ms 5ms"),
+                       {"found 5ms, which is no count of operations"}, 1);
 }
 
 Test(compare, refuses_bad_options_before_it_runs_anything) {
@@ -211,6 +271,11 @@ Test(compare, refuses_bad_options_before_it_runs_anything) {
   user.expect_error("weft compare --runs 1 touch x", "--runs takes a whole number from 2");
   user.expect_error(compare("--metric '(' touch x"), "--metric takes a regular expression");
   user.expect_error(compare("--lower-is-better touch x"), "needs --metric");
+  user.expect_error(compare("--lower-is-better --metric a --metric b touch x"),
+                    "after each --metric");
+  user.expect_error(compare("--operations '(' touch x"), "--operations takes a regular expression");
+  user.expect_error(compare("--operations 0 touch x"), "--operations takes a whole number from 1");
+  user.expect_error(compare("--warmup-load true touch x"), "needs --load");
   user.expect_error(compare("--ready true touch x"), "needs --load");
   user.expect_error(compare("--json no/folder touch x"), "cannot write \"no/folder\"");
   user.expect_error(compare("--json same --markdown ./same touch x"), "name the same file");

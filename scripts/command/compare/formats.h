@@ -1,4 +1,4 @@
-// A finished comparison, written for a terminal, for a document and for a program.
+// A finished comparison, written for people: in a terminal, and in a document.
 #pragma once
 
 #include <string>
@@ -9,6 +9,5 @@ namespace weft::command {
 
 std::string as_text(const Plan& plan, const Results& results);
 std::string as_markdown(const Plan& plan, const Results& results);
-std::string as_json(const Plan& plan, const Results& results);
 
 }  // namespace weft::command

@@ -13,19 +13,22 @@ namespace {
 // std::regex recurses once for each character that it matches.
 constexpr size_t kLongestLine = 4096;
 
-std::regex compiled(const std::string& pattern) try {
-  return std::regex(pattern);
-} catch (const std::regex_error& error) {
-  throw Failure(
-      fmt::format("--metric takes a regular expression, not {}: {}", quote(pattern), error.what()));
-}
-
 }  // namespace
 
-Metric::Metric(std::string pattern) : pattern_(std::move(pattern)) { compiled(pattern_); }
+Metric::Metric(std::string flag, std::string pattern)
+    : flag_(std::move(flag)), pattern_(std::move(pattern)) {
+  try {
+    std::ignore = std::regex(pattern_);
+  } catch (const std::regex_error& error) {
+    throw Failure(fmt::format("{} takes a regular expression, not {}: {}", flag_, quote(pattern_),
+                              error.what()));
+  }
+}
+
+std::string Metric::describe() const { return flag_ + ' ' + quote(pattern_); }
 
 std::optional<Quantity> Metric::find_in(const fs::path& output) const {
-  const std::regex expression = compiled(pattern_);
+  const std::regex expression(pattern_);
   std::optional<Quantity> last;
   for_each_output_line(output, [&](std::string_view whole) {
     const std::string line(whole.substr(0, kLongestLine));

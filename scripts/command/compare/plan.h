@@ -14,10 +14,12 @@ namespace weft::command {
 
 struct Plan {
   Preload preload;
-  std::optional<Metric> metric;
-  bool lower_is_better;              // always, for a time
-  std::optional<std::string> load;   // a shell command; if set, the command is a server
-  std::optional<std::string> ready;  // a shell command
+  std::vector<Metric> metrics;
+  // How many operations a run makes: a fixed number, or one that it prints. At most one is set.
+  std::optional<double> fixed_operations;
+  std::optional<Metric> printed_operations;
+  // Shell commands. With a load, the command is a server.
+  std::optional<std::string> prepare, load, ready, warmup_load;
   std::chrono::seconds limit;
 };
 
@@ -37,12 +39,11 @@ using Samples = std::vector<double>;
 
 struct Series {
   Variant variant;
-  Samples seconds{};      // of the command, or of the load
-  Samples cpu_seconds{};  // of the command, or of the server under the load
-  Samples metric{};
-
-  // What the variants are judged by.
-  [[nodiscard]] const Samples& scores() const { return metric.empty() ? seconds : metric; }
+  Samples seconds{};               // of the command, or of the load
+  Samples cpu_seconds{};           // of the command, or of the server under the load
+  Samples memory_bytes{};          // the peak, of the command or of the server
+  Samples operations{};            // empty unless they are counted
+  std::vector<Samples> metrics{};  // for each of the plan's
 };
 
 // The unit of a metric's samples: that of its first figure, into which the others are converted.
@@ -69,10 +70,24 @@ struct Results {
   Series kernel{kKernel};
   Series one_core{kOneCore};
   Series fibers{kFibers};
-  MetricUnit unit;
-  std::string inactive;  // why a run that should have used fibers did not
+  std::vector<MetricUnit> units;  // for each of the plan's metrics
+  std::string inactive;           // why a run that should have used fibers did not
 
   [[nodiscard]] std::array<const Series*, 3> all() const { return {&kernel, &one_core, &fibers}; }
+};
+
+// What the variants are judged by: one of the metrics, or the time if there is none.
+struct Criterion {
+  const Plan& plan;
+  size_t index = 0;
+
+  [[nodiscard]] bool is_time() const { return plan.metrics.empty(); }
+  [[nodiscard]] bool lower_is_better() const {
+    return is_time() || plan.metrics[index].lower_is_better;
+  }
+  [[nodiscard]] const Samples& scores(const Series& series) const {
+    return is_time() ? series.seconds : series.metrics[index];
+  }
 };
 
 }  // namespace weft::command

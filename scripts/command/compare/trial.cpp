@@ -24,6 +24,7 @@ constexpr auto kStopLimit = 30s;
 struct Timing {
   double seconds;
   double cpu_seconds;
+  double peak_bytes = 0;
 };
 
 // The exit code and the times of hyperfine's one run. Its second release has another layout.
@@ -47,6 +48,8 @@ class Trial {
       : plan_(plan), variant_(variant), progress_(progress) {}
 
   [[nodiscard]] Timing measure() {
+    run_unmeasured(plan_.prepare, "--prepare");
+    family_.disown_members();
     Launch launch{plan_.preload.command, {}, {}, variant_.on_one_core};
     if (variant_.on_fibers) launch.environment = reports_.added_to(plan_.preload.environment);
     if (plan_.load) return time_under_load(launch);
@@ -56,16 +59,22 @@ class Trial {
   }
 
   [[nodiscard]] double figure(const Metric& metric, MetricUnit& unit) const {
-    const std::string found = fmt::format("--metric {} found ", quote(metric.pattern()));
-    const std::optional<Quantity> figure = metric.find_in(file("output"));
-    if (!figure) fail("output", found + "no number in the output");
-    if (figure->number < 0) fail("output", found + "a negative number, which gives no ratio");
-    if (const std::optional<double> number = unit.convert(*figure)) return *number;
+    const Quantity found = find(metric);
+    if (const std::optional<double> number = unit.convert(found)) return *number;
     const auto in = [](const std::string& name) {
       return name.empty() ? "with no unit" : "in " + quote(name);
     };
-    fail("output", fmt::format("{}a figure {}, which cannot be compared with an earlier one {}",
-                               found, in(figure->unit), in(unit.name())));
+    fail("output",
+         fmt::format("{} found a figure {}, which cannot be compared with an earlier one {}",
+                     metric.describe(), in(found.unit), in(unit.name())));
+  }
+
+  [[nodiscard]] double operations(const Metric& metric) const {
+    const Quantity found = find(metric);
+    const double count = found.in("").value_or(0);
+    if (count > 0) return count;
+    fail("output", fmt::format("{} found {}{}, which is no count of operations", metric.describe(),
+                               found.number, found.unit));
   }
 
   [[nodiscard]] std::string inactive() const {
@@ -76,8 +85,28 @@ class Trial {
  private:
   // Among the processes that still run, since they may be killed before they can report.
   void look_for_fibers() {
-    has_seen_fibers_ =
-        variant_.on_fibers && std::ranges::any_of(family_.members(), is_on_fibers, &Process::pid);
+    if (inactive().empty()) return;
+    has_seen_fibers_ = std::ranges::any_of(family_.members(), is_on_fibers, &Process::pid);
+  }
+
+  [[nodiscard]] Quantity find(const Metric& metric) const {
+    const std::optional<Quantity> found = metric.find_in(file("output"));
+    if (found && found->number >= 0) return *found;
+    fail("output",
+         metric.describe() + " found " +
+             (found ? "a negative number, which gives no ratio" : "no number in the output"));
+  }
+
+  [[nodiscard]] Ending await_end(const Child& child, const char* log, std::string_view who) const {
+    if (const std::optional<Ending> ending = child.wait_for(plan_.limit)) return *ending;
+    fail(log, fmt::format("{} had not ended after {} s; see --limit", who, plan_.limit.count()));
+  }
+
+  // `flag` also names its log.
+  void run_unmeasured(const std::optional<std::string>& command, const char* flag) const {
+    if (!command) return;
+    const Ending ending = await_end(Child({in_shell(*command), {}, file(flag)}), flag, flag);
+    if (!ending.ok()) fail(flag, fmt::format("{} {}", flag, ending.describe()));
   }
 
   [[nodiscard]] std::string file(const char* name) const { return files_ / name; }
@@ -105,15 +134,11 @@ class Trial {
          {},
          file("hyperfine"),
          launch.on_one_core});
-    const std::optional<Ending> ending = hyperfine.wait_for(plan_.limit);
-    if (!ending) {
-      fail("output",
-           fmt::format("{} had not ended after {} s; see --limit", who, plan_.limit.count()));
-    }
-    if (!ending->ok()) fail("hyperfine", "hyperfine " + ending->describe());
+    const Ending ending = await_end(hyperfine, "output", who);
+    if (!ending.ok()) fail("hyperfine", "hyperfine " + ending.describe());
     const auto [code, timing] = parse_export(read_file(file("timing")));
     if (code != 0) fail("output", who + ' ' + Ending{.code = code}.describe());
-    return timing;
+    return {timing.seconds, timing.cpu_seconds, ending.peak_bytes};
   }
 
   // Between loads, the family is the server and nothing else, even if it has become a daemon.
@@ -121,18 +146,20 @@ class Trial {
     launch.output = file("server");
     const Child server(launch);
     await_ready(server);
+    run_unmeasured(plan_.warmup_load, "--warmup-load");
     const double cpu_before = server_cpu_seconds();
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the caller has checked
     const Timing load = time({in_shell(*plan_.load)}, "the load");
     check_running(server, "under the load");
     const double cpu_after = server_cpu_seconds();
+    const double peak_bytes = family_.peak_bytes();
     look_for_fibers();
     family_.signal_all(SIGTERM);
     for (const auto end = Clock::now() + kStopLimit; !family_.members().empty();) {
       if (Clock::now() > end) fail("server", "the server did not stop on SIGTERM");
       pause_for(kLookInterval);
     }
-    return {load.seconds, std::max(cpu_after - cpu_before, 0.0)};
+    return {load.seconds, std::max(cpu_after - cpu_before, 0.0), peak_bytes};
   }
 
   void await_ready(const Child& server) const {
@@ -173,18 +200,27 @@ class Trial {
   bool has_seen_fibers_ = false;
   ScratchFolder files_;
   ReportFolder reports_;
-  Family family_;  // last, so that the processes go before their folders
+  // Last, so that the processes go before their folders.
+  Family everything_;
+  Family family_;  // without what --prepare has left running
 };
 
 }  // namespace
 
-std::string run_trial(const Plan& plan, Series& series, MetricUnit& unit,
+std::string run_trial(const Plan& plan, Series& series, std::span<MetricUnit> units,
                       const Progress& progress) {
   Trial trial(plan, series.variant, progress);
   const Timing timing = trial.measure();
   series.seconds.push_back(timing.seconds);
   series.cpu_seconds.push_back(timing.cpu_seconds);
-  if (plan.metric) series.metric.push_back(trial.figure(*plan.metric, unit));
+  series.memory_bytes.push_back(timing.peak_bytes);
+  if (plan.fixed_operations) series.operations.push_back(*plan.fixed_operations);
+  if (plan.printed_operations)
+    series.operations.push_back(trial.operations(*plan.printed_operations));
+  series.metrics.resize(plan.metrics.size());
+  for (size_t index = 0; index < plan.metrics.size(); ++index) {
+    series.metrics[index].push_back(trial.figure(plan.metrics[index], units[index]));
+  }
   return trial.inactive();
 }
 

@@ -30,20 +30,21 @@ bool far_apart(const Samples& one, const Samples& other) {
          std::ranges::min(other) > 2 * std::ranges::max(one);
 }
 
-bool beats(const Plan& plan, const Series& winner, const Series& loser) {
-  const double distance = std::abs(mean(winner.scores()) - mean(loser.scores()));
-  const double noise = std::hypot(standard_error(winner.scores()), standard_error(loser.scores()));
-  const bool clear = distance > critical_t(winner.scores().size()) * noise ||
-                     far_apart(winner.scores(), loser.scores());
-  return clear && gain(plan, winner, loser) >= kSmallestGain;
+bool beats(const Criterion& by, const Series& winner, const Series& loser) {
+  const double distance = std::abs(mean(by.scores(winner)) - mean(by.scores(loser)));
+  const double noise =
+      std::hypot(standard_error(by.scores(winner)), standard_error(by.scores(loser)));
+  const bool clear = distance > critical_t(by.scores(winner).size()) * noise ||
+                     far_apart(by.scores(winner), by.scores(loser));
+  return clear && gain(by, winner, loser) >= kSmallestGain;
 }
 
 // Even one core takes the same time: the mark of a program that stops by the clock.
-bool looks_time_bound(const Plan& plan, const Results& results) {
+bool looks_time_bound(const Criterion& by, const Results& results) {
   const auto is_level = [&](const Series& series) {
-    return std::abs(gain(plan, series, results.kernel) - 1) < 0.03;
+    return std::abs(gain(by, series, results.kernel) - 1) < 0.03;
   };
-  return !plan.metric && mean(results.kernel.seconds) >= 1 && is_level(results.one_core) &&
+  return by.is_time() && mean(results.kernel.seconds) >= 1 && is_level(results.one_core) &&
          is_level(results.fibers);
 }
 
@@ -52,12 +53,12 @@ std::string times(double ratio) {
   return std::isinf(ratio) ? "immeasurably" : fmt::format("{:.2f} times", ratio);
 }
 
-std::string no_gain_text(const Plan& plan, const Results& results) {
-  if (gain(plan, results.fibers, results.kernel) >= kSmallestGain) {
+std::string no_gain_text(const Criterion& by, const Results& results) {
+  if (gain(by, results.fibers, results.kernel) >= kSmallestGain) {
     return "no gain that stands out from the spread of the runs; more --runs may settle it.";
   }
   std::string text = "no gain: fibers and kernel threads are within 5% of each other.";
-  if (looks_time_bound(plan, results)) {
+  if (looks_time_bound(by, results)) {
     text += " If it runs for a fixed time, compare a figure that it prints, with --metric.";
   }
   return text;
@@ -76,32 +77,37 @@ double standard_deviation(const Samples& samples) {
   return std::sqrt(squares / (samples.size() - 1));
 }
 
-double gain(const Plan& plan, const Series& series, const Series& baseline) {
-  const double ours = mean(series.scores());
-  const double theirs = mean(baseline.scores());
-  if (ours == theirs) return 1;
-  return plan.lower_is_better ? theirs / ours : ours / theirs;
+Samples per_operation(Samples totals, const Series& series) {
+  std::ranges::transform(totals, series.operations, totals.begin(), std::divides{});
+  return totals;
 }
 
-Verdict judge(const Plan& plan, const Results& results) {
-  const auto& [kernel, one_core, fibers, unit, inactive] = results;
+double gain(const Criterion& by, const Series& series, const Series& baseline) {
+  const double ours = mean(by.scores(series));
+  const double theirs = mean(by.scores(baseline));
+  if (ours == theirs) return 1;
+  return by.lower_is_better() ? theirs / ours : ours / theirs;
+}
+
+Verdict judge(const Criterion& by, const Results& results) {
+  const auto& [kernel, one_core, fibers, units, inactive] = results;
   if (!inactive.empty()) return {"not_active", "weft was not active: " + inactive + '.'};
-  if (const double loss = gain(plan, kernel, fibers); loss >= kSmallestGain) {
+  if (const double loss = gain(by, kernel, fibers); loss >= kSmallestGain) {
     const std::string slower = times(loss) + " slower than kernel threads";
-    if (beats(plan, kernel, fibers)) return {"slower", "no gain: fibers are " + slower + '.', true};
+    if (beats(by, kernel, fibers)) return {"slower", "no gain: fibers are " + slower + '.', true};
     return {"no_gain",
             "likely a loss: fibers were " + slower +
                 ", but the runs spread too widely to be sure; more --runs may settle it.",
             true};
   }
-  if (!beats(plan, fibers, kernel)) return {"no_gain", no_gain_text(plan, results)};
+  if (!beats(by, fibers, kernel)) return {"no_gain", no_gain_text(by, results)};
   std::string text =
-      fmt::format("fibers are {} faster than kernel threads", times(gain(plan, fibers, kernel)));
-  if (!beats(plan, fibers, one_core)) {
+      fmt::format("fibers are {} faster than kernel threads", times(gain(by, fibers, kernel)));
+  if (!beats(by, fibers, one_core)) {
     text += ", but kernel threads on one core (taskset) do as well";
-  } else if (beats(plan, one_core, kernel)) {
+  } else if (beats(by, one_core, kernel)) {
     text += fmt::format(", and {} faster than kernel threads on one core",
-                        times(gain(plan, fibers, one_core)));
+                        times(gain(by, fibers, one_core)));
   }
   return {"faster", text + '.'};
 }

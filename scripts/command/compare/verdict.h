@@ -10,8 +10,11 @@ namespace weft::command {
 double mean(const Samples& samples);
 double standard_deviation(const Samples& samples);
 
+// Each run's total, divided by its number of operations.
+Samples per_operation(Samples totals, const Series& series);
+
 // How many times better `series` is than `baseline`. Not finite if a metric was zero.
-double gain(const Plan& plan, const Series& series, const Series& baseline);
+double gain(const Criterion& by, const Series& series, const Series& baseline);
 
 struct Verdict {
   std::string key;  // "faster", "slower", "no_gain" or "not_active"
@@ -19,6 +22,6 @@ struct Verdict {
   bool is_likely_loss = false;  // also where the runs are too few or too spread to say "slower"
 };
 
-Verdict judge(const Plan& plan, const Results& results);
+Verdict judge(const Criterion& by, const Results& results);
 
 }  // namespace weft::command
