@@ -1,11 +1,12 @@
 # Before a whole build compiles anything, scripts/check-requirements names the packages that it lacks.
 # A build of one file is not checked, as it may need only some of them.
 #
-# Each package of BUILD_PACKAGES is known by a header or a static library that it provides.
+# A package of BUILD_PACKAGES is checked if a line here names a header or a static library of it.
 PROVIDED_BY.libboost-context-dev := libboost_context.a
 PROVIDED_BY.libdw-dev := elfutils/libdwfl.h
 PROVIDED_BY.libelf-dev := gelf.h
 PROVIDED_BY.libfmt-dev := fmt/format.h
+PROVIDED_BY.libncurses-dev := curses.h
 PROVIDED_BY.libunwind-dev := libunwind-x86_64.h
 PROVIDED_BY.libzydis-dev := Zydis/Zydis.h
 PROVIDED_BY.nlohmann-json3-dev := nlohmann/json.hpp
