@@ -1,20 +1,12 @@
 // The counters behind WEFT_STATS and WEFT_SCHEDTRACE. Frequent events are counted per M.
 #pragma once
 
-#include <array>
-#include <atomic>
-
-#include "core/base/text.h"
-#include "core/model/habits.h"
+#include "core/observe/counts.h"
 
 namespace weft::stats {
 
-inline constexpr size_t kCallNumbers = 512;
-
-struct Totals {
-  uint64_t procs, fibers_started, kernel_threads_peak, switches, steals, preemptions, handoffs,
-      netpoll_waits, traps, bound_fibers, placements, placed_peak;
-};
+// Only stats.cpp writes it.
+extern constinit Tallies tallies;
 
 Totals totals();
 

@@ -38,8 +38,7 @@ bool written_since_start(const char* path) {
 }
 
 void describe(TextWriter& json) {
-  constexpr std::array<std::string_view, 4> kStates{"dormant", "active", "aside", "given_back"};
-  json << "{\"state\": " << Quoted{kStates[static_cast<size_t>(state)]};
+  json << "{\"state\": " << Quoted{name_of(state)};
   if (state >= State::aside) json << ", \"reason\": " << Quoted{reason};
   if (withdrawn_at != 0 && stats::has_been_active()) {
     json << ", \"withdrawn_at_ms\": " << (withdrawn_at - started_at) / kMillisecond;

@@ -1,12 +1,19 @@
 // What weft did in this process, for WEFT_STATS.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
+#include <string_view>
 
 namespace weft::report {
 
 enum class State : uint8_t { dormant, active, aside, given_back };
+
+inline std::string_view name_of(State state) {
+  constexpr std::array<std::string_view, 4> kNames{"dormant", "active", "aside", "given_back"};
+  return kNames[static_cast<size_t>(state)];
+}
 
 // Changed only while the process has one thread, or all are stopped.
 extern constinit State state;

@@ -41,6 +41,8 @@ CHECKED_TEST_OBJECTS := $(CHECKED_TEST_SOURCES:%=$(CHECKED)/%.o)
 TEST_RUNNERS += $(CHECKED)/tests/core/run
 $(CHECKED)/tests/core/run: $(CHECKED_TEST_OBJECTS) $(call checked_form_of,$(CORE_OBJECTS))
 
+$(CORE_TEST_OBJECTS) $(CHECKED_TEST_OBJECTS): | $(CALL_NAMES)
+
 $(CHECKED_TEST_OBJECTS): $(CHECKED)/%.o: %
 	@mkdir -p $(@D)
 	$(CXX) $(TEST_FLAGS) -DWEFT_CHECKED -MMD -MP -c -o $@ $<
