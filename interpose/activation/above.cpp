@@ -21,6 +21,7 @@
 #include "shims/thread/lifetime.h"
 #include "shims/thread/outside.h"
 #include "shims/wait/wait_table.h"
+#include "shims/withdrawal/switch_off.h"
 
 namespace weft::above {
 
@@ -42,7 +43,10 @@ bool can_serve_again(uint32_t kinds) {
 // A worker has the process's timer slack.
 bool may_be_placed(Fiber& fiber) { return task_of(fiber).identity.timer_slack() == 0; }
 
-void signals_arrived() { signals::route(); }
+void signals_arrived() {
+  signals::route();
+  switch_off::find_leader();
+}
 
 void look_at_homes(bool for_signals) { outside::look_at_homes(for_signals); }
 

@@ -4,9 +4,13 @@
 
 #include "core/arch/x86_64/interruptible_call.h"
 #include "core/base/lasting.h"
+#include "core/model/global_queue.h"
+#include "core/observe/stats.h"
+#include "core/threads/machines.h"
 #include "interpose/arch/x86_64/gate.h"
 #include "shims/report/report.h"
 #include "shims/task/task.h"
+#include "shims/withdrawal/switch_off.h"
 
 // The records have several bases, but none is virtual.
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"

@@ -1,5 +1,5 @@
-// What `weft dump` and the gdb script must know to read a process from outside. The library exports
-// one of these as `weft_debug`, so neither tool needs symbols or debug information.
+// What the `weft` command and the gdb script must know to read a process from outside. The library
+// exports one of these as `weft_debug`, so neither tool needs symbols or debug information.
 #pragma once
 
 #include <cstdint>

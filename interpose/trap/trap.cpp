@@ -8,8 +8,8 @@
 #include "interpose/libc/libc.h"
 #include "interpose/patch/patch.h"
 #include "shims/dispatch/table.h"
-
 #include "shims/signal/delivery.h"
+#include "shims/withdrawal/switch_off.h"
 
 namespace weft {
 
@@ -44,6 +44,8 @@ void recover_from_fault(int signal, Frame& at) {
 bool accept_kick(Machine& machine, const SignalInfo& info) {
   const bool due = machine.call.accept_kick();
   machines.answer_broadcast(machine);
+  switch_off::remind();
+  if (switch_off::is_doorbell(info)) return true;
   return info.code == SI_TKILL ? info.pid == fibers.pid()
                                : due && info.code == SI_USER && info.pid == 0;
 }

@@ -27,6 +27,7 @@
 #include "shims/task/threads.h"
 #include "shims/thread/scheduling.h"
 #include "shims/withdrawal/rights.h"
+#include "shims/withdrawal/switch_off.h"
 
 namespace weft {
 namespace {
@@ -159,6 +160,7 @@ long shim_exit(Call& call) {
   signals::end_thread(fiber);
   robust::release_all(fiber);
   rights::note_exit(fiber);
+  switch_off::remind();
   if (live_threads.note_exit(fiber)) shim_exit_group(call);
   exit_fiber();
 }

@@ -25,6 +25,7 @@
 #include "shims/task/threads.h"
 #include "shims/withdrawal/former.h"
 #include "shims/withdrawal/remainder.h"
+#include "shims/withdrawal/switch_off.h"
 
 namespace weft::withdrawal {
 namespace {
@@ -166,7 +167,8 @@ void note_result(const Call& call, long result) {
 
 void withdraw(Fiber& fiber, Call& call) {
   const bool follows_call = task_of(fiber).call.take_fit_to_stop();
-  if (!may_stop(fiber, call, follows_call)) return;
+  if (!may_stop(fiber, call, follows_call)) return switch_off::remind();
+  if (!pending.is_granted.load() && !switch_off::lead()) return;
   stop_at_home(fiber);
 
   settle_frame(fiber, call, follows_call);

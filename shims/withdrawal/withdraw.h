@@ -22,8 +22,8 @@ namespace weft::withdrawal {
 // For the table, when a shim has returned `result` and the fiber needs kWithdraw.
 [[gnu::cold]] void note_result(const Call& call, long result);
 
-// For the slow exit, which has taken kWithdraw. Returns only if the fiber cannot stop just here;
-// the leader will then ask again.
+// For the slow exit, which has taken kWithdraw. Returns if the fiber cannot stop just here, and it
+// will then be asked again; or if it was to lead for `weft off`, and need not or cannot.
 [[gnu::cold]] void withdraw(Fiber& fiber, Call& call);
 
 }  // namespace weft::withdrawal
