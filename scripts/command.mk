@@ -2,8 +2,8 @@
 #   make docs    rewrites docs/settings.md, after a change to core/config/settings.def
 COMMAND := $(BUILD)/weft
 COMMAND_FLAGS := $(COMMON_FLAGS) -O1
-COMMAND_LIBRARIES := -lfmt -lelf -ldw -lunwind-x86_64
-BUILD_PACKAGES += libdw-dev libelf-dev libfmt-dev libunwind-dev nlohmann-json3-dev
+COMMAND_LIBRARIES := -lfmt -lelf -ldw -lunwind-x86_64 -lncursesw -ltinfo
+BUILD_PACKAGES += libdw-dev libelf-dev libfmt-dev libncurses-dev libunwind-dev nlohmann-json3-dev
 
 # The command checks settings with the library's own parser, built again as ordinary C++.
 COMMAND_SOURCES := $(wildcard scripts/command/*.cpp scripts/command/*/*.cpp) \
@@ -22,11 +22,9 @@ $(GENERATOR): $(filter-out $(COMMAND_MAIN),$(COMMAND_OBJECTS))
 $(COMMAND) $(GENERATOR):
 	$(CXX) $(LDFLAGS) -static-libstdc++ -static-libgcc -o $@ $^ $(COMMAND_LIBRARIES)
 
-$(COMMAND_OBJECTS): $(BUILD)/command/%.o: % Makefile scripts/command.mk
+$(COMMAND_OBJECTS): $(BUILD)/command/%.o: % Makefile scripts/command.mk | $(CALL_NAMES)
 	@mkdir -p $(@D)
 	$(CXX) $(COMMAND_FLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
-
-$(BUILD)/command/scripts/command/process/fibers.cpp.o: $(CALL_NAMES)
 
 $(GENERATED): $(GENERATOR)
 	$(GENERATOR) $(@F) >$@

@@ -14,6 +14,7 @@ namespace {
 
 // getopt_long() returns this plus an option's index, which no short option can equal.
 constexpr int kFirstOption = 256;
+constexpr int kOperand = 1;  // if its rules start with "-"
 
 std::vector<option> getopt_table(const Options& options) {
   std::vector<option> table;
@@ -44,10 +45,15 @@ Arguments::Arguments(const Usage& usage, std::span<char*> words) : usage_(usage)
   const std::vector<option> table = getopt_table(options);
   std::vector<char*> argv{program_invocation_name};
   argv.insert(argv.end(), words.begin(), words.end());
+  const char* rules = usage.operands.starts_with("PID") ? "-:h" : "+:h";
   while (!has("help")) {
     const int at = optind;
-    const int found = getopt_long(argv.size(), argv.data(), "+:h", table.data(), nullptr);
+    const int found = getopt_long(argv.size(), argv.data(), rules, table.data(), nullptr);
     if (found == -1) break;
+    if (found == kOperand) {
+      operands_.emplace_back(optarg);
+      continue;
+    }
     if (found == 'h') {
       given_.emplace_back("help", "");
       break;
@@ -62,7 +68,7 @@ Arguments::Arguments(const Usage& usage, std::span<char*> words) : usage_(usage)
     if (!option.placeholder.empty() && trimmed(value).empty()) throw misused(option);
     given_.emplace_back(option.name, value);
   }
-  operands_.assign(argv.begin() + optind, argv.end());
+  operands_.insert(operands_.end(), argv.begin() + optind, argv.end());
 }
 
 std::optional<std::string> Arguments::text(std::string_view name) const {

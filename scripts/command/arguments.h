@@ -20,8 +20,8 @@ class Arguments {
  public:
   using Given = std::pair<std::string, std::string>;  // name and value; a switch's value is empty
 
-  // `words` are those after the subcommand's name. Options end at "--", at the first operand
-  // and after --help.
+  // `words` are those after the subcommand's name. Options end at "--", after --help, and at the
+  // first operand unless that may be a PID.
   Arguments(const Usage& usage, std::span<char*> words);
 
   // Of an option that is given more than once, the last counts.

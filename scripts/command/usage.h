@@ -21,7 +21,7 @@ using Options = std::vector<Option>;
 
 struct Usage {
   std::string name;
-  std::string operands;  // COMMAND and PID in it are completed as such
+  std::string operands;  // COMMAND, PID and CORE in it are completed as such
   std::string summary;
   std::string description;
   Options options{};

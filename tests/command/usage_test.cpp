@@ -8,7 +8,8 @@ TestSuite(usage, .timeout = 120);
 Test(usage, version_and_help) {
   const Session user;
   user.expect_output("weft --version", "weft " WEFT_VERSION "\n");
-  user.expect_mentions("weft --help", {"  run ", "  compare ", "  stress "});
+  user.expect_mentions("weft --help", {"  run ", "  compare ", "  stress ", "  status ", "  top ",
+                                       "  profile ", "  dump ", "  off "});
   user.expect_mentions("weft compare --help", {"Usage: weft compare", "--metric REGEX"});
   user.expect_mentions("weft help stress", {"Usage: weft stress", "--runs N"});
   user.expect_error("weft --help >/dev/full", "No space left");
@@ -56,6 +57,11 @@ Test(usage, bash_completes_subcommands_options_paths_and_commands) {
   user.expect_output(completing + "'weft stress --runs planted_r'", "\n");
   user.expect_output(completing + "'weft stress --runs=3 planted_r'", "planted_race\n");
   user.expect_output(completing + "'weft run -- planted_r'", "planted_race\n");
+  user.expect_output(completing + "'weft status 1 --pro'", "--prometheus\n");
+  user.expect_mentions(completing + "\"weft off $$\" | grep -cx $$", {"1\n"});
+  user.expect_output(completing + "'weft dump res'", "result.json\n");
+  user.expect_output(completing + "'weft profile --flame res'", "result.json\n");
+  user.expect_output(completing + "'weft profile -- planted_r'", "planted_race\n");
 }
 
 Test(usage, mistakes_get_one_line_that_names_them) {

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "tests/inspect/patient.h"
 
 using namespace weft::test;
@@ -8,8 +6,9 @@ TestSuite(dump, .timeout = 240);
 
 namespace {
 
-// With ids and addresses taken out.
-const std::string kShowDump = R"(sed -E 's/0x[0-9a-f]+/X/; s/\b[0-9]+( "|, which)/N\1/g' dump)";
+// With ids, CPU times and addresses taken out.
+const std::string kShowDump =
+    R"(sed -E 's/0x[0-9a-f]+/X/; s/\b[0-9]+( "|, which)/N\1/g; s/ \(CPU [0-9.]+ s\)$//' dump)";
 
 const Words kStuck{
     "has 7 fibers: 1 in a system call, 6 waiting\n",
@@ -63,7 +62,7 @@ Test(dump, unwinds_fibers_in_a_patched_spin_wait) {
       admit("spin-wait", "weft run --procs 1") +
           until_dump_has("1 runnable, 1 running, 1 waiting") +
           "until [ $(grep -A1 weft_spin_gate dump | grep -c ' spin_wait at ') = 2 ]; do "
-          "weft dump $pid >dump; done; grep -c '\"spinner\"' dump",
+          "weft dump --all-frames $pid >dump; done; grep -c '\"spinner\"' dump",
       "2\n");
 }
 
@@ -94,34 +93,50 @@ Test(dump, leaves_a_stopped_process_stopped) {
                             kStuck);
 }
 
-Test(dump, refuses_what_is_not_a_process) {
-  const Session user;
-  user.expect_error("weft dump", "one process id is needed");
-  user.expect_error("weft dump 1 2", "one process id is needed");
-  for (const std::string word : {"0", "12x", "99999999999"}) {
-    user.expect_error("weft dump " + word, '"' + word + "\" is not a process id");
-  }
-  user.expect_error("weft dump 4194304", "process 4194304 does not exist");
-  user.expect_error(R"(weft dump $' 4194304\r')", "process 4194304 does not exist");
+Test(dump, hides_wefts_own_frames) {
+  Session().expect_mentions(admit_stuck() +
+                                "grep -c weft:: dump; weft dump $pid --all-frames | "
+                                "grep -o weft:: | uniq; cat dump",
+                            {"0\nweft::\nProcess ", "    #0  pthread_mutex_lock (libweft.so)\n"});
 }
 
-Test(dump, says_why_a_process_has_no_fibers) {
+Test(dump, shows_cpu_time_also_of_a_turn_that_never_ends) {
+  Session().expect_output(admit_contending() + until_dump_has("\"holder\" (CPU [1-9]") +
+                              "grep -c '\"waiter\" .*(CPU 0.[0-4]' dump",
+                          "1\n");
+}
+
+namespace {
+
+const std::string kTakeCore = "gcore -o core $pid >/dev/null 2>&1; kill -KILL $pid; ";
+
+}  // namespace
+
+Test(dump, reads_a_core_from_gcore) {
+  Session().expect_mentions(admit_stuck() + kTakeCore + "weft dump core.$pid >dump; " + kShowDump,
+                            kStuck);
+}
+
+Test(dump, reads_the_kernels_core_of_a_crash) {
   const Session user;
-  user.expect_error(admit("crowd 1", "") + "weft dump $pid", "is not running weft");
-  user.expect_error(admit("alone") + "weft dump $pid", "weft is dormant");
-  user.expect_error(admit("crowd 1", "weft run --only other") + "weft dump $pid",
-                    "weft stood aside, because WEFT_ONLY");
-  user.expect_error(admit("alone", kFutureLibrary) + "weft dump $pid", "has version 999");
+  if (user.shell("ulimit -c unlimited && grep -q '^core[^/]*$' /proc/sys/kernel/core_pattern")
+          .status != 0)
+    cr_skip_test("cores are not written to the working directory");
+  user.expect_mentions("ulimit -c unlimited; weft run " + kPatient + "crash; weft dump core*",
+                       {"1 fiber running:\n    #0  fault at ", "\"culprit\"", " main at "});
+}
+
+Test(dump, says_what_is_wrong_with_a_core) {
+  const Session user;
+  user.expect_error("weft dump missing", "cannot read \"missing\": No such file");
+  for (const std::string path : {".", "/bin/sh", "/etc/passwd", "/dev/null"})
+    user.expect_error("weft dump " + path, "is not a core file");
+  user.expect_output(admit_stuck(kStrippedLibrary) + kTakeCore + "mv core.$pid core", "");
+  user.expect_error("head -c 100000 core >part; weft dump part", "\"part\" is cut short");
+  user.expect_error("cp /bin/sh libweft.so; weft dump core", "gone or changed: /");
 }
 
 Test(dump, names_the_tracer_that_is_in_its_way) {
   Session().expect_error(admit("crowd 1", "strace -D -f -o /dev/null weft run") + "weft dump $pid",
                          "is tracing it already");
-}
-
-Test(dump, refuses_another_users_process) {
-  if (geteuid() != 0) cr_skip_test("only root can be two users");
-  Session().expect_error(admit("crowd 1") + R"(cp "$BUILT"/weft .;
-                             setpriv --reuid 65534 --regid 65534 --clear-groups ./weft dump $pid)",
-                         "may not be traced: it belongs to another user");
 }

@@ -1,9 +1,9 @@
-# End-to-end tests of weft dump, the gdb script and the two traces.
+# End-to-end tests of the subcommands that take a PID, the gdb script and the two traces.
 INSPECT_TESTS := $(BUILD)/tests/inspect/runner
 INSPECT_TEST_OBJECTS := $(call objects_of,tests/inspect)
 INSPECT_PROGRAMS := $(addprefix $(BUILD)/tests/inspect/,patient libweft.so.future)
 TEST_RUNNERS += $(INSPECT_TESTS)
-TEST_PACKAGES += gdb jq libc6-dbg linux-perf strace
+TEST_PACKAGES += gdb jq libc6-dbg libxml2-utils linux-perf strace tmux
 
 $(INSPECT_TESTS): $(INSPECT_TEST_OBJECTS) $(BUILD)/tests/command/session.cpp.o $(HARNESS_OBJECTS) \
   | $(INSPECT_PROGRAMS)

@@ -24,6 +24,12 @@ inline std::string admit_stuck(const std::string& launcher = "weft run") {
          until_dump_has("Lock cycle");
 }
 
+// Sets $holder too, to the tid of that thread.
+inline std::string admit_contending(const std::string& launcher = "weft run") {
+  return admit("contend", launcher) + "holder=$(cat said); " +
+         until_dump_has("has 5 fibers.* waiting") + until_dump_has("waits for mutex");
+}
+
 inline const std::string kStrippedLibrary =
     R"(strip -o libweft.so "$BUILT"/libweft.so; LD_PRELOAD=$PWD/libweft.so)";
 inline const std::string kFutureLibrary = R"(LD_PRELOAD="$BUILT"/tests/inspect/libweft.so.future)";

@@ -4,43 +4,47 @@
 #include <tuple>
 #include <utility>
 
-#include "scripts/command/process/symbols.h"
-#include "scripts/command/process/waits.h"
+#include "scripts/command/dump/waits.h"
+#include "scripts/command/process/pace.h"
 #include "scripts/command/quoting.h"
 
 namespace weft::command {
 
 namespace {
 
-using Group = std::vector<const FiberView*>;
+using Group = std::vector<const DumpedFiber*>;
 
 std::string counted(size_t fibers) {
   return fmt::format("{} fiber{}", fibers, fibers == 1 ? "" : "s");
 }
 
-std::string label(const FiberView& fiber) {
+std::string_view describe(FiberState state) {
+  return state == FiberState::in_call ? "in a system call" : name_of(state);
+}
+
+std::string label(const DumpedFiber& fiber) {
   return fmt::format("{} {}", fiber.id, quote(fiber.name));
 }
 
-std::string line_for(const FiberView& fiber) {
+std::string line_for(const DumpedFiber& fiber) {
   std::string line = "  fiber " + label(fiber);
   const std::string blocker = fiber.blocker != nullptr
                                   ? label(*fiber.blocker)
                                   : fmt::format("{}, which has ended", fiber.blocker_id);
-  if (fiber.awaits == FiberView::Awaits::mutex) {
+  if (fiber.awaits == DumpedFiber::Awaits::mutex) {
     line += fmt::format(" waits for mutex {:#x}, held by {}", fiber.wait_object, blocker);
-  } else if (fiber.awaits == FiberView::Awaits::exit) {
+  } else if (fiber.awaits == DumpedFiber::Awaits::exit) {
     line += " joins " + blocker;
   } else if (fiber.wait_object != 0) {
     line += fmt::format(" waits on {:#x}", fiber.wait_object);
   }
-  return line + '\n';
+  return line;
 }
 
 // Small groups first: the odd one out is usually what the reader is looking for.
-std::vector<Group> groups_of(const std::vector<FiberView>& fibers) {
-  std::map<std::tuple<const Stack&, const std::string&, const std::string&>, Group> alike;
-  for (const FiberView& fiber : fibers) {
+std::vector<Group> groups_of(const std::vector<DumpedFiber>& fibers) {
+  std::map<std::tuple<const Stack&, FiberState, const std::string&>, Group> alike;
+  for (const DumpedFiber& fiber : fibers) {
     alike[{fiber.stack, fiber.state, fiber.detail}].push_back(&fiber);
   }
   std::vector<Group> groups;
@@ -51,9 +55,9 @@ std::vector<Group> groups_of(const std::vector<FiberView>& fibers) {
   return groups;
 }
 
-void write_summary(std::ostream& out, pid_t pid, const std::vector<FiberView>& fibers) {
-  std::map<std::string, size_t> by_state;
-  for (const FiberView& fiber : fibers) ++by_state[fiber.state];
+void write_summary(std::ostream& out, pid_t pid, const std::vector<DumpedFiber>& fibers) {
+  std::map<std::string_view, size_t> by_state;
+  for (const DumpedFiber& fiber : fibers) ++by_state[describe(fiber.state)];
   out << "Process " << pid << " has " << counted(fibers.size());
   std::string_view separator = ": ";
   for (const auto& [state, count] : by_state) {
@@ -63,8 +67,8 @@ void write_summary(std::ostream& out, pid_t pid, const std::vector<FiberView>& f
 }
 
 void write_group(std::ostream& out, const Group& group, Symbols& symbols) {
-  const FiberView& first = *group[0];
-  out << '\n' << counted(group.size()) << ' ' << first.state;
+  const DumpedFiber& first = *group[0];
+  out << '\n' << counted(group.size()) << ' ' << describe(first.state);
   out << (first.detail.empty() ? "" : " (" + printable(first.detail) + ')') << ":\n";
   size_t depth = 0;
   for (const uint64_t code : first.stack) {
@@ -73,20 +77,22 @@ void write_group(std::ostream& out, const Group& group, Symbols& symbols) {
     }
   }
   if (first.stack.empty()) out << "    no backtrace: its kernel thread did not stop\n";
+  if (depth == 0 && !first.stack.empty()) out << "    no frame of the program's: it is starting\n";
   if (first.stack.size() == kDeepestStack) out << "    ...\n";
-  for (const FiberView* fiber : group) out << line_for(*fiber);
+  for (const DumpedFiber* fiber : group) {
+    out << fmt::format("{} (CPU {:.3f} s)\n", line_for(*fiber), in_seconds(fiber->cpu_time));
+  }
 }
 
 }  // namespace
 
-void write_listing(std::ostream& out, pid_t pid, const std::vector<FiberView>& fibers,
-                   const Modules& modules) {
+void write_listing(std::ostream& out, pid_t pid, const std::vector<DumpedFiber>& fibers,
+                   Symbols symbols) {
   write_summary(out, pid, fibers);
   for (const Cycle& cycle : find_cycles(fibers)) {
     out << "\nLock cycle of " << counted(cycle.size()) << ":\n";
-    for (const FiberView* fiber : cycle) out << line_for(*fiber);
+    for (const DumpedFiber* fiber : cycle) out << line_for(*fiber) << '\n';
   }
-  Symbols symbols(modules);
   for (const Group& group : groups_of(fibers)) write_group(out, group, symbols);
 }
 

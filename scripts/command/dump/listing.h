@@ -3,11 +3,12 @@
 
 #include <ostream>
 
-#include "scripts/command/process/fibers.h"
+#include "scripts/command/dump/snapshot.h"
+#include "scripts/command/process/symbols.h"
 
 namespace weft::command {
 
-void write_listing(std::ostream& out, pid_t pid, const std::vector<FiberView>& fibers,
-                   const Modules& modules);
+void write_listing(std::ostream& out, pid_t pid, const std::vector<DumpedFiber>& fibers,
+                   Symbols symbols);
 
 }  // namespace weft::command

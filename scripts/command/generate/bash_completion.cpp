@@ -22,23 +22,29 @@ _weft() {
 @CASES@    *) return ;;
   esac
 
-  # Everything from the first operand on belongs to the command. Bash has split --name=value in three.
+  # A command has all the words from its name on, but options may follow a PID. Bash has split
+  # --name=value in three.
   for ((i = 2; i <= COMP_CWORD; i++)); do
     if [[ $options == *" ${COMP_WORDS[i]}= "* ]]; then
       [[ ${COMP_WORDS[i + 1]-} == = ]] && ((i++))
       ((i++))
     elif [[ ${COMP_WORDS[i]} == -- ]] && ((i < COMP_CWORD)); then
       ((i++))
+      operand=${operand#*| }
       break
     elif [[ ${COMP_WORDS[i]} != -* ]]; then
-      break
+      [[ $operand == PID* && $i -lt $COMP_CWORD ]] || break
     fi
   done
 
   if ((i <= COMP_CWORD)); then
     case $operand in
+      *CORE)
+        _pids
+        _filedir
+        ;;
+      PID*) _pids ;;
       *COMMAND*) _command_offset "$i" ;;
-      *PID*) _pids ;;
     esac
   elif [[ $paths == *" $prev "* ]]; then
     _filedir

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <ranges>
+
 namespace weft::command {
 
 namespace {
@@ -63,20 +66,56 @@ std::string file_name_of(Dwfl_Module* module) { return about(module).path.filena
 Modules::Modules(Tracee& tracee)
     : root_(tracee.proc_file(tracee.live_thread(), "root")),
       session_(dwfl_begin(&kCallbacks), dwfl_end) {
-  if (dwfl_linux_proc_report(session_.get(), tracee.live_thread()) != 0) throw tracee.refusal();
-  dwfl_report_end(session_.get(), nullptr, nullptr);
-  const std::vector<Dwfl_Module*> modules = modules_of(session_.get());
-  for (Dwfl_Module* module : modules) *about(module).user_data = &root_;
+  if (!update(tracee)) throw tracee.refusal();
   dwfl_linux_proc_attach(session_.get(), tracee.live_thread(), true);  // true: it stops nothing
+  find_weft(tracee);
+}
+
+Modules::Modules(CoreFile& core) : session_(dwfl_begin(&kCallbacks), dwfl_end) {
+  const auto is_same_file = [](const auto& one, const auto& next) { return one.path == next.path; };
+  for (const auto& parts : core.mappings() | std::views::chunk_by(is_same_file)) {
+    dwfl_report_module(session_.get(), parts.front().path.c_str(), parts.front().start,
+                       parts.back().end);
+  }
+  finish_report();
+  find_weft(core);
+}
+
+bool Modules::update(const Tracee& tracee) {
+  dwfl_report_begin_add(session_.get());
+  const bool is_read = dwfl_linux_proc_report(session_.get(), tracee.live_thread()) == 0;
+  finish_report();
+  return is_read;
+}
+
+void Modules::finish_report() {
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+  for (Dwfl_Module* module : modules_of(session_.get())) *about(module).user_data = &root_;
+}
+
+void Modules::find_weft(Target& target) {
+  std::vector<Dwfl_Module*> modules = modules_of(session_.get());
+  // A large program's symbols take far longer to search than all that `weft status` does.
+  std::ranges::partition(modules,
+                         [](Dwfl_Module* module) { return file_name_of(module).contains("weft"); });
   for (Dwfl_Module* module : modules) {
     // A process maps other files too, and libdwfl would unpack one that is compressed.
-    if (tracee.read_string(about(module).start, SELFMAG) != ELFMAG) continue;
+    if (target.read_string(about(module).start, SELFMAG) != ELFMAG) continue;
     weft_debug_ = symbol_in(module, "weft_debug");
-    if (weft_debug_ != 0) break;
+    if (weft_debug_ == 0) continue;
+    weft_ = module;
+    return;
   }
 }
 
-Dwfl_Module* Modules::holding(uint64_t code) const { return dwfl_addrmodule(session_.get(), code); }
+// libdwfl may take the gap after a module for a part of it.
+Dwfl_Module* Modules::holding(uint64_t code) const {
+  Dwfl_Module* module = dwfl_addrmodule(session_.get(), code);
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  dwfl_module_info(module, nullptr, &start, &end, nullptr, nullptr, nullptr, nullptr);
+  return start <= code && code < end ? module : nullptr;
+}
 
 uint64_t Modules::unwind_table_for(uint64_t code) const {
   Dwarf_Addr bias = 0;

@@ -1,4 +1,4 @@
-// Holds a process still for a scope, in a way that it cannot notice.
+// Holds a process, or some of its threads, still for a scope, in a way that it cannot notice.
 //
 // A stop interrupts a system call, and could cut a write short or restart a timeout. So a thread
 // that is asleep in one of the program's calls is left alone; its fiber's registers are in memory
@@ -7,9 +7,11 @@
 
 #include <sys/user.h>
 
+#include <csignal>
+#include <functional>
 #include <map>
-#include <optional>
 
+#include "scripts/command/process/registers.h"
 #include "scripts/command/process/tracee.h"
 
 namespace weft::command {
@@ -22,21 +24,25 @@ class Pause {
   Pause(const Pause&) = delete;
   Pause& operator=(const Pause&) = delete;
 
-  // Those of the kernel thread with this thread pointer, or else with this tid, if it has stopped.
-  // The first is out of date if the program has moved it; the second, in another pid namespace.
-  [[nodiscard]] std::optional<user_regs_struct> registers_of(uint64_t thread_pointer,
-                                                             pid_t tid) const;
+  // Asks these threads to stop, each right after `may_stop` has allowed it. Each is held only for
+  // its own `visit`, and so waits for no other that is short of a core.
+  static void visit_each(const Tracee& tracee, std::vector<pid_t> threads,
+                         const std::function<bool(pid_t)>& may_stop,
+                         const std::function<void(pid_t, const Registers&)>& visit);
+
+  // Of the threads that have stopped.
+  [[nodiscard]] const std::map<pid_t, user_regs_struct>& registers() const { return registers_; }
 
  private:
-  struct Stopped {
-    user_regs_struct registers{};
-    int signal = 0;  // that it was about to receive
-  };
+  Pause();
 
   // False if it has neither stopped nor ended yet.
   bool collect(pid_t thread);
+  void release();
 
-  std::map<pid_t, Stopped> stopped_;
+  sigset_t mask_before_{};
+  std::map<pid_t, user_regs_struct> registers_;
+  std::map<pid_t, int> signals_;  // that they were about to receive
 };
 
 }  // namespace weft::command

@@ -3,6 +3,8 @@
 #include <cxxabi.h>
 #include <dwarf.h>
 
+#include "core/base/text.h"
+
 namespace weft::command {
 
 namespace {
@@ -14,6 +16,26 @@ std::string readable(const char* symbol) {
   const std::unique_ptr<char, decltype(&free)> plain(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);
   return plain ? plain.get() : name;
+}
+
+std::string without_parameters(const std::string& function) {
+  const size_t end = function.rfind(')');
+  if (end == std::string::npos) return function;
+  int depth = 0;
+  for (size_t at = end; at > 0; --at) {
+    depth += function[at] == ')' ? 1 : function[at] == '(' ? -1 : 0;
+    if (depth == 0) return function.substr(0, at);
+  }
+  return function;
+}
+
+// The name by which the program has called this code of weft's. Empty for any other code.
+std::string export_at(Dwfl_Module* weft, uint64_t code) {
+  const char* symbol = dwfl_module_addrname(weft, code);
+  std::string_view name = symbol != nullptr ? symbol : "";
+  if (!take_prefix(name, "weft_export_")) return "";
+  take_prefix(name, "old_");
+  return printable(take_until(name, '.'));
 }
 
 // Innermost first. libdw's dwarf_getscopes gives up on code from link-time optimisation.
@@ -74,13 +96,31 @@ Words frames_in(Dwfl_Module* module, uint64_t code, bool with_inlined) {
 }  // namespace
 
 const Words& Symbols::frames_at(uint64_t code) {
-  Words& frames = known_[code];
-  if (!frames.empty()) return frames;
+  const auto [entry, is_new] = frames_.try_emplace(code);
+  Words& frames = entry->second;
+  if (!is_new) return frames;
   Dwfl_Module* module = modules_.holding(code);
-  frames = module != nullptr ? frames_in(module, code, !modules_.is_weft(module))
-                             : Words{fmt::format("?? ({:#x})", code)};
+  if (module == nullptr) {
+    frames = {fmt::format("?? ({:#x})", code)};
+  } else if (!hides(module)) {
+    frames = frames_in(module, code, !modules_.is_weft(module));
+  } else if (const std::string name = export_at(module, code); !name.empty()) {
+    frames = {fmt::format("{} ({})", name, file_name_of(module))};
+  }
   for (std::string& frame : frames) frame = printable(frame);
   return frames;
+}
+
+const std::string& Symbols::function_at(uint64_t code) {
+  const auto [entry, is_new] = functions_.try_emplace(code);
+  std::string& function = entry->second;
+  if (!is_new) return function;
+  Dwfl_Module* module = modules_.holding(code);
+  if (module == nullptr) return function = kGeneratedCode;
+  if (hides(module)) return function = export_at(module, code);
+  const char* symbol = dwfl_module_addrname(module, code);
+  return function = printable(symbol != nullptr ? without_parameters(readable(symbol))
+                                                : '[' + file_name_of(module) + ']');
 }
 
 }  // namespace weft::command

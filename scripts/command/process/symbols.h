@@ -1,4 +1,4 @@
-// Turns addresses into functions and source lines.
+// Turns addresses into functions and source lines. All its text is safe on a terminal.
 #pragma once
 
 #include "scripts/command/process/modules.h"
@@ -6,17 +6,33 @@
 
 namespace weft::command {
 
+// Even where they are hidden, the frame of a function that weft serves in glibc's stead is shown.
+enum class OwnFrames : bool { hidden, shown };
+
+inline constexpr std::string_view kGeneratedCode = "[generated code]";
+
 class Symbols {
  public:
-  explicit Symbols(const Modules& modules) : modules_(modules) {}
+  Symbols(const Modules& modules, OwnFrames own_frames)
+      : modules_(modules), own_frames_(own_frames) {}
 
   // A line for each function that is inlined at the address, innermost first, and then one for the
-  // function that holds it. weft's own inlined calls are left out. Safe on a terminal.
+  // function that holds it. weft's own inlined calls are left out.
   const Words& frames_at(uint64_t code);
 
+  // Only that function, without its parameters; or else its file in brackets, or kGeneratedCode.
+  // Empty if it is hidden.
+  const std::string& function_at(uint64_t code);
+
  private:
+  [[nodiscard]] bool hides(Dwfl_Module* module) const {
+    return own_frames_ == OwnFrames::hidden && modules_.is_weft(module);
+  }
+
   const Modules& modules_;
-  std::unordered_map<uint64_t, Words> known_;
+  OwnFrames own_frames_;
+  std::unordered_map<uint64_t, Words> frames_;
+  std::unordered_map<uint64_t, std::string> functions_;
 };
 
 }  // namespace weft::command

@@ -5,18 +5,31 @@
 
 #include <algorithm>
 
-#include "core/base/sys.h"
 #include "core/base/text.h"
 
 namespace weft::command {
 
+namespace {
+
+// /proc lists an id in each pid namespace, from ours to the process's own.
+pid_t innermost(std::string_view ids) {
+  ids.remove_prefix(ids.rfind('\t') + 1);
+  return static_cast<pid_t>(take_number(ids));
+}
+
+}  // namespace
+
 Tracee::Tracee(pid_t pid) : pid_(pid) {
   const std::vector<pid_t> all = threads();
   if (all.empty()) throw failure("does not exist");
-  const auto live = std::ranges::find_if(
-      all, [this](pid_t thread) { return !status_of(thread, "State").starts_with('Z'); });
+  const auto live = std::ranges::find_if(all, [this](pid_t thread) { return !has_ended(thread); });
   if (live == all.end()) throw failure("has ended");
   live_thread_ = *live;
+  // The user may have named another of its threads.
+  if (const pid_t leader = innermost(status_of(live_thread_, "Tgid")); leader > 0) pid_ = leader;
+  const std::string ids = status_of(live_thread_, "NStgid");
+  is_nested_ = ids.contains('\t');
+  inner_pid_ = is_nested_ ? innermost(ids) : pid_;
   memory_ = open(proc_file(live_thread_, "mem").c_str(), O_RDONLY | O_CLOEXEC);
   if (memory_ < 0) throw errno == ESRCH ? failure("is not running weft") : refusal();
 }
@@ -41,42 +54,65 @@ std::string Tracee::status_of(pid_t thread, const std::string& field) const {
   const std::string status = read_file(proc_file(thread, "status"));
   for (std::string_view rest = status; !rest.empty();) {
     std::string_view line = take_until(rest, '\n');
-    if (take_prefix(line, field + ":\t")) return std::string(take_until(line, '\t'));
+    if (take_prefix(line, field + ":\t")) return std::string(line);
   }
   return "";
 }
 
-const std::string& Tracee::page_at(uint64_t address) {
-  constexpr size_t kMostPages = 4096;  // a stack's pages are wanted only while it is unwound
-  if (const auto known = pages_.find(address); known != pages_.end()) return known->second;
-  if (pages_.size() == kMostPages) forget_pages();
-  std::string page(kPageSize, '\0');
-  if (pread(memory_, page.data(), page.size(), static_cast<off_t>(address)) <= 0) page.clear();
-  return pages_[address] = std::move(page);
+char Tracee::state_of(pid_t thread) const {
+  const std::string line = read_file(proc_file(thread, "stat"));
+  const size_t end_of_name = line.rfind(") ");
+  return end_of_name != std::string::npos ? line[end_of_name + 2] : '\0';
 }
 
-bool Tracee::read(uint64_t address, void* into, size_t size) {
-  for (size_t done = 0; done < size;) {
-    const size_t offset = (address + done) % kPageSize;
-    const std::string& page = page_at(address + done - offset);
-    if (page.empty()) return false;
-    done += page.copy(static_cast<char*>(into) + done, size - done, offset);
+bool Tracee::has_ended(pid_t thread) const {
+  const char state = state_of(thread);
+  return state == 'Z' || state == 'X' || state == 0;
+}
+
+pid_t Tracee::thread_known_as(pid_t tid) {
+  if (!is_nested_) return tid;
+  if (!by_inner_tid_.contains(tid)) {
+    for (const pid_t thread : threads())
+      by_inner_tid_[innermost(status_of(thread, "NSpid"))] = thread;
   }
-  return true;
+  const auto found = by_inner_tid_.find(tid);
+  return found != by_inner_tid_.end() ? found->second : 0;
 }
 
-std::string Tracee::read_string(uint64_t address, size_t longest) {
-  std::string text;
-  while (text.size() < longest) {
-    const char next = read<char>(address + text.size());
-    if (next == '\0') break;
-    text += next;
-  }
-  return text;
+ThreadTimes Tracee::times_of(pid_t tid) {
+  ThreadTimes times;
+  std::ifstream(proc_file(thread_known_as(tid), "schedstat")) >> times.on_core >>
+      times.waiting_for_core;
+  return times;
 }
 
-Failure Tracee::failure(std::string_view what) const {
-  return Failure(fmt::format("process {} {}", pid_, what));
+Nanos Tracee::cpu_time() const {
+  clockid_t clock = 0;
+  timespec time{};
+  if (clock_getcpuclockid(pid_, &clock) == 0) clock_gettime(clock, &time);
+  return to_nanos(time);
+}
+
+std::string Tracee::program() const {
+  std::error_code gone;
+  const std::string name = fs::read_symlink(proc_file(live_thread_, "exe"), gone).filename();
+  return name.substr(0, name.rfind(" (deleted)"));
+}
+
+size_t Tracee::read_now(uint64_t address, void* into, size_t size) const {
+  return std::max<ssize_t>(pread(memory_, into, size, static_cast<off_t>(address)), 0);
+}
+
+void Tracee::write(uint64_t address, const void* from, size_t size) const {
+  const int memory = open(proc_file(live_thread_, "mem").c_str(), O_WRONLY | O_CLOEXEC);
+  if (memory < 0) throw errno == ESRCH || errno == ENOENT ? ended() : refusal();
+  char probe = 0;
+  // The old descriptor still reads only if the new one is not for a later program.
+  const bool written = read_now(address, &probe, 1) == 1 &&
+                       pwrite(memory, from, size, static_cast<off_t>(address)) > 0;
+  close(memory);
+  if (!written) throw ended();
 }
 
 Failure Tracee::refusal() const {
@@ -86,7 +122,7 @@ Failure Tracee::refusal() const {
   const bool root = geteuid() == 0;
   if (!tracer.empty() && tracer != "0" && tracer != std::to_string(getpid())) {
     cause = fmt::format("process {} is tracing it already", tracer);
-  } else if (!root && status_of(live_thread_, "Uid") != std::to_string(geteuid())) {
+  } else if (!root && !status_of(live_thread_, "Uid").starts_with(fmt::format("{}\t", geteuid()))) {
     cause = "it belongs to another user";
   } else if (scope == "3") {
     cause = "Yama's kernel.yama.ptrace_scope is 3, which forbids all tracing";

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "core/arch/x86_64/frame.h"
+
 // libunwind exports this for remote unwinders, but its headers do not declare it. The alternative,
 // libunwind-ptrace, opens files by path, and so fails in containers and after an upgrade.
 extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*,
@@ -11,11 +13,18 @@ namespace weft::command {
 
 namespace {
 
+constexpr size_t kCopiedBytes = 16 << 10;
+constexpr size_t kCachedAddresses = 1 << 14;  // libunwind's own 128 are too few for a server
+
+// A function's last instructions have its saved registers below the stack pointer.
+uint64_t start_of_copy(const Registers& registers) { return registers[UNW_X86_64_RSP] - kRedZone; }
+
 // What libunwind passes to the accessors.
 struct Walk {
-  Tracee& tracee;
+  Target& target;
   const Modules& modules;
   const Registers& registers;
+  const std::string* copy;
 };
 
 // .eh_frame_hdr as linkers write it. A sorted table of pairs of 32-bit offsets follows.
@@ -31,7 +40,7 @@ int find_procedure(unw_addr_space_t space, unw_word_t code, unw_proc_info_t* pro
                    int need_unwind_info, void* argument) {
   const Walk& walk = *static_cast<Walk*>(argument);
   const uint64_t address = walk.modules.unwind_table_for(code);
-  const auto header = walk.tracee.read<TableHeader>(address);
+  const auto header = walk.target.read<TableHeader>(address);
   if (header.format != kTableFormat) return -UNW_ENOINFO;
   unw_dyn_info_t table{};
   table.end_ip = UINT64_MAX;
@@ -43,9 +52,20 @@ int find_procedure(unw_addr_space_t space, unw_word_t code, unw_proc_info_t* pro
                                             argument);
 }
 
-int read_memory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void* walk) {
+int read_memory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write,
+                void* argument) {
   if (write != 0) return -UNW_EINVAL;
-  return static_cast<Walk*>(walk)->tracee.read(address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+  const Walk& walk = *static_cast<Walk*>(argument);
+  const uint64_t offset = address - start_of_copy(walk.registers);
+  if (walk.copy != nullptr && offset < walk.copy->size() &&
+      walk.copy->copy(reinterpret_cast<char*>(value), sizeof *value, offset) == sizeof *value) {
+    return 0;
+  }
+  const bool is_lasting = walk.copy == nullptr || walk.modules.holding(address) != nullptr;
+  const bool is_mapped = is_lasting
+                             ? walk.target.read(address, value, sizeof *value)
+                             : walk.target.read_now(address, value, sizeof *value) == sizeof *value;
+  return is_mapped ? 0 : -UNW_EINVAL;
 }
 
 int read_register(unw_addr_space_t, unw_regnum_t number, unw_word_t* value, int write, void* walk) {
@@ -65,17 +85,23 @@ unw_addr_space_t make_space() {
   unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
   if (space == nullptr) throw std::bad_alloc();
   unw_set_caching_policy(space, UNW_CACHE_GLOBAL);
+  unw_set_cache_size(space, kCachedAddresses, 0);
   return space;
 }
 
 }  // namespace
 
-Unwinder::Unwinder(Tracee& tracee, const Modules& modules)
-    : tracee_(tracee), modules_(modules), space_(make_space(), unw_destroy_addr_space) {}
+StackTop::StackTop(const Target& target, const Registers& at)
+    : registers(at), bytes(kCopiedBytes, '\0') {
+  bytes.resize(target.read_now(start_of_copy(at), bytes.data(), bytes.size()));
+}
 
-Stack Unwinder::unwind(const Registers& registers) const {
+Unwinder::Unwinder(Target& target, const Modules& modules)
+    : target_(target), modules_(modules), space_(make_space(), unw_destroy_addr_space) {}
+
+Stack Unwinder::walk(const Registers& registers, const std::string* copy) const {
   Stack stack{registers[UNW_X86_64_RIP]};
-  Walk walk{tracee_, modules_, registers};
+  Walk walk{target_, modules_, registers, copy};
   unw_cursor_t cursor;
   if (unw_init_remote(&cursor, space_.get(), &walk) != 0) return stack;
   while (stack.size() < kDeepestStack && unw_step(&cursor) > 0) {

@@ -6,8 +6,15 @@
 //   spin         has two threads that compute
 //   spin-wait    has two threads that wait in a loop
 //   orphans      has a thread that outlives the main one
+//   contend      has a thread that computes under a mutex, one that waits for it, and one that
+//                sleeps; the first prints its tid instead of "ready"
+//   generated    has a thread that computes in a function which generated code has called
+//   forked       is dormant, in the child of a process with fibers; prints its pid instead
 // These end, with "ok" if all is well:
 //   sensitive    until the file "stop" appears, checks that no call is cut short or signal lost
+//   relay        until then, checks what pairs of threads pass through pipes and under a mutex
+//   churn        until then, starts and joins threads; fails if it gets a SIGURG
+//   contend-until-stop    is like contend until then, and ends with status 3
 //   switch N     two threads yield N times each, and block in the kernel now and then
 //   crash        the same, and then a thread faults
 //   fork         the same in a child too, and in its parent again
@@ -25,6 +32,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sem.h>
 #include <sys/wait.h>
@@ -116,6 +124,106 @@ static void get_stuck(void) {
   pthread_join(left, nullptr);
 }
 
+static void* hold_and_compute(void*) {
+  pthread_mutex_lock(&first);
+  dprintf(STDOUT_FILENO, "%d\n", gettid());
+  return compute(nullptr);
+}
+
+static void* wait_for_holder(void*) { return (void*)(long)pthread_mutex_lock(&first); }
+
+static void contend(void) {
+  start("holder", hold_and_compute);
+  await_arrivals(1);
+  start("waiter", wait_for_holder);
+  start(kAwkwardName, doze);
+  start("]]><b>&;\xff\xef\xbf\xbf", doze);
+}
+
+static void await_stop(void) {
+  while (access("stop", F_OK) != 0) usleep(10000);
+  stopping = true;
+}
+
+// With no frame pointer, nothing leads from that code to its caller.
+static void* call_from_generated_code(void*) {
+  static const char kCode[] = "\x31\xed\x55\xff\xd7";  // xor %ebp,%ebp; push %rbp; call *%rdi
+  void* page =
+      mmap(nullptr, sizeof kCode, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) err(2, "mmap");
+  memcpy(page, kCode, sizeof kCode);
+  if (mprotect(page, sizeof kCode, PROT_READ | PROT_EXEC) != 0) err(2, "mprotect");
+  ((void (*)(void* (*)(void*)))page)(compute);
+  return nullptr;
+}
+
+enum { kPairs = 8, kWordsInBlock = 1 << 15 };  // a block does not fit in a pipe
+static int pipes[kPairs][2];
+static long blocks_in_flight;  // under `first`
+
+static void count_blocks(long change) {
+  pthread_mutex_lock(&first);
+  const long before = blocks_in_flight;
+  sched_yield();
+  blocks_in_flight = before + change;
+  pthread_mutex_unlock(&first);
+}
+
+static void* send_blocks(void*) {
+  static atomic_int senders;
+  static long blocks[kPairs][kWordsInBlock];
+  const int pair = senders++;
+  for (long next = 0; !stopping || next == 0; count_blocks(1)) {
+    for (int i = 0; i < kWordsInBlock; ++i) blocks[pair][i] = next++;
+    if (write(pipes[pair][1], blocks[pair], sizeof blocks[pair]) != sizeof blocks[pair])
+      errx(2, "a write was cut short");
+  }
+  close(pipes[pair][1]);
+  return nullptr;
+}
+
+static void* check_blocks(void*) {
+  static atomic_int checkers;
+  FILE* input = fdopen(pipes[checkers++][0], "r");
+  long next = 0;
+  for (long word = 0; fread(&word, sizeof word, 1, input) == 1;) {
+    if (word != next++) errx(2, "a word was lost");
+    if (next % kWordsInBlock == 0) count_blocks(-1);
+    if (next == kWordsInBlock) ++arrived;
+  }
+  if (ferror(input)) err(2, "fread");
+  return nullptr;
+}
+
+static void relay(void) {
+  pthread_t threads[2 * kPairs];
+  for (int i = 0; i < kPairs; ++i) {
+    if (pipe(pipes[i]) != 0) err(2, "pipe");
+  }
+  for (int i = 0; i < 2 * kPairs; ++i)
+    threads[i] = start("relay", i % 2 ? send_blocks : check_blocks);
+  await_arrivals(kPairs);
+  say("ready");
+  await_stop();
+  for (int i = 0; i < 2 * kPairs; ++i) pthread_join(threads[i], nullptr);
+  if (blocks_in_flight != 0) errx(2, "the mutex let two threads in");
+}
+
+static void* do_nothing(void*) { return nullptr; }
+
+static void complain(int) { _exit(4); }
+
+static void churn(void) {
+  signal(SIGURG, complain);
+  start("dozer", doze);
+  say("ready");
+  while (access("stop", F_OK) != 0) {
+    pthread_t threads[8];
+    for (int i = 0; i < 8; ++i) threads[i] = start("brief", do_nothing);
+    for (int i = 0; i < 8; ++i) pthread_join(threads[i], nullptr);
+  }
+}
+
 static atomic_long signals_received;
 static int semaphores;
 
@@ -203,6 +311,16 @@ static void stay(const char* mode, long count) {
     start("orphan", wait_for_good);
     say("ready");
     pthread_exit(nullptr);
+  } else if (strcmp(mode, "contend") == 0) {
+    contend();
+    pause();
+  } else if (strcmp(mode, "generated") == 0) {
+    start("compiled", call_from_generated_code);
+    await_arrivals(1);
+  } else if (strcmp(mode, "forked") == 0) {
+    start("dozer", doze);
+    if (fork() == 0) dprintf(STDOUT_FILENO, "%d\n", getpid());
+    pause();
   }
   say("ready");
   pause();
@@ -216,6 +334,14 @@ int main(int argc, char** argv) {
     get_stuck();
   } else if (strcmp(mode, "sensitive") == 0) {
     be_sensitive();
+  } else if (strcmp(mode, "relay") == 0) {
+    relay();
+  } else if (strcmp(mode, "churn") == 0) {
+    churn();
+  } else if (strcmp(mode, "contend-until-stop") == 0) {
+    contend();
+    await_stop();
+    return 3;
   } else if (strcmp(mode, "switch") == 0) {
     switch_about("worker");
   } else if (strcmp(mode, "crash") == 0) {
