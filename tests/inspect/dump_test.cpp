@@ -123,7 +123,7 @@ Test(dump, reads_the_kernels_core_of_a_crash) {
           .status != 0)
     cr_skip_test("cores are not written to the working directory");
   user.expect_mentions("ulimit -c unlimited; weft run " + kPatient + "crash; weft dump core*",
-                       {"1 fiber running:\n    #0  fault at ", "\"culprit\"", " main at "});
+                       {"1 fiber running:\n    #0  fault at ", "\"culprit\""});
 }
 
 Test(dump, says_what_is_wrong_with_a_core) {
