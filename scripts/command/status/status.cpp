@@ -18,7 +18,7 @@ const Usage kStatusUsage{
         "the right to trace it.",
     .options = {{"json", "", "Print one JSON object, with the keys of the stats file and more."},
                 {"prometheus", "", "Print metrics in Prometheus's text format."},
-                {"sample", "MS", "Watch for so many milliseconds (default 250)."}},
+                {"sample", "MS", "Watch for so many milliseconds (default 100)."}},
     .example = "weft status --prometheus \"$(pidof mariadbd)\" >weft.prom",
 };
 
@@ -69,7 +69,7 @@ Status read_status(Attached& process, Nanos length) {
 int status_command(const Arguments& arguments) {
   if (arguments.has("json") && arguments.has("prometheus"))
     throw Failure("--json and --prometheus exclude each other");
-  const Nanos length = arguments.number("sample", 250, 1, 60'000) * kMillisecond;
+  const Nanos length = arguments.number("sample", 100, 1, 60'000) * kMillisecond;
   Attached process(pid_in(arguments, kStatusUsage));
   const auto format = arguments.has("json")         ? as_json
                       : arguments.has("prometheus") ? as_prometheus
