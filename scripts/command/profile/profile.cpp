@@ -77,8 +77,8 @@ class Recording {
   [[nodiscard]] bool is_empty() const { return looks_ == 0; }
 
   void write(std::ostream& out) const {
-    const std::string title =
-        fmt::format("Profile of {}: {:.1f} s, {} looks", subject_, in_seconds(length_), looks_);
+    const std::string title = fmt::format("Profile of {}: {:.1f} s, {} look{}", subject_,
+                                          in_seconds(length_), looks_, looks_ == 1 ? "" : "s");
     const Paths paths = paths_of(entries_, threads_);
     write_file(folded_, as_folded(paths));
     write_file(flame_, as_flame_graph(paths, title));
@@ -115,7 +115,7 @@ int profile_process(const Arguments& arguments) {
   const std::optional<Failure> failure = recording.sample(process, [&] {
     try {
       if (end.remaining() == 0) return false;
-      pause_for(recording.rest());
+      pause_for(std::min(recording.rest(), std::chrono::nanoseconds(end.remaining())));
       return true;
     } catch (const Interrupted&) {
       return false;
