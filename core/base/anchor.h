@@ -35,7 +35,8 @@ struct MachineBase {
     uint64_t calls;
     uint64_t bytes;
   } own_writes{};
-  uint32_t solo_roles = 0;  // checked build: in how many ways it is a solo player
+  std::atomic<uint64_t> pauses_at_locks{0};  // at weft's own; only a hint
+  uint32_t solo_roles = 0;                   // checked build: in how many ways it is a solo player
 };
 
 enum class Presence : uint32_t {

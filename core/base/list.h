@@ -2,6 +2,8 @@
 // header, so they cannot live in tables that are mapped lazily and handed back by madvise.
 #pragma once
 
+#include <utility>
+
 namespace weft {
 
 // Base class of whatever is in a List, which is circular. A node is in one list at most.
@@ -22,6 +24,13 @@ class List {
   [[nodiscard]] T* after(const T& node) const { return node.next == first_ ? nullptr : node.next; }
   [[nodiscard]] bool has_one() const { return first_ != nullptr && first_->next == first_; }
 
+  // Visits every node.
+  [[nodiscard]] unsigned count() const {
+    unsigned count = 0;
+    for (const T* node = first_; node != nullptr; node = after(*node)) ++count;
+    return count;
+  }
+
   void push_back(T& node) {
     if (first_ == nullptr) {
       first_ = node.next = node.previous = &node;
@@ -31,6 +40,18 @@ class List {
     node.previous = first_->previous;
     first_->previous->next = &node;
     first_->previous = &node;
+  }
+
+  // Empties the other.
+  void append(List& other) {
+    T* first = std::exchange(other.first_, nullptr);
+    if (first_ == nullptr) {
+      first_ = first;
+    } else if (first != nullptr) {
+      first->previous->next = first_;
+      first_->previous->next = first;
+      std::swap(first->previous, first_->previous);
+    }
   }
 
   void push_front(T& node) {

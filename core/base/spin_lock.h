@@ -2,6 +2,7 @@
 // for a few instructions; lock_rank.h names those that are held across system calls.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <ctime>
 
@@ -11,22 +12,30 @@
 
 namespace weft {
 
+// The most pauses between two looks of a long wait. Activation sets it by the number of Ps, so that
+// all of them together look seldom enough.
+alignas(64) inline constinit std::atomic<uint32_t> longest_gap{0};
+
 // Waits for another kernel thread that will soon make `done` true. The kernel may have descheduled
-// that thread, and only a sleep lets it run if its priority is lower.
+// that thread, and only a sleep lets it run if its priority is lower. Each look takes a cache line
+// away from that thread, so the looks get rarer. Returns the number of pauses.
 template <class Done>
-void spin_until(Done done) {
-  constexpr int kPauses = 128;
-  constexpr int kYields = 32;
+long spin_until(Done done) {
+  constexpr long kDoublings = 6;
+  constexpr long kYields = 32;
   static constexpr timespec kSleep{0, 50'000};
+  long pauses = 0;
   for (long round = 0; !done(); ++round) {
-    if (round < kPauses) {
-      pause_cpu();
-    } else if (round < kPauses + kYields) {
-      sys::call(SYS_sched_yield);
-    } else {
+    uint32_t gap = 1U << std::min(round, 2 * kDoublings);
+    if (round >= kDoublings) gap = std::min(gap, longest_gap.load(relaxed));
+    for (pauses += gap; gap > 0; --gap) pause_cpu();
+    if (round >= kDoublings + kYields) {
       sys::call(SYS_nanosleep, &kSleep, nullptr);
+    } else if (round >= kDoublings) {
+      sys::call(SYS_sched_yield);
     }
   }
+  return pauses;
 }
 
 // The checked build's record of the locks that the running code holds.
@@ -105,7 +114,9 @@ class SpinLock {
   bool try_to_take() { return !held_.load(relaxed) && !held_.exchange(true); }
 
   [[gnu::noinline]] void lock_contended() {
-    spin_until([this] { return try_to_take(); });
+    const long pauses = spin_until([this] { return try_to_take(); });
+    auto& total = this_anchor().machine_base()->pauses_at_locks;
+    total.store(total.load(relaxed) + pauses, relaxed);
   }
 
   Atomic<bool> held_{false};

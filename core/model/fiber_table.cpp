@@ -15,6 +15,9 @@ namespace {
 constexpr size_t kRecordBytes = round_up_to_page(FiberTable::kChunkSize * sizeof(Fiber));
 constexpr size_t kChunkBytes = kRecordBytes + FiberTable::kChunkSize * sizeof(SideArea);
 constexpr uint32_t kCacheSize = 128;
+// Records go to and from a cache in such batches, as fibers often start on one P and end on
+// another.
+constexpr uint32_t kBatch = 32;
 
 // An id is a marker bit, a generation and an index. Band n has its marker at bit 22 + n and this
 // many bits of index, so that the low records, which are reused most, repeat their ids least.
@@ -61,27 +64,47 @@ bool FiberTable::grow() {
   return true;
 }
 
-Fiber* FiberTable::take_free() {
+// Takes some of one chunk's records, and touches them only once the lock is released.
+bool FiberTable::take_free(FiberCache& into, uint32_t most) {
+  Chunk* chunk = nullptr;
+  uint64_t taken = 0;
+  {
+    const Locked locked(lock_);
+    if (with_room_.empty() && !grow()) return false;
+    chunk = with_room_.front();
+    taken = chunk->free_mask;
+    for (; most > 0; --most) chunk->free_mask &= chunk->free_mask - 1;
+    taken &= ~chunk->free_mask;
+    chunk->touched = true;
+    if (chunk->free_mask == 0) with_room_.remove(*chunk);
+  }
+  for (; taken != 0; taken &= taken - 1, ++into.size) {
+    const uint32_t slot = std::countr_zero(taken);
+    TableEntry& record = chunk->fibers[slot].record;
+    record.index_ = static_cast<uint32_t>(chunk - chunks_) * kChunkSize + slot;
+    record.generation_ = std::max(record.generation_, chunk->generation);
+    into.fibers.push_back(chunk->fibers[slot]);
+  }
+  return true;
+}
+
+void FiberTable::give_back(FiberCache& from, uint32_t count) {
   const Locked locked(lock_);
-  if (with_room_.empty() && !grow()) return nullptr;
-  Chunk& chunk = *with_room_.front();
-  const uint32_t slot = std::countr_zero(chunk.free_mask);
-  chunk.free_mask &= chunk.free_mask - 1;
-  chunk.touched = true;
-  if (chunk.free_mask == 0) with_room_.remove(chunk);
-  Fiber& fiber = chunk.fibers[slot];
-  fiber.record.index_ = static_cast<uint32_t>(&chunk - chunks_) * kChunkSize + slot;
-  fiber.record.generation_ = std::max(fiber.record.generation_, chunk.generation);
-  return &fiber;
+  for (; count > 0; --count, --from.size) {
+    const uint32_t index = from.fibers.pop_front()->record.index_;
+    Chunk& chunk = chunks_[index / kChunkSize];
+    if (chunk.free_mask == 0) with_room_.push_front(chunk);
+    chunk.free_mask |= 1UL << index % kChunkSize;
+    if (chunk.free_mask == ~0UL) worth_trimming_.store(true, relaxed);
+  }
 }
 
 Fiber* FiberTable::allocate(FiberCache* cache) {
-  Fiber* fiber = cache != nullptr ? cache->fibers.pop_front() : nullptr;
-  if (fiber != nullptr) {
-    --cache->size;
-  } else if (fiber = take_free(); fiber == nullptr) {
-    return nullptr;
-  }
+  FiberCache single;
+  FiberCache& spares = cache != nullptr ? *cache : single;
+  if (spares.size == 0 && !take_free(spares, cache != nullptr ? kBatch : 1)) return nullptr;
+  Fiber* fiber = spares.fibers.pop_front();
+  --spares.size;
   TableEntry& record = fiber->record;
   fiber->renew(side_area_at(record.index_));
   int32_t id = make_id(record.index_, record.generation_++);
@@ -92,16 +115,12 @@ Fiber* FiberTable::allocate(FiberCache* cache) {
 
 void FiberTable::free(Fiber& fiber, FiberCache* cache) {
   unlist(fiber);
-  if (cache != nullptr && cache->size < kCacheSize) {
-    cache->fibers.push_front(fiber);
-    ++cache->size;
-    return;
-  }
-  const Locked locked(lock_);
-  Chunk& chunk = chunks_[fiber.record.index_ / kChunkSize];
-  if (chunk.free_mask == 0) with_room_.push_front(chunk);
-  chunk.free_mask |= 1UL << fiber.record.index_ % kChunkSize;
-  if (chunk.free_mask == ~0UL) worth_trimming_.store(true, relaxed);
+  FiberCache single;
+  FiberCache& spares = cache != nullptr ? *cache : single;
+  spares.fibers.push_front(fiber);
+  ++spares.size;
+  if (cache == nullptr) return give_back(spares, 1);
+  if (spares.size > kCacheSize) give_back(spares, kBatch);
 }
 
 Fiber* FiberTable::find(int32_t id) const {

@@ -77,7 +77,8 @@ class FiberTable {
     return chunks_[index / kChunkSize].fibers[index % kChunkSize];
   }
   [[nodiscard]] SideArea& side_area_at(uint32_t index) const;
-  Fiber* take_free();
+  bool take_free(FiberCache& into, uint32_t most);
+  void give_back(FiberCache& from, uint32_t count);
   bool grow();
 
   static constexpr size_t kMostChunks = kMostFibers / kChunkSize;

@@ -7,7 +7,7 @@
 
 namespace weft {
 
-template <size_t Size>
+template <size_t Size, size_t Alignment = 8>
 class Guest {
  public:
   // The room starts as zeros, and holds one type for good.
@@ -18,7 +18,7 @@ class Guest {
   }
 
  private:
-  alignas(8) std::array<std::byte, Size> bytes_{};
+  alignas(Alignment) std::array<std::byte, Size> bytes_{};
 };
 
 }  // namespace weft

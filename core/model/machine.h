@@ -92,17 +92,28 @@ class KernelThread {
   Machine* next_ = nullptr;
 };
 
+// What a sleeping worker is recruited for.
+struct Assignment {
+  Processor* processor = nullptr;
+  Fiber* fiber = nullptr;
+  std::array<Machine*, 2> helpers{};  // recruits that it must wake
+};
+
 // A worker's part in core/sched/idle.cpp. Its own, but under the idle lock while it sleeps.
 class IdleState {
  public:
   [[nodiscard]] bool is_searching() const { return searching_; }
   void set_searching(bool searching) { searching_ = searching; }
+  void assign(const Assignment& assignment) { assignment_ = assignment; }
+  void add_helper(size_t which, Machine& helper) { assignment_.helpers[which] = &helper; }
+  Assignment take_assignment() { return std::exchange(assignment_, {}); }
   // True the first time that a new worker looks for work.
   bool take_first_look() { return !std::exchange(has_looked_, true); }
 
  private:
   bool searching_ = false;
   bool has_looked_ = false;
+  Assignment assignment_;
 };
 
 // What a home is told. Whoever tells it also wakes it: see core/threads/homes.cpp.
@@ -122,6 +133,9 @@ class HomeMailbox {
   [[nodiscard]] bool is_dismissed() const { return dismissed_.load(); }
 
  private:
+  template <class>
+  friend struct Layout;
+
   std::atomic<Fiber*> arrived_{nullptr};
   std::atomic<Fiber*> owner_{nullptr};
   std::atomic<bool> dismissed_{false};
@@ -192,6 +206,12 @@ class Random {
   uint64_t state_ = 0;
 };
 
+// Ps that were lingering when the M last looked: see core/sched/lingerers.cpp. Only a hint.
+struct Candidates {
+  uint32_t group = 0;
+  uint32_t untried = 0;
+};
+
 struct MachineCounters {
   Counter fibers_started, steals, preemptions, netpoll_waits, traps, contentions;
 };
@@ -215,6 +235,11 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
   Processor* let_go_of_processor() {
     if (kChecked && processor_ != nullptr) --solo_roles;
     return std::exchange(processor_, nullptr);
+  }
+
+  // How often it has found a lock taken. A long spin on one of weft's own counts several times.
+  [[nodiscard]] uint64_t contentions() const {
+    return counters.contentions.get() + pauses_at_locks.load(relaxed) / tuning::kPausesPerContention;
   }
 
   [[nodiscard]] Role role() const { return thread.role(); }
@@ -245,7 +270,6 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
   CallStatus call;
   Revocation revocation;
   Stay stay;
-  IdleState idle;
   Random random;
   MachineCounters counters;
   Anchor anchor{*this};
@@ -257,7 +281,10 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
   std::atomic<uint32_t> calls_broken_off{0};  // by weft's signal handler; only its changes matter
   Guest<16> guest;
 
+  IdleState idle;
+  Candidates candidates;
   OwedWakes owed_wakes;
+  uint32_t polls = 0;                          // picks the netpoller's next set
   std::array<epoll_event, 256> polled_events;  // the netpoller's
 };
 

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <ranges>
 #include <span>
 
 #include "core/model/chores.h"
 #include "core/model/fiber_table.h"
+#include "core/model/inbox.h"
 #include "core/model/run_queue.h"
 #include "core/model/shared_queue.h"
 #include "core/model/timers.h"
@@ -41,10 +43,18 @@ struct Split {
   std::atomic<Nanos> alone_since{0};
 };
 
+// For the holder and core/sched/steal_ledger.cpp: the last fiber that the P was handed.
+struct Gift {
+  const Machine* taker = nullptr;  // null once it is judged
+  Nanos pays_from = 0;
+  uint64_t contentions = 0;
+};
+
 // For sysmon: what it saw in its last round.
 struct alignas(64) LastRound {
   uint64_t switches = 0;
-  Nanos quick_at = 0;   // when it last switched often, or kept nobody waiting
+  Nanos quick_at = 0;  // when it last switched often, or kept nobody waiting
+  uint64_t switches_at_tick = 0;
   uint64_t yields = 0;  // at the last tick
   Nanos storm_at = 0;   // when it last had a whole turn of them in a tick
   uint64_t call = 0;
@@ -74,7 +84,9 @@ struct alignas(64) Processor : Link<Processor> {
   RunTimer run_timer;
   std::atomic<uint64_t> switches_when_searched{0};
   Split split;
+  Gift gift;
   Timers timers;
+  Inbox inbox;
   LastRound seen;
 
   // For thieves.
@@ -95,6 +107,7 @@ struct alignas(64) Processor : Link<Processor> {
 class Processors {
  public:
   static constexpr size_t kMostLent = 1024;
+  static constexpr size_t kMost = 1024 + kMostLent;
 
   constexpr Processors() = default;
   // There is none yet. Each P starts with the `standing` chores.
@@ -113,10 +126,20 @@ class Processors {
 
   [[nodiscard]] size_t size() const { return std::atomic_ref(size_).load(acquire); }
   [[nodiscard]] size_t configured() const { return configured_; }
+  [[nodiscard]] bool are_many() const { return configured_ >= tuning::kManyProcessors; }
   [[nodiscard]] Processor* data() const { return room_.data(); }
   [[nodiscard]] Processor* begin() const { return data(); }
   [[nodiscard]] Processor* end() const { return data() + size(); }
   Processor& operator[](size_t index) const { return room_[index]; }
+
+  // All that there are now, going round from that index.
+  [[nodiscard]] auto starting_at(size_t first) const {
+    const auto nth = [this, count = size()](size_t index) -> Processor& {
+      return room_[index % count];
+    };
+    return std::views::iota(first, first + size()) | std::views::transform(nth);
+  }
+  [[nodiscard]] size_t index_of(const Processor& processor) const { return &processor - data(); }
 
   [[nodiscard]] bool have_work() const { return std::ranges::any_of(*this, &Processor::has_work); }
 

@@ -11,21 +11,18 @@ class alignas(64) SharedQueue {
 
   // Ends with a fence, which idle.cpp relies on. Empties the list.
   void push(List<Fiber>& list) {
+    const uint32_t count = list.count();
     const Locked locked(lock_);
-    uint32_t count = 0;
-    for (; !list.empty(); ++count) fibers_.push_back(*list.pop_front());
+    fibers_.append(list);
     size_.fetch_add(count);
   }
 
   // The same, before those that are there.
   void push_first(List<Fiber>& list) {
+    const uint32_t count = list.count();
     const Locked locked(lock_);
-    uint32_t count = 0;
-    for (; !list.empty(); ++count) {
-      Fiber& last = *list.front()->previous;
-      list.remove(last);
-      fibers_.push_front(last);
-    }
+    list.append(fibers_);
+    fibers_.append(list);
     size_.fetch_add(count);
   }
 
@@ -36,16 +33,27 @@ class alignas(64) SharedQueue {
   }
 
   List<Fiber> take(uint32_t most) {
-    List<Fiber> taken;
-    if (size() == 0) return taken;
-    const Locked locked(lock_);
-    uint32_t count = 0;
-    for (; count < most && !fibers_.empty(); ++count) taken.push_back(*fibers_.pop_front());
-    size_.store(size() - count, relaxed);
-    return taken;
+    if (size() == 0) return {};
+    lock_.lock();
+    return take_and_unlock(most);
+  }
+
+  // Takes none while another thread is using the queue.
+  List<Fiber> try_take(uint32_t most) {
+    return lock_.try_lock() ? take_and_unlock(most) : List<Fiber>();
   }
 
  private:
+  List<Fiber> take_and_unlock(uint32_t most) {
+    List<Fiber> taken;
+    uint32_t count = 0;
+    List<Fiber> rest = fibers_;  // others are reading this line, so it is written only once
+    for (; count < most && !rest.empty(); ++count) taken.push_back(*rest.pop_front());
+    fibers_ = rest;
+    size_.store(size() - count, relaxed);
+    lock_.unlock();
+    return taken;
+  }
   SpinLock<Rank::shared_queue> lock_;
   std::atomic<uint32_t> size_{0};
   List<Fiber> fibers_;

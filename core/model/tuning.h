@@ -53,6 +53,22 @@ inline constexpr Nanos kStuck = 50 * kMillisecond;
 // With two, the one that leaves with work need not wake a successor: idle-timers.
 inline constexpr uint32_t kMostPollers = 2;
 
+// Many Ps. These rows are those of `make simulate`.
+
+// From so many on, Ps linger when they run dry: barrier.
+inline constexpr uint32_t kManyProcessors = 4;
+// So many Ps at most look for work through all the others, or are told of a fiber that was woken
+// from outside: pool.
+inline constexpr uint32_t kFewProcessors = 4;
+// Pauses between two looks at a lock. With more Ps, more are looking, and each waits for longer:
+// barrier against sleepers.
+constexpr uint32_t longest_gap(uint32_t procs) { return procs * procs / 32; }
+// A spin of so many pauses counts as a move. That is about twice what it takes, as it also holds
+// up the lock's holder: hot-barrier against barrier.
+inline constexpr uint32_t kPausesPerContention = 32;
+// One epoll set can keep so many Ps busy twice over: server.
+inline constexpr uint32_t kProcessorsPerEpoll = 16;
+
 // Blocking calls.
 
 // A call that has slept is trusted again after so many quick ones: disk 32 against pread 200.

@@ -30,6 +30,13 @@ void look_for_yield_storm(Processor& processor, Nanos time) {
   if (is_storm != processor.is_in_yield_storm.load(relaxed)) processor.is_in_yield_storm = is_storm;
 }
 
+// Its fibers run for longer than a move takes, and wait for a quarter of a tick. The P has made so
+// many runs in that time.
+bool has_backlog_to_share(const Processor& processor, uint64_t runs, Nanos time) {
+  const Nanos run_length = time / static_cast<Nanos>(runs + 1);
+  return run_length >= tuning::kMoveCost && processor.queued() > kTick / 4 / run_length;
+}
+
 }  // namespace
 
 void Rounds::begin_tick(Nanos time) {
@@ -119,7 +126,12 @@ void Rounds::check_processor(Processor& processor, Nanos time) {
   const uint64_t switches = processor.switches.get();
   const uint64_t progress = switches - std::exchange(seen.switches, switches);
   const Nanos lost = report_.on_tick ? measure_loss(processor, machine) : 0;
-  if (report_.on_tick) look_for_yield_storm(processor, time);
+  if (report_.on_tick) {
+    look_for_yield_storm(processor, time);
+    const uint64_t runs = switches - std::exchange(seen.switches_at_tick, switches);
+    report_.fibers_wait_long |=
+        processors.are_many() && has_backlog_to_share(processor, runs, tick_length_);
+  }
   if (progress != 0 || machine == nullptr) seen.running_since = time;
   seen.lost = std::min(seen.lost + lost, time - seen.running_since);
   if (progress > tuning::kFewSwitches || idle::processor_count() == 0) note_activity(time);
@@ -130,6 +142,8 @@ void Rounds::check_processor(Processor& processor, Nanos time) {
 
   const Fiber* fiber = machine->fiber();
   const bool runs_long = time - seen.running_since >= kTick;
+  // A recruit need not wait for another that is to wake it, and gets no core.
+  if (fiber == nullptr && runs_long && processors.are_many()) machine->sleeper.wake();
   report_.long_runner |= runs_long || (fiber != nullptr && fiber->habits.was_preempted());
   const CallStatus::Snapshot status = machine->call.read();
   if (status.in_call() && !status.retaken()) check_call(processor, *machine, status, time);
@@ -145,9 +159,9 @@ Rounds::Report Rounds::make_round(Nanos time) {
   reads_disk_ = made_room_ = false;
   if (report_.on_tick) begin_tick(time);
   report_.next_round = next_tick_;
-  const size_t first = this_machine().random.below(processors.size());
-  for (size_t i = 0; i < processors.size(); ++i) {
-    check_processor(processors[(first + i) % processors.size()], time);
+  for (Processor& processor :
+       processors.starting_at(this_machine().random.below(processors.size()))) {
+    check_processor(processor, time);
   }
   idle::cover();
   if (report_.on_tick) staff_idle_processors(time);

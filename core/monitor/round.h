@@ -31,7 +31,8 @@ class Rounds {
     bool active = false;       // within a tick, a P has switched often or none was idle
     bool long_runner = false;  // some P is unlikely to switch soon, and so to poll
     bool has_spinners = false;
-    bool fibers_wait_long = false;  // behind a P that has hardly switched for a whole slice
+    // Behind a P that has hardly switched for a whole slice; or, with many Ps, in a long queue.
+    bool fibers_wait_long = false;
     Service service;
     Nanos next_round = kNever;
   };

@@ -1,5 +1,6 @@
 #include "core/monitor/start.h"
 
+#include "core/arch/x86_64/graft.h"
 #include "core/config/settings.h"
 #include "core/model/above.h"
 #include "core/monitor/sysmon.h"
@@ -13,14 +14,28 @@
 #include "core/threads/fence.h"
 #include "core/threads/machines.h"
 
+// The records have several bases, but none is virtual.
+#pragma GCC diagnostic ignored "-Winvalid-offsetof"
+
 namespace weft {
+
+template <>
+struct Layout<Graft> {
+  static Graft of_owner(const Machine& home) {
+    return {&home.mailbox.owner_, offsetof(Machine, running.fiber_),
+            offsetof(Fiber, saved.context_)};
+  }
+};
+
 namespace {
 
 [[noreturn]] void run_machine(Machine& machine) {
   solo::register_this_thread();
   above::machine_started(machine);
   if (machine.role() == Role::monitor) sysmon::run_rounds(machine);
-  if (machine.role() == Role::home) run_home(machine);
+  if (machine.role() == Role::home) {
+    weft_call_over_graft(machine, run_home, Layout<Graft>::of_owner(machine));
+  }
   run_worker(machine);
 }
 
@@ -31,11 +46,13 @@ void first_thread_main(Transfer transfer) {
 
 bool make_processors(uint32_t procs) {
   const size_t room = procs + Processors::kMostLent;
+  check(room <= Processors::kMost, "too many Ps");
   auto* memory = static_cast<Processor*>(mappings::make(room * sizeof(Processor)));
   if (memory == nullptr) return false;
   const uint32_t standing_chores =
       (settings.chaos >= 0 ? kChaos : 0U) | (settings.trace[0] != '\0' ? kTracing : 0U);
   processors = {{memory, room}, procs, standing_chores};
+  longest_gap = tuning::longest_gap(procs);
   idle::keep_in_service(procs);
   places::prepare(procs, settings.procs == 0);
   return true;
@@ -54,6 +71,7 @@ const char* start_threads() {
   if (!netpoll::open() || !sysmon::open()) {
     return "the kernel refuses epoll, eventfd, timerfd or signalfd";
   }
+  netpoll::open_more_sets();
   Machine* monitor = machines.start(Role::monitor);
   if (monitor == nullptr || !idle::start_worker()) return "the kernel refuses another thread";
   sysmon::hand_over_to(monitor);

@@ -96,8 +96,15 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network, OutsideW
   const bool watch_alarm = idle::worker_wanted() ||
                            (!idle::someone_polls() && idle::demand.searching.load(relaxed) == 0);
 
-  std::array<pollfd, 7> set{};
-  auto& [wake_up, own_alarm, signals, clock_steps, timers, network, edges] = set;
+  constexpr size_t kOwn = 6;
+  std::array<pollfd, kOwn + kMostEpolls> set{};
+  auto& wake_up = set[0];
+  auto& own_alarm = set[1];
+  auto& signals = set[2];
+  auto& clock_steps = set[3];
+  auto& timers = set[4];
+  auto& edges = set[5];
+  std::span<pollfd> network;
   {
     const own::Pinned fds;
     wake_up = {fds[Own::wake_sysmon], POLLIN, 0};
@@ -105,9 +112,11 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network, OutsideW
     signals = {signal_watch::falls_to_sysmon() ? fds[Own::signals] : -1, POLLIN, 0};
     clock_steps = {fds[Own::clock_steps], POLLIN, 0};
     timers = {watch_alarm ? fds[Own::alarm] : -1, POLLIN, 0};
-    network = {watch_alarm && watch_network ? fds[Own::epoll] : -1, POLLIN, 0};
+    if (watch_alarm && watch_network) {
+      network = netpoll::list_sets(fds, std::span(set).subspan<kOwn>());
+    }
     edges = {outside.listens() ? fds[Own::signal_edges] : -1, POLLIN, 0};
-    own::wait_for_any(set, until);
+    own::wait_for_any({set.data(), kOwn + network.size()}, until);
     if (edges.revents != 0) outside.note_signal();
     for (const pollfd& each : {wake_up, own_alarm, clock_steps, timers}) {
       if (each.revents != 0) own::drain(each.fd);
@@ -115,7 +124,8 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network, OutsideW
     if (clock_steps.revents != 0) watch_clock_steps(clock_steps.fd);
   }
   const bool signalled = signal_watch::take_request() || signals.revents != 0;
-  if (!signalled && (clock_steps.revents | timers.revents | network.revents) == 0) return;
+  const bool has_events = std::ranges::any_of(network, &pollfd::revents);
+  if (!signalled && !has_events && (clock_steps.revents | timers.revents) == 0) return;
   const solo::Player player;
   List<Fiber> woken;
   if (clock_steps.revents != 0) {
@@ -124,7 +134,8 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network, OutsideW
     });
   }
   if (timers.revents != 0) alarm::fire_timers(woken);
-  network.revents != 0 ? idle::poll_now(machine, woken) : places::note_wake_ups(woken);
+  has_events ? idle::poll_now(machine, netpoll::Look::at_all_sets, woken)
+             : places::note_wake_ups(woken);
   submit(woken);
   if (signalled) above::signals_arrived();
 }

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 
+#include "core/base/hash.h"
 #include "core/base/spin_lock.h"
 
 namespace weft {
@@ -47,11 +48,16 @@ namespace {
 
 // Numbers are stored plus one, so that zero means none.
 constinit std::array<std::atomic<int>, static_cast<size_t>(Own::count)> numbers{};
+constinit std::atomic<size_t> numbers_used{0};  // no later one has been adopted
 constinit SpinLock<Rank::own_descriptors> moving;
 
 // vacate() flips the side, and waits for those who pinned the numbers on the old one.
 constinit std::atomic<uint32_t> current_side{0};
-alignas(64) constinit std::array<std::atomic<uint32_t>, 2> pins{};
+// Every poll pins them, so the counts are spread over several cache lines.
+struct alignas(64) Pins {
+  std::array<std::atomic<uint32_t>, 2> by_side{};
+};
+constinit std::array<Pins, 32> pins;
 
 }  // namespace
 
@@ -60,6 +66,7 @@ bool adopt(Own which, long fd) {
   const long high = duplicate_high(static_cast<int>(fd));
   sys::call(SYS_close, fd);
   if (high < 0) return false;
+  if (static_cast<size_t>(which) >= numbers_used) numbers_used = static_cast<size_t>(which) + 1;
   const int before = numbers[static_cast<size_t>(which)].exchange(static_cast<int>(high) + 1) - 1;
   if (before >= 0) sys::call(SYS_close, before);
   return true;
@@ -72,6 +79,8 @@ bool open_eventfd(Own which) {
 bool open_timerfd(Own which, clockid_t clock) {
   return adopt(which, sys::call(SYS_timerfd_create, clock, TFD_CLOEXEC | TFD_NONBLOCK));
 }
+
+bool is_out_of_the_way(Own which) { return std::cmp_greater_equal(Pinned()[which], kHigh); }
 
 void close(Own which) {
   const Locked locked(moving);
@@ -125,21 +134,23 @@ void wait_for_any(std::span<pollfd> set, Nanos until) {
 }
 
 Pinned::Pinned() {
+  Pins& own = bucket_for(pins, sys::word(this));
   for (;;) {
-    side_ = current_side.load();
-    ++pins[side_];
-    if (current_side.load() == side_) return;
-    --pins[side_];
+    const uint32_t side = current_side.load();
+    count_ = &own.by_side[side];
+    ++*count_;
+    if (current_side.load() == side) return;
+    --*count_;
   }
 }
 
-Pinned::~Pinned() { --pins[side_]; }
+Pinned::~Pinned() { --*count_; }
 
 int Pinned::operator[](Own which) const { return numbers[static_cast<size_t>(which)].load() - 1; }
 
 int first_from(unsigned fd) {
   unsigned lowest = -1;
-  for (const auto& number : numbers) {
+  for (const auto& number : std::span(numbers.data(), numbers_used.load(relaxed))) {
     const unsigned each = number.load(relaxed) - 1;
     if (each >= fd) lowest = std::min(lowest, each);
   }
@@ -161,7 +172,7 @@ long vacate(int fd) {
     for (const Own sleeper : {Own::wake_poller, Own::wake_sysmon, Own::wake_first_thread}) {
       post(sleeper);
     }
-    return pins[old_side].load() == 0;
+    return std::ranges::all_of(pins, [&](const Pins& each) { return each.by_side[old_side] == 0; });
   });
   return 0;
 }

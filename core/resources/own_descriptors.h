@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <ctime>
 #include <span>
+#include <utility>
 #include "core/base/clock.h"
 
 namespace weft {
@@ -15,13 +16,14 @@ namespace weft {
 // Returns the number, or minus an errno.
 long duplicate_high(int fd);
 
+inline constexpr uint8_t kMostEpolls = 16;
+
 enum class Own : uint8_t {
   // Eventfds, for those who sleep in a poll of the others.
   wake_poller,
   wake_sysmon,
   wake_first_thread,
 
-  epoll,
   alarm,
   sysmon_alarm,
   signals,
@@ -31,8 +33,14 @@ enum class Own : uint8_t {
   clock_steps,
   cpu_quota,
   trace,
-  count,
+
+  epoll,  // the first of the netpoller's sets
+  count = epoll + kMostEpolls,
 };
+
+inline Own nth_epoll(size_t index) {
+  return static_cast<Own>(std::to_underlying(Own::epoll) + index);
+}
 
 namespace own {
 
@@ -41,6 +49,8 @@ namespace own {
 bool adopt(Own which, long fd);
 bool open_eventfd(Own which);
 bool open_timerfd(Own which, clockid_t clock);
+// False if a low limit has left it one of the numbers that programs commonly use.
+bool is_out_of_the_way(Own which);
 // Nobody else may be using it.
 void close(Own which);
 
@@ -69,7 +79,7 @@ class Pinned {
   int operator[](Own which) const;
 
  private:
-  uint32_t side_ = 0;
+  std::atomic<uint32_t>* count_ = nullptr;
 };
 
 // The lowest of weft's numbers that is at least `fd`, or -1.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/model/global_queue.h"
-#include "core/poll/netpoll.h"
+
 #include "core/sched/places.h"
 #include "core/sched/steal_ledger.h"
 #include "core/threads/machines.h"
@@ -57,6 +57,15 @@ Machine* take_sleeper() {
   return sleeper;
 }
 
+// As a searcher. False if no worker sleeps.
+bool wake_sleeper() {
+  state.lock.lock();
+  Machine* sleeper = take_sleeper();
+  state.lock.unlock();
+  if (sleeper != nullptr) sleeper->sleeper.wake();
+  return sleeper != nullptr;
+}
+
 void push_processor(Processor& processor) {
   state.lock.assert_held();
   processor.machine.store(nullptr, relaxed);
@@ -91,7 +100,7 @@ uint32_t change_service(uint32_t wanted) {
 uint32_t workers_to_keep() { return std::max<uint32_t>(state.in_service, processors.configured()); }
 
 void sleep_in_netpoller(Machine& machine, List<Fiber>& woken) {
-  netpoll::poll(machine, true, woken);
+  netpoll::poll(machine, netpoll::Look::until_ready, woken);
   places::note_wake_ups(woken);
   const Locked locked(state.lock);
   --state.pollers;
@@ -107,7 +116,7 @@ void sleep_in_netpoller(Machine& machine, List<Fiber>& woken) {
   machines.retire(machine);
 }
 
-// Whoever takes the M off the list of sleepers has made it the searcher.
+// Whoever takes the M off the list of sleepers has made it a searcher or a recruit.
 void sleep_until_needed(Machine& machine, bool spare) {
   const auto retires = [&machine] {
     if (state.workers <= workers_to_keep() || machine.thread.kernel_state() != 0) return false;
@@ -120,7 +129,48 @@ void sleep_until_needed(Machine& machine, bool spare) {
   }
 }
 
+// Null unless it has been recruited.
+Fiber* take_up_assignment(Machine& machine) {
+  const auto [processor, fiber, helpers] = machine.idle.take_assignment();
+  if (fiber == nullptr) return nullptr;
+  for (Machine* helper : helpers) {
+    if (helper != nullptr) helper->sleeper.wake();
+  }
+  solo::join();
+  machine.hold(*processor);
+  return fiber;
+}
+
 }  // namespace
+
+void recruit(List<Fiber>& woken) {
+  if (processor_count() == 0) return;
+  Machine* first = nullptr;
+  {
+    const Locked locked(state.lock);
+    List<Machine> parents;  // recruits that have fewer than two helpers
+    uint32_t count = 0;
+    for (; !woken.empty() && !state.processors.empty() && !state.sleepers.empty(); ++count) {
+      Machine& recruit = *state.sleepers.pop_front();
+      Processor& processor = *state.processors.pop_front();
+      processor.machine.store(&recruit, relaxed);
+      recruit.idle.assign({&processor, woken.pop_front(), {}});
+      if (count == 0) {
+        first = &recruit;
+      } else {
+        parents.front()->idle.add_helper(count % 2, recruit);
+        if (count % 2 == 0) parents.pop_front();
+      }
+      parents.push_back(recruit);
+    }
+    while (parents.pop_front() != nullptr) {
+    }
+    demand.processors -= count;
+  }
+  if (first == nullptr) return;
+  first->sleeper.wake();
+  if (demand.processors.load() == 0) sysmon::notice_activity();
+}
 
 void wake_searcher() {
   Machine* sleeper = nullptr;
@@ -170,13 +220,22 @@ void release_processor(Processor& processor) {
   push_processor(processor);
 }
 
+bool may_linger() {
+  if (!processors.are_many() || state.withheld_until.load(relaxed) != 0) return false;
+  const uint32_t serving = state.in_service.load(relaxed);
+  return serving <= state.wanted_in_service.load(relaxed) &&
+         serving >= processor_count() + tuning::kManyProcessors;
+}
+
 void run_dry(Machine& machine) {
   if (Processor* processor = machine.let_go_of_processor()) {
     solo::leave();
     const Locked locked(state.lock);
     push_processor(*processor);
     // More searchers than half the busy Ps would only get in each other's way.
-    if (2 * demand.searching.load(relaxed) <= state.in_service - processor_count()) {
+    const uint32_t searching = demand.searching.load(relaxed);
+    if (2 * searching <= state.in_service - processor_count() &&
+        searching < tuning::kFewProcessors) {
       start_searching(machine);
     }
   } else if (machine.idle.take_first_look()) {
@@ -186,13 +245,13 @@ void run_dry(Machine& machine) {
   }
 }
 
-void rest(Machine& machine, List<Fiber>& woken) {
+Fiber* rest(Machine& machine, List<Fiber>& woken) {
   if (machines.is_dismissing_helpers() && !any_work_queued()) end_worker(machine);
   bool polls = false;
   bool spare = false;
   {
     const Locked locked(state.lock);
-    if (search_if_wanted(machine)) return;
+    if (search_if_wanted(machine)) return nullptr;
     stop_searching(machine);
     polls = state.pollers.load(relaxed) < std::min(tuning::kMostPollers, processor_count());
     spare = state.workers > workers_to_keep();
@@ -207,6 +266,7 @@ void rest(Machine& machine, List<Fiber>& woken) {
     sysmon::notice_activity();
   }
   polls ? sleep_in_netpoller(machine, woken) : sleep_until_needed(machine, spare);
+  return take_up_assignment(machine);
 }
 
 void found_work(Machine& machine) {
@@ -241,8 +301,8 @@ void stop_withholding() {
 
 bool someone_polls() { return state.pollers.load(relaxed) != 0; }
 
-void poll_now(Machine& machine, List<Fiber>& woken, bool has_run_dry) {
-  const bool took_wake_up = netpoll::poll(machine, false, woken);
+void poll_now(Machine& machine, netpoll::Look look, List<Fiber>& woken, bool has_run_dry) {
+  const bool took_wake_up = netpoll::poll(machine, look, woken);
   places::note_wake_ups(woken, has_run_dry);
   if (took_wake_up && state.searcher_wanted.load() && someone_polls()) netpoll::wake_poller();
 }
@@ -272,14 +332,7 @@ void staff(size_t searchers) {
   const size_t coming = demand.searching.load(relaxed) + state.starting;
   state.lock.unlock();
   for (size_t count = coming; count < searchers; ++count) {
-    state.lock.lock();
-    Machine* sleeper = take_sleeper();
-    state.lock.unlock();
-    if (sleeper != nullptr) {
-      sleeper->sleeper.wake();
-    } else if (!start_worker()) {
-      return;
-    }
+    if (!wake_sleeper() && !start_worker()) return;
   }
 }
 
@@ -302,13 +355,9 @@ bool start_worker() {
 }
 
 void wake_all() {
-  for (;;) {
-    state.lock.lock();
-    Machine* sleeper = take_sleeper();
-    state.lock.unlock();
-    if (sleeper == nullptr) return netpoll::wake_poller();
-    sleeper->sleeper.wake();
+  while (wake_sleeper()) {
   }
+  netpoll::wake_poller();
 }
 
 }  // namespace weft::idle

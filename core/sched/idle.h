@@ -11,6 +11,7 @@
 #pragma once
 
 #include "core/model/machine.h"
+#include "core/poll/netpoll.h"
 #include "core/threads/sysmon_mailbox.h"
 
 namespace weft::idle {
@@ -47,6 +48,10 @@ inline void global_work_queued() {
   if (lacks_searcher()) wake_searcher();
 }
 
+// Gives sleeping workers an idle P and a fiber each, from the front of the list. They need not
+// search, and wake each other as a tree.
+void recruit(List<Fiber>& woken);
+
 // Wakes a searcher if idle Ps have work to find, or nobody polls for them.
 void cover();
 
@@ -56,11 +61,14 @@ bool acquire_processor(Machine& machine);
 // The P's holder has let go of it, or lost it. Follow this with cover(), or with a search.
 void release_processor(Processor& processor);
 
+// Many Ps are busy, and none is to leave service: see lingerers.h.
+bool may_linger();
 // The worker has found nothing to run. It gives up its P if it has one, and may become a searcher.
 void run_dry(Machine& machine);
 // Stops searching, and blocks until there may be work; `woken` gets what a poll has found. The
-// worker may be the searcher afterwards. A spare one ends in here.
-void rest(Machine& machine, List<Fiber>& woken);
+// worker may be the searcher afterwards, or a recruit, which holds a P and gets its fiber returned.
+// A spare one ends in here.
+Fiber* rest(Machine& machine, List<Fiber>& woken);
 // The worker has a P and a fiber again.
 void found_work(Machine& machine);
 
@@ -70,7 +78,7 @@ void withhold_processors(Nanos length);
 
 bool someone_polls();
 // A poll that does not block. `has_run_dry` if the caller has a P with nothing better to do.
-void poll_now(Machine& machine, List<Fiber>& woken, bool has_run_dry = false);
+void poll_now(Machine& machine, netpoll::Look look, List<Fiber>& woken, bool has_run_dry = false);
 
 // For sysmon, and for activation.
 

@@ -3,19 +3,29 @@
 #include <algorithm>
 
 #include "core/sched/idle.h"
+#include "core/sched/lingerers.h"
+#include "core/sched/places.h"
 
 namespace weft {
 namespace {
 
 constexpr uint32_t kBatch = Processor::kQueueSlots / 2;
 
-void poll_into(Machine& machine, bool has_run_dry) {
+void poll_into(Machine& machine, netpoll::Look look, bool has_run_dry) {
   List<Fiber> woken;
-  idle::poll_now(machine, woken, has_run_dry);
-  if (woken.empty()) return;
-  const bool has_others = !woken.has_one() || machine.processor()->has_work();
-  enqueue(*machine.processor(), woken);
-  if (has_others) idle::work_queued();
+  idle::poll_now(machine, look, woken, has_run_dry);
+  enqueue_woken(*machine.processor(), woken);
+}
+
+// False if none was due.
+bool fire_own_timers(Processor& processor, bool has_run_dry) {
+  processor.chores.take(kTimersDue);
+  List<Fiber> due;
+  processor.timers.fire(now(), due);
+  if (due.empty()) return false;
+  places::note_wake_ups(due, has_run_dry);
+  enqueue_woken(processor, due);
+  return true;
 }
 
 Fiber* take_hog(Processor& processor) {
@@ -26,9 +36,14 @@ Fiber* take_hog(Processor& processor) {
 
 Fiber* take_ready(Processor& processor) {
   if (global.ready.size() == 0) return nullptr;
-  const uint32_t fair_share = global.ready.size() / idle::in_service() + 1;
+  // Each taker holds up the others, so a few share it out and many steal from those.
+  const uint32_t sharers = processors.are_many() ? 2 * tuning::kFewProcessors : UINT32_MAX;
+  const uint32_t fair_share = global.ready.size() / std::min(idle::in_service(), sharers) + 1;
   const uint32_t room = kBatch - std::min(kBatch - 1, processor.queued());
-  List<Fiber> taken = global.ready.take(std::min(fair_share, room));
+  const uint32_t most = std::min(fair_share, room);
+  // Many Ps would queue up for the lock, and neglect their own work meanwhile.
+  List<Fiber> taken = processors.are_many() ? global.ready.try_take(most) : global.ready.take(most);
+  if (taken.empty()) return nullptr;
   global.is_urgent.store(false, relaxed);
   Fiber* first = taken.pop_front();
   if (taken.empty()) return first;
@@ -80,9 +95,11 @@ void do_chores(Machine& machine) {
   }
   const uint32_t taken =
       processor.chores.take(kTickPassed | kWokenOutside | kChargeCpuTime | kLookAround);
-  if ((taken & kLookAround) != 0 && !idle::someone_polls()) poll_into(machine, true);
+  if (processor.chores.any(kTimersDue)) fire_own_timers(processor, false);
+  if ((taken & kLookAround) != 0 && !idle::someone_polls())
+    poll_into(machine, netpoll::Look::at_all_sets, true);
   if ((taken & kTickPassed) != 0 && processor.has_work()) {
-    if (!idle::someone_polls()) poll_into(machine, false);
+    if (!idle::someone_polls()) poll_into(machine, netpoll::Look::at_all_sets, false);
     even_out(machine);
   }
   if ((taken & kTickPassed) != 0) processor.run_timer.renew(processor.chores);
@@ -91,6 +108,23 @@ void do_chores(Machine& machine) {
 }
 
 }  // namespace
+
+void hand_out(List<Fiber>& woken) {
+  lingerers::give(woken);
+  if (!woken.empty() && !woken.has_one()) idle::recruit(woken);
+}
+
+void enqueue_woken(Processor& processor, List<Fiber>& woken) {
+  if (woken.empty()) return;
+  if (!woken.has_one() && processors.are_many()) {
+    Fiber& own = *woken.pop_front();
+    hand_out(woken);
+    woken.push_front(own);
+  }
+  const bool has_others = !woken.has_one() || processor.has_work();
+  enqueue(processor, woken);
+  if (has_others) idle::work_queued();
+}
 
 uint32_t refill(Processor& processor, SharedQueue& backlog) {
   assert_holds(processor);
@@ -136,11 +170,16 @@ Fiber* take_next(Machine& machine) {
   }
   if (fiber == nullptr) fiber = take_local(processor);
   if (fiber == nullptr) fiber = take_ready(processor);
-  if (fiber == nullptr) {
-    poll_into(machine, true);
-    fiber = take_local(processor);
-  }
+  if (fiber == nullptr) fiber = take_newly_woken(machine);
   return fiber != nullptr ? fiber : take_hog(processor);
+}
+
+Fiber* take_newly_woken(Machine& machine) {
+  Processor& processor = *machine.processor();
+  if (!processors.are_many() || !fire_own_timers(processor, true)) {
+    poll_into(machine, netpoll::Look::at_one_set, true);
+  }
+  return take_local(processor);
 }
 
 }  // namespace weft

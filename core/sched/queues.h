@@ -80,6 +80,16 @@ List<Fiber> take_from(Processor& processor, uint32_t most = UINT32_MAX);
 // In the M's own context: does the P's chores, and looks everywhere but for a steal.
 Fiber* take_next(Machine& machine);
 
+// For a P that has run dry: from its own timers, or from a poll.
+Fiber* take_newly_woken(Machine& machine);
+
+// For any solo player, with many Ps: gives what fibers it can straight to those that linger or are
+// idle.
+void hand_out(List<Fiber>& woken);
+
+// Queues what the M itself has found, and sees that other Ps get what it will not run at once.
+void enqueue_woken(Processor& processor, List<Fiber>& woken);
+
 // From the global queues, whether or not it is their turn.
 Fiber* take_shared(Processor& processor);
 

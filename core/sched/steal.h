@@ -12,4 +12,8 @@ Fiber* search(Machine& machine);
 // P, they go to the global queue.
 Fiber* start_on(Machine& machine, List<Fiber>& woken);
 
+// For a worker whose P has run dry. It keeps the P and waits for work, if many are busy: see
+// lingerers.h. Null if none comes.
+Fiber* linger(Machine& machine, Nanos length);
+
 }  // namespace weft

@@ -19,7 +19,10 @@ constinit Ledger ledger;
 constexpr Nanos kMostCredit = tuning::kTick;
 
 void book(Nanos amount) {
-  const Nanos balance = ledger.balance.load(relaxed) + amount;
+  // While all goes well, nobody writes this line.
+  const Nanos before = ledger.balance.load(relaxed);
+  if (before == kMostCredit && amount >= 0 && ledger.last_verdict.load(relaxed) == 0) return;
+  const Nanos balance = before + amount;
   ledger.balance.store(std::min(balance, kMostCredit), relaxed);
   // Only gains that go on make up for earlier verdicts.
   const Nanos surplus = std::max<Nanos>(balance - kMostCredit, 0);
@@ -34,14 +37,14 @@ void begin_split(Processor& processor, Processor& partner, Nanos time, Nanos cos
   if (holder == nullptr) return;
   split.holder.store(holder, relaxed);
   split.cpu_time.store(cpu_time_of(*holder), relaxed);
-  split.contentions.store(holder->counters.contentions.get(), relaxed);
+  split.contentions.store(holder->contentions(), relaxed);
   split.partner.store(&partner, relaxed);
   split.cost.store(cost, relaxed);
   split.since.store(time, release);
 }
 
 Nanos cost_of_contention(const Split& split) {
-  const uint64_t count = split.holder.load(relaxed)->counters.contentions.get();
+  const uint64_t count = split.holder.load(relaxed)->contentions();
   return static_cast<Nanos>(count - split.contentions.load(relaxed)) * tuning::kMoveCost;
 }
 
@@ -64,7 +67,7 @@ void note_split(Processor& taker, Processor& other, uint32_t moved) {
   begin_split(other, taker, time, moved != 0 ? cost + chain : 0);
 }
 
-void judge_split(Processor& processor) {
+void judge_split(Processor& processor, Nanos lingered) {
   Split& own = processor.split;
   const Nanos since = own.since.exchange(0);
   if (since == 0) return;
@@ -72,7 +75,7 @@ void judge_split(Processor& processor) {
   Split& other = own.partner.load(relaxed)->split;
   // A partner that has split again since then is judged by that.
   const bool is_pair = other.since.load(acquire) == since;
-  Nanos gain = time_in_use(own, time - since);
+  Nanos gain = time_in_use(own, std::max<Nanos>(time - lingered - since, 0));
   Nanos cost = own.cost.load(relaxed) + cost_of_contention(own);
   if (is_pair) {
     other.since.store(0, relaxed);
@@ -83,9 +86,25 @@ void judge_split(Processor& processor) {
   book(std::clamp(gain - cost, -kMostCredit, kMostCredit));
 }
 
+void note_gift(Machine& machine, Nanos cost) {
+  machine.processor()->gift = {&machine, now() + tuning::kMoveCost + cost, machine.contentions()};
+}
+
+void judge_gift(Machine& machine) {
+  Gift& gift = machine.processor()->gift;
+  if (std::exchange(gift.taker, nullptr) != &machine) return;
+  const auto contentions = static_cast<Nanos>(machine.contentions() - gift.contentions);
+  book(std::clamp(now() - gift.pays_from - contentions * tuning::kMoveCost, -kMostCredit,
+                  kMostCredit));
+}
+
+bool is_in_debt() {
+  return settings.chaos < 0 && ledger.balance.load(relaxed) <= -tuning::kGlance;
+}
+
 Nanos take_verdict() {
   if (settings.chaos >= 0) return this_machine().random.below(64) == 0 ? tuning::kGlance : 0;
-  if (ledger.balance.load(relaxed) > -tuning::kGlance) return 0;
+  if (!is_in_debt()) return 0;
   ledger.balance.store(0, relaxed);
   const Nanos verdict =
       std::clamp(ledger.last_verdict.load(relaxed) * 3 / 2, tuning::kTick, tuning::kSampleInterval);

@@ -18,9 +18,16 @@ void note_wake_up();
 
 // `taker` has begun to run beside `other`, and has taken `moved` fibers from it.
 void note_split(Processor& taker, Processor& other, uint32_t moved);
-// The P has run dry, which ends the last split that it took part in.
-void judge_split(Processor& processor);
+// The P has run dry and has `lingered` in vain, which ends the last split that it took part in.
+void judge_split(Processor& processor, Nanos lingered);
 
+// The M's P has been handed a fiber, at that cost beyond the move. It gains the time until the P
+// runs dry, when it is judged.
+void note_gift(Machine& machine, Nanos cost);
+void judge_gift(Machine& machine);
+
+// The next searcher will get a verdict.
+bool is_in_debt();
 // For a searcher. For how long the idle Ps should now be withheld; 0 while stealing pays.
 Nanos take_verdict();
 

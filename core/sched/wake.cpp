@@ -1,6 +1,7 @@
 #include "core/sched/wake.h"
 
 #include "core/sched/idle.h"
+#include "core/sched/lingerers.h"
 #include "core/sched/queues.h"
 #include "core/threads/fence.h"
 #include "core/threads/kick.h"
@@ -13,6 +14,17 @@ namespace {
   List<Fiber> one;
   one.push_back(fiber);
   submit(one);
+}
+
+// The others find the fiber when their turns end.
+void tell_a_few_processors() {
+  uint32_t told = 0;
+  for (Processor& processor :
+       processors.starting_at(this_machine().random.below(processors.size()))) {
+    if (processor.machine.load(relaxed) == nullptr) continue;
+    processor.chores.add(kWokenOutside);
+    if (++told == tuning::kFewProcessors) return;
+  }
 }
 
 // As in Linux, a fiber that runs briefly need not wait for a waker that runs on for long. Only a P
@@ -35,6 +47,8 @@ void make_runnable(Fiber& fiber) {
   if (processor->chores.any(kTimeRuns)) [[unlikely]] {
     offer_way_to(fiber);
   }
+  const bool is_spare = processor->run_next.load(relaxed) != nullptr && processors.are_many();
+  if (is_spare && lingerers::give(fiber)) return;
   enqueue_next(*processor, fiber);
   idle::work_queued();
 }
@@ -44,8 +58,20 @@ void make_runnable(List<Fiber>& woken) {
   if (woken.has_one()) return make_runnable(*woken.pop_front());
   Processor* processor = this_machine().processor();
   if (processor == nullptr) return submit(woken);
+  if (processors.are_many()) hand_out(woken);
+  if (woken.empty()) return;
   enqueue(*processor, woken);
   idle::work_queued();
+}
+
+void Wakes::hand_out_first() {
+  if (processors.are_many()) lingerers::give(parked_);
+  may_hand_out_ = parked_.empty();
+}
+
+void Wakes::hand_out_last() {
+  lingerers::note_crowd(count_);
+  if (may_hand_out_) lingerers::give(parked_);
 }
 
 void Wakes::owe(Fiber& fiber) { this_machine().owed_wakes.add(fiber.parking.word()); }
@@ -53,11 +79,12 @@ void Wakes::owe(Fiber& fiber) { this_machine().owed_wakes.add(fiber.parking.word
 void Wakes::pay() { this_machine().owed_wakes.pay(); }
 
 void submit(List<Fiber>& woken) {
+  if (processors.are_many()) hand_out(woken);
   if (woken.empty()) return;
   global.ready.push(woken);
   if (idle::processor_count() == 0) {
     global.is_urgent.store(true, relaxed);
-    processors.give_chores(kWokenOutside);
+    tell_a_few_processors();
   }
   idle::global_work_queued();
 }

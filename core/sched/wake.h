@@ -24,6 +24,9 @@ class Wakes {
   void add(Fiber& fiber) {
     const ParkState before = fiber.parking.notify_quietly();
     if (before == ParkState::parked) [[likely]] {
+      if (count_++ != 0 && may_hand_out_) [[unlikely]] {
+        hand_out_first();
+      }
       parked_.push_back(fiber);
     } else if (before == ParkState::asleep_in_kernel) {
       owe(fiber);
@@ -32,6 +35,9 @@ class Wakes {
   }
 
   void deliver() {
+    if (count_ > 1 && processors.are_many()) [[unlikely]] {
+      hand_out_last();
+    }
     if (!parked_.empty()) make_runnable(parked_);
     if (has_sleepers_) [[unlikely]] {
       pay();
@@ -39,10 +45,16 @@ class Wakes {
   }
 
  private:
+  // A crowd's first fibers start on other Ps while the waker finds the rest. They then also come to
+  // their next lock one by one.
+  [[gnu::noinline]] void hand_out_first();
+  [[gnu::noinline]] void hand_out_last();
   [[gnu::noinline]] static void owe(Fiber& fiber);
   [[gnu::noinline]] static void pay();
 
   List<Fiber> parked_;
+  uint32_t count_ = 0;  // of those that were parked
+  bool may_hand_out_ = true;
   bool has_sleepers_ = false;
 };
 

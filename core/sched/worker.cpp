@@ -5,6 +5,7 @@
 #include "core/model/above.h"
 #include "core/poll/signal_watch.h"
 #include "core/sched/idle.h"
+#include "core/sched/lingerers.h"
 #include "core/sched/places.h"
 #include "core/sched/queues.h"
 #include "core/sched/steal.h"
@@ -18,16 +19,27 @@ namespace {
 
 constexpr uint32_t kOddsOfChaos = 32;  // that it places a fiber, at each turn
 
-// Gives up the M's P if it has one, and returns with a P and a fiber.
+// Returns with a fiber and a P, which may be another.
 Fiber& wait_for_work(Machine& machine) {
-  if (Processor* processor = machine.processor()) steal_ledger::judge_split(*processor);
+  if (Processor* processor = machine.processor()) {
+    steal_ledger::judge_gift(machine);
+    const Nanos length = idle::may_linger() && !steal_ledger::is_in_debt() ? lingerers::patience() : 0;
+    if (Fiber* fiber = length != 0 ? linger(machine, length) : nullptr) {
+      sysmon::notice_activity();
+      return *fiber;
+    }
+    steal_ledger::judge_split(*processor, length);
+  }
   idle::run_dry(machine);
   for (;;) {
     Fiber* fiber = machine.idle.is_searching() ? search(machine) : nullptr;
 
     if (fiber == nullptr) {
       List<Fiber> woken;
-      idle::rest(machine, woken);
+      if (Fiber* assigned = idle::rest(machine, woken)) {
+        steal_ledger::note_gift(machine, tuning::kWakeUpCost);
+        return *assigned;
+      }
       fiber = start_on(machine, woken);
     }
     if (fiber != nullptr) {

@@ -1,7 +1,6 @@
 #include "interpose/activation/debug.h"
 
-#include <boost/context/detail/fcontext.hpp>
-
+#include "core/arch/x86_64/graft.h"
 #include "core/arch/x86_64/interruptible_call.h"
 #include "core/base/lasting.h"
 #include "core/model/global_queue.h"
@@ -31,13 +30,6 @@ constexpr const char* kNames =
 template <class T>
 uint64_t address(T* pointer) {
   return reinterpret_cast<uint64_t>(pointer);
-}
-
-// It differs between releases of Boost.
-uint64_t context_size() {
-  alignas(16) std::array<std::byte, 256> stack{};
-  std::byte* top = std::to_address(stack.end());
-  return address(top) - address(boost::context::detail::make_fcontext(top, stack.size(), nullptr));
 }
 
 }  // namespace

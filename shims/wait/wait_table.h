@@ -34,8 +34,8 @@ inline const uint32_t* word_of(Key key) {
 inline constexpr uint32_t kAnyBit = FUTEX_BITSET_MATCH_ANY;
 inline constexpr int kEveryone = INT_MAX;
 
-// Guarded by the lock of the bucket that `key` leads to.
-struct Waiter : Link<Waiter> {
+// Guarded by the lock of the bucket that `key` leads to. A waker on another core fetches one line.
+struct alignas(64) Waiter : Link<Waiter> {
   Waiter(Fiber& waiting, Key awaited, uint32_t bits = kAnyBit)
       : fiber(&waiting), key(awaited), bitset(bits) {}
 

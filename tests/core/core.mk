@@ -22,7 +22,7 @@ $(CORE_TESTS)/races: tests/core/subjects/races.cpp $(wildcard core/*/*.h) \
 	@mkdir -p $(@D)
 	$(CXX) $(TEST_FLAGS) -fsanitize=thread -o $@ $(filter %.cpp,$^)
 
-CORE_VERIFIERS := $(addprefix $(CORE_TESTS)/models/,park idle hand_off kick local_push placement solo monitor unbinding)
+CORE_VERIFIERS := $(addprefix $(CORE_TESTS)/models/,park idle alarm hand_out hand_off kick local_push placement solo monitor unbinding)
 $(CORE_VERIFIERS): $(CORE_TESTS)/models/%: tests/core/models/%.pml \
   $(addprefix tests/core/models/,planted.pml status.pml)
 	@mkdir -p $@.source

@@ -37,6 +37,8 @@ TestSuite(models, .timeout = 600);
 Test(models, park_and_wake) { check_model("park"); }
 Test(models, idle_wake_up) { check_model("idle"); }
 Test(models, push_on_a_busy_p) { check_model("local_push"); }
+Test(models, handing_out_a_crowd) { check_model("hand_out"); }
+Test(models, alarm) { check_model("alarm"); }
 Test(models, hand_off) { check_model("hand_off"); }
 Test(models, kick) { check_model("kick"); }
 Test(models, solo_mode) { check_model("solo"); }

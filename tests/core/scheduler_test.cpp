@@ -22,7 +22,7 @@ namespace {
 std::atomic<int> count{0};
 
 void play_on_few_and_many_ps(void (*main_fiber)()) {
-  for (const uint32_t procs : {1, 2, 8}) play({procs, main_fiber});
+  for (const uint32_t procs : {1, 2, 8, 64}) play({procs, main_fiber});
 }
 
 void spin_beside_a_sleeper() {
@@ -209,6 +209,53 @@ Test(bare_scheduler, descriptor_moves_from_under_two_pollers) {
           const int epoll = own::Pinned()[Own::epoll];
           check(own::vacate(epoll) == 0 && !own::contains(epoll), "it has not moved");
         }});
+}
+
+// Enough descriptors that each epoll set has some. All Ms are asleep when the first is ready.
+Test(bare_scheduler, every_epoll_set_is_heard) {
+  play({192, [] {
+          constexpr int kTimers = 200;
+          static netpoll::Watcher watcher{[](netpoll::Watcher&, uint32_t, List<Fiber>& woken) {
+            if (++count == kTimers) notify(*fibers.main(), woken);
+          }};
+          check(own::Pinned()[nth_epoll(11)] >= 0, "there are too few sets");
+          for (int made = 0; made < kTimers; ++made) {
+            const long timer = sys::call(SYS_timerfd_create, CLOCK_MONOTONIC, 0);
+            const itimerspec soon{.it_interval = {},
+                                  .it_value = to_timespec((20 + made / 4) * kMillisecond)};
+            check(netpoll::watch(static_cast<int>(timer), EPOLLIN, watcher) == 0, "not watched");
+            sys::call(SYS_timerfd_settime, timer, 0, &soon, nullptr);
+          }
+          while (count != kTimers) park(WaitReason::futex);
+        }});
+}
+
+Test(bare_scheduler, crowd_that_is_woken_at_once_loses_no_fiber) {
+  play_on_few_and_many_ps([] {
+    constexpr int kCrowd = 40;
+    static std::array<std::atomic<Fiber*>, kCrowd> crowd;
+    static std::atomic<int> seated{0};
+    static std::atomic<int> round{0};
+    for (int started = 0; started < kCrowd; ++started) {
+      spawn([] {
+        crowd[seated++] = &this_fiber();
+        for (int own_round = 0; own_round < 300; ++own_round) {
+          // Now and then for so long that the other Ms go to sleep.
+          const Deadline end = Deadline::after(own_round % 64 * kMicrosecond);
+          while (end.remaining() != 0) offer_preemption();
+          if (++count == (own_round + 1) * kCrowd) {
+            ++round;
+            Wakes woken;
+            for (Fiber* fiber : crowd) woken.add(*fiber);
+            woken.deliver();
+          }
+          while (round == own_round) park(WaitReason::futex);
+        }
+      });
+    }
+    join_all();
+    check(round == 300, "a round was lost");
+  });
 }
 
 Test(bare_scheduler, p_is_lent_while_all_are_stuck_and_then_recalled) {

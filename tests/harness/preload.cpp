@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <iterator>
+#include <sstream>
 #include <tuple>
 
 #include "tests/harness/files.h"
@@ -33,6 +35,17 @@ std::string PreloadedOutcome::report() const {
     }
   }
   return text;
+}
+
+std::span<const int> proc_counts() {
+  static const std::vector<int> kCounts = [] {
+    const char* chosen = std::getenv("TESTED_PROCS");
+    std::istringstream words(chosen != nullptr && *chosen != '\0' ? chosen : "1 2 8");
+    std::vector<int> counts(std::istream_iterator<int>(words), {});
+    if (!words.eof() || counts.empty()) throw std::invalid_argument("TESTED_PROCS takes numbers");
+    return counts;
+  }();
+  return kCounts;
 }
 
 std::string library_path() {

@@ -4,15 +4,17 @@
 
 #include <array>
 
+#include <span>
 #include "tests/harness/placement.h"
+
 #include "tests/harness/process.h"
 #include "tests/harness/stats.h"
 
 namespace weft::test {
 
-// One P exposes any call that blocks it, two race for real, and eight outnumber most machines'
-// cores.
-inline constexpr std::array kProcCounts{1, 2, 8};
+// Those of $TESTED_PROCS, with spaces between them, or else 1, 2 and 8. One P exposes any call that
+// blocks it, two race for real, and eight linger and hand fibers to each other.
+std::span<const int> proc_counts();
 
 struct Preload {
   int procs = 2;  // 0 leaves it to the library

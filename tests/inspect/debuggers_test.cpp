@@ -47,6 +47,11 @@ Test(debuggers, gdb_shows_every_stack_at_once_under_its_fiber) {
        "\"locker\", lock_file\n", "\"main\", main\n", "afterwards\n#0 "});
 }
 
+// So py-spy --native and eu-stack see it too.
+Test(debuggers, a_parked_fibers_stack_follows_that_of_its_home) {
+  Session().expect_mentions(admit_stuck() + kGdb + "-p $pid -ex bt", {"run_home", "in main ("});
+}
+
 Test(debuggers, gdb_stops_for_the_programs_fault_and_not_for_wefts_signals) {
   Session().expect_mentions(
       kGdb + "-ex 'set exec-wrapper weft run' -ex run -ex 'info fibers' --args " + kPatient +

@@ -19,7 +19,7 @@ void check_case(const Words& arguments) {
     ASSERT_THAT(ours, ours.ok());  // one hang is enough to wait for
     ASSERT_THAT(ours, ours.ran(declared));
   };
-  for (const int procs : kProcCounts) check_with({.procs = procs});
+  for (const int procs : proc_counts()) check_with({.procs = procs});
   check_with(kDefaultSettings);
 }
 

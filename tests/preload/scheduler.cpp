@@ -28,7 +28,7 @@ void check_starves(const std::string& its_case) {
 }
 
 void check_crowd_holds_no_threads(const std::string& role) {
-  for (const int procs : kProcCounts) {
+  for (const int procs : proc_counts()) {
     const PreloadedOutcome outcome = run_preloaded(subject("crowds", role), {.procs = procs});
     ASSERT_THAT(outcome, outcome.status == 0 && outcome.stats["fibers_started"] >= 2000);
     // On a loaded machine, quick calls may last long enough to be handed off. And each P's worker

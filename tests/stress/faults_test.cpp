@@ -10,13 +10,13 @@
 namespace weft::test {
 namespace {
 
-void survives(const std::string& name, std::span<const int> proc_counts = kProcCounts) {
+void survives(const std::string& name, std::span<const int> counts = proc_counts()) {
   const Trial trial{"faults", name};
   const Outcome native = trial.natively();
   if (native.status == kSkipped) cr_skip_test("%s", native.output.c_str());
   ASSERT_THAT(native, native.ok());
   const Placement declared = trial.declared_placement();
-  for (const int procs : proc_counts) {
+  for (const int procs : counts) {
     const PreloadedOutcome ours =
         trial.preloaded({.procs = procs, .strict = declared.aside.empty()});
     EXPECT_THAT(ours, ours.ok() && ours.ran(declared));
@@ -36,7 +36,7 @@ void survives_filter(const std::string& role, std::string_view name_of_feature, 
     cr_skip_test("this glibc does not survive the filter");
   }
   const PreloadedOutcome ours =
-      trial.preloaded({.procs = kProcCounts[index % kProcCounts.size()], .strict = false});
+      trial.preloaded({.procs = proc_counts()[index % proc_counts().size()], .strict = false});
   EXPECT_THAT(ours, ours.ok() && ours.ran(expected));
 }
 

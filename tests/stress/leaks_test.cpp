@@ -6,12 +6,12 @@ namespace weft::test {
 TestSuite(leaks, .timeout = 900);
 
 Test(leaks, threads) {
-  for (const int procs : kProcCounts)
+  for (const int procs : proc_counts())
     expect_pass(run_leak_check("threads", 50'000, {.procs = procs}));
 }
 
 Test(leaks, connections) {
-  for (const int procs : kProcCounts) {
+  for (const int procs : proc_counts()) {
     expect_pass(run_leak_check("connections", 5000, {.procs = procs}));
   }
 }

@@ -36,8 +36,8 @@ void run_cycle(long seed, const Preload& preload) {
 void cycle_for(std::chrono::minutes duration, long seed) {
   using Clock = std::chrono::steady_clock;
   for (const auto end = Clock::now() + duration; Clock::now() < end; ++seed) {
-    const size_t index = seed % (kProcCounts.size() + 1);
-    const int procs = index < kProcCounts.size() ? kProcCounts[index] : 0;
+    const size_t index = seed % (proc_counts().size() + 1);
+    const int procs = index < proc_counts().size() ? proc_counts()[index] : 0;
     std::cout << "storms and properties, seed " << seed << ", "
               << (procs != 0 ? std::to_string(procs) + " Ps" : "default settings") << '\n'
               << std::flush;

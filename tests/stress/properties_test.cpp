@@ -8,7 +8,7 @@ namespace {
 // dull.
 void matches_the_kernel(const std::string& name, const Words& landmarks) {
   std::string transcripts;
-  for (const int procs : kProcCounts) {
+  for (const int procs : proc_counts()) {
     const Trial property{"properties", name, {assignment("SEED", procs)}};
     const Outcome native = property.natively();
     expect_pass(compare_with(native, property, {.procs = procs}));

@@ -10,7 +10,7 @@ void weather(const std::string& name) {
   const Outcome native = Trial{"storms", name, {assignment("MILLISECONDS", 0)}}.natively();
   ASSERT_THAT(native, native.ok());
   long seed = 0;
-  for (const int procs : kProcCounts) {
+  for (const int procs : proc_counts()) {
     expect_pass(run_storm(name, ++seed, kMilliseconds, {.procs = procs}));
     ++seed;
     expect_pass(run_storm(name, seed, kMilliseconds, under_chaos(procs, seed)));

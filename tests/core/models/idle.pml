@@ -14,7 +14,14 @@
 byte queued, idle_processors = PROCS, searchers, pollers, workers, starting, withheld;
 bool has_withheld;
 bool searcher_wanted, wake_poller, wake_sysmon;
-bool alive[WORKERS], searching[WORKERS], sleeper[WORKERS];
+bool alive[WORKERS], searching[WORKERS], sleeper[WORKERS], recruited[WORKERS];
+
+inline recruit(worker) {
+  atomic {
+    sleeper[worker] && idle_processors != 0 ->
+    sleeper[worker] = false; recruited[worker] = true; idle_processors--
+  }
+}
 
 inline wake_searcher() {
   if
@@ -129,10 +136,11 @@ end_polling:
   :: else ->
 end_sleeping:
      if
-     :: !sleeper[me]
+     :: !sleeper[me] && !recruited[me]
+     :: atomic { recruited[me] -> recruited[me] = false }; goto running
      :: atomic {
           workers > PROCS && (sleeper[me] || PLANTED(woken_worker_ends)) ->
-          sleeper[me] = false; searching[me] = false; alive[me] = false; workers--
+          sleeper[me] = false; searching[me] = false; recruited[me] = false; alive[me] = false; workers--
         };
         goto end_unborn
      fi
@@ -174,8 +182,12 @@ end_busy:
 active proctype submitter() {
   byte count;
   for (count : 1 .. FIBERS) {
-    queued++;
-    wake_searcher()
+    if
+    :: queued++; wake_searcher()
+    :: recruit(0)
+    :: recruit(1)
+    :: recruit(2)
+    fi
   }
 }
 

@@ -70,7 +70,7 @@ Test(fiber_table, full_cache_returns_records_to_the_table) {
   cr_expect(cache.size > 0 && cache.size < 500);
   const uint32_t capacity = fibers.capacity();
   allocate(1000, &cache);
-  cr_expect(cache.size == 0 && fibers.capacity() == capacity);
+  cr_expect(cache.size < FiberTable::kChunkSize && fibers.capacity() == capacity);
 }
 
 Test(fiber_table, search_skips_free_records) {

@@ -30,6 +30,20 @@ std::array<Letter, 3> abc() { return {{{{}, 'a'}, {{}, 'b'}, {{}, 'c'}}}; }
 
 TestSuite(list, .timeout = 30);
 
+Test(list, takes_over_another_whether_or_not_either_is_empty) {
+  auto [a, b, c] = abc();
+  List<Letter> list;
+  List<Letter> other;
+  other.push_back(a);
+  list.append(other);
+  list.append(other);
+  other.push_back(b);
+  other.push_back(c);
+  list.append(other);
+  cr_expect(spelling(list) == "abc" && list.count() == 3 && other.count() == 0);
+  cr_expect(a.previous == &c && b.previous == &a);
+}
+
 Test(list, grows_at_both_ends_and_drains_from_the_front) {
   auto [a, b, c] = abc();
   List<Letter> list;
