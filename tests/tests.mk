@@ -1,6 +1,7 @@
 # `make test` installs what is missing, builds, and runs every Criterion binary in TEST_RUNNERS.
 #   make test FILTER='programs/futex_*'    only the tests whose suite/name matches
 #   make test TEST_OPTIONS=--verbose       more options for Criterion
+#   make test WITHOUT='core tools'         not the runners of these folders
 #   make test TESTED_LIBRARY=other.so      what tests/preload and tests/stress preload
 #
 # Each folder's own *.mk appends to TEST_RUNNERS and TEST_PACKAGES. A runner that starts processes
@@ -22,12 +23,15 @@ $(BUILD)/tests/%.cpp.o: tests/%.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(TEST_FLAGS) -MMD -MP -c -o $@ $<
 
+CHOSEN_RUNNERS = $(foreach runner,$(TEST_RUNNERS),\
+  $(if $(filter $(WITHOUT),$(subst /, ,$(runner:$(BUILD)/%=%))),,$(runner)))
+
 # The build is an inner make, so that no compiler starts before the packages are there.
 .PHONY: test
 test:
 	@scripts/install-packages $(sort $(BUILD_PACKAGES) $(TEST_PACKAGES))
-	@$(MAKE) --silent $(IN_PARALLEL) all checked $(TEST_RUNNERS)
-	@tests/harness/run-all $(abspath $(TEST_RUNNERS)) \
+	@$(MAKE) --silent $(IN_PARALLEL) all checked $(CHOSEN_RUNNERS)
+	@tests/harness/run-all $(abspath $(CHOSEN_RUNNERS)) \
 	  TESTED_LIBRARY=$(abspath $(CHECKED_LIBRARY)) $(abspath $(PRELOADING_RUNNERS)) -- \
 	  $(if $(FILTER),--filter '$(FILTER)') $(TEST_OPTIONS)
 
@@ -37,6 +41,6 @@ test:
 test-debian13: RELEASE := trixie
 test-newest-glibc: RELEASE := sid
 test-debian13 test-newest-glibc:
-	@scripts/in-debian $(RELEASE) test FILTER='$(FILTER)' TEST_OPTIONS='$(TEST_OPTIONS)'
+	@scripts/in-debian $(RELEASE) test WITHOUT='$(WITHOUT)' FILTER='$(FILTER)' TEST_OPTIONS='$(TEST_OPTIONS)'
 
 -include $(HARNESS_OBJECTS:.o=.d)
