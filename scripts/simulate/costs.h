@@ -17,6 +17,7 @@ struct Costs {
   Nanos thread_start = 15'000;
   Nanos epoll_event = 150;
   Nanos timer = 500;
+  Nanos request = 1;  // other cores take the network's interrupts
 };
 
 struct CostOption {
@@ -25,7 +26,7 @@ struct CostOption {
   const char* meaning;
 };
 
-inline constexpr std::array<CostOption, 8> kCostOptions{{
+inline constexpr std::array<CostOption, 9> kCostOptions{{
     {"line", &Costs::line, "to get a cache line from another core"},
     {"call", &Costs::call, "any system call"},
     {"wake", &Costs::wake, "to wake a kernel thread, for the waker"},
@@ -34,6 +35,7 @@ inline constexpr std::array<CostOption, 8> kCostOptions{{
     {"thread-start", &Costs::thread_start, "to start a kernel thread"},
     {"epoll-event", &Costs::epoll_event, "for each event that epoll reports, under its lock"},
     {"timer", &Costs::timer, "to set a kernel timer, and again when it goes off"},
+    {"request", &Costs::request, "the interrupt that brings a server's request"},
 }};
 
 }  // namespace weft::simulation

@@ -138,6 +138,7 @@ Costs costs_of(const Costs&) {
   });
   costs.epoll_event = time_of_epoll_event();
   costs.timer = time_of_timer();
+  costs.request = costs.timer;  // a timer stands in for the client
   return costs;
 }
 

@@ -208,6 +208,7 @@ Nanos compute(Nanos length) {
 
 Nanos answer_client(int timerfd, Nanos delay) {
   const InsideModel inside;
+  current->clock += costs.request;
   files::expire_at(timerfd, current->clock + delay);
   return 0;
 }

@@ -26,12 +26,9 @@ inline find_next() {
 
 active [PROCS] proctype holder() {
   byte me = _pid, when;
-end_later:
-  if
-  :: skip
-  :: time == 1
-  fi;
-  select (when : 1 .. 4);
+select (when : 0 .. 2);
+  time == when;
+  select (when : time .. time + 2);
   earliest[me] = when;
   set(when);
   if
