@@ -29,7 +29,6 @@ struct Layout;
 // The part of an M that code below core/model/machine.h needs.
 struct MachineBase {
   sequences::Area sequences;
-  bool sequences_are_registered = false;
   // What weft has written for its own ends, which the kernel counts as the thread's.
   struct {
     uint64_t calls;
@@ -37,6 +36,7 @@ struct MachineBase {
   } own_writes{};
   std::atomic<uint64_t> pauses_at_locks{0};  // at weft's own; only a hint
   uint32_t solo_roles = 0;                   // checked build: in how many ways it is a solo player
+  bool sequences_are_registered = false;
 };
 
 enum class Presence : uint32_t {

@@ -56,7 +56,7 @@ class Attention {
 struct SideArea {
   vectors::Area vectors;
   Guest<4 << 10> guest;
-  Guest<16 << 10, 64> scratch;                 // for whichever shim is running, so of any type
+  Guest<16 << 10, 64> scratch;             // for whichever shim is running, so of any type
   std::array<std::byte, kPageSize> guard;  // only the checked build makes it one
   // weft runs here whenever the program has made a system call or got a signal.
   std::array<std::byte, (28 << 10) - sizeof(Frame) - 48> stack;

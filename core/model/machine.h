@@ -239,7 +239,8 @@ struct alignas(64) Machine : MachineBase, Link<Machine> {
 
   // How often it has found a lock taken. A long spin on one of weft's own counts several times.
   [[nodiscard]] uint64_t contentions() const {
-    return counters.contentions.get() + pauses_at_locks.load(relaxed) / tuning::kPausesPerContention;
+    return counters.contentions.get() +
+           pauses_at_locks.load(relaxed) / tuning::kPausesPerContention;
   }
 
   [[nodiscard]] Role role() const { return thread.role(); }

@@ -39,6 +39,7 @@ enum class Own : uint8_t {
 };
 
 inline Own nth_epoll(size_t index) {
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the later sets have no names
   return static_cast<Own>(std::to_underlying(Own::epoll) + index);
 }
 

@@ -108,7 +108,6 @@ class Glances {
 }  // namespace
 
 Fiber* linger(Machine& machine, Nanos length) {
-  
   Processor& processor = *machine.processor();
   lingerers::join(processor);
   Glances glances;

@@ -98,9 +98,7 @@ void judge_gift(Machine& machine) {
                   kMostCredit));
 }
 
-bool is_in_debt() {
-  return settings.chaos < 0 && ledger.balance.load(relaxed) <= -tuning::kGlance;
-}
+bool is_in_debt() { return settings.chaos < 0 && ledger.balance.load(relaxed) <= -tuning::kGlance; }
 
 Nanos take_verdict() {
   if (settings.chaos >= 0) return this_machine().random.below(64) == 0 ? tuning::kGlance : 0;

@@ -23,7 +23,8 @@ constexpr uint32_t kOddsOfChaos = 32;  // that it places a fiber, at each turn
 Fiber& wait_for_work(Machine& machine) {
   if (Processor* processor = machine.processor()) {
     steal_ledger::judge_gift(machine);
-    const Nanos length = idle::may_linger() && !steal_ledger::is_in_debt() ? lingerers::patience() : 0;
+    const Nanos length =
+        idle::may_linger() && !steal_ledger::is_in_debt() ? lingerers::patience() : 0;
     if (Fiber* fiber = length != 0 ? linger(machine, length) : nullptr) {
       sysmon::notice_activity();
       return *fiber;

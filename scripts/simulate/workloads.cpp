@@ -32,7 +32,7 @@ FREE_OF_CHARGE void count_operation(Seat& seat) { ++seat.operations; }
 
 FREE_OF_CHARGE uint64_t count_operations() {
   uint64_t sum = 0;
-  for (size_t index = 0; index < seats.size(); ++index) sum += seats.data()[index].operations;
+  for (const Seat& seat : seats) sum += seat.operations;
   return sum;
 }
 
@@ -221,7 +221,8 @@ constexpr std::array<Workload, 11> kWorkloads{{
      [] { spawn_many(cores, barrier::take_part<barrier::kPhase, 0>); },
      [](uint32_t all) { return per_second(all, barrier::kPhase); },
      15 * kMillisecond,
-     {{{16, 0.75}, {64, 0.55}}}, 80},
+     {{{16, 0.75}, {64, 0.55}}},
+     80},
     {"reads", "4 fibers for each core block for 100 us and work for 50",
      [] { spawn_many(reads::kFibers * cores, reads::read_and_work); },
      [](uint32_t all) { return ideal_for(all, reads::kFibers, reads::kWork, reads::kWait); },
@@ -243,19 +244,22 @@ constexpr std::array<Workload, 11> kWorkloads{{
      [] { spawn_many(cores, barrier::take_part<barrier::kLongPhase, barrier::kLongPhase>); },
      [](uint32_t all) { return per_second(all, 2 * barrier::kLongPhase); },
      15 * kMillisecond,
-     {}, 0},
+     {},
+     0},
     {"hot-barrier",
      "4 fibers for each core, and 200 ns phases",
      [] { spawn_many(4 * cores, barrier::take_part<200, 0>); },
      [](uint32_t) { return per_second(1, 200); },
      15 * kMillisecond,
-     {}, 0},
+     {},
+     0},
     {"hot-lock",
      "4 fibers for each core hold one mutex for 100 ns in 300",
      [] { spawn_many(lock::kFibers * cores, lock::contend<100, 200>); },
      [](uint32_t) { return per_second(1, 100); },
      15 * kMillisecond,
-     {}, 0},
+     {},
+     0},
     {"calm-server",
      "the server at half of that load",
      [] { spawn_many(server::kConnections * cores, server::serve<server::kCalmClient>); },
@@ -263,7 +267,8 @@ constexpr std::array<Workload, 11> kWorkloads{{
        return ideal_for(all, server::kConnections, server::kRequest, server::kCalmClient);
      },
      15 * kMillisecond,
-     {}, 0},
+     {},
+     0},
     {"lock",
      "4 fibers for each core hold one mutex for 1 us in 21",
      [] { spawn_many(lock::kFibers * cores, lock::contend<lock::kInside, lock::kOutside>); },
@@ -272,13 +277,15 @@ constexpr std::array<Workload, 11> kWorkloads{{
                        per_second(1, lock::kInside));
      },
      15 * kMillisecond,
-     {}, 0},
+     {},
+     0},
     {"spawn",
      "a parent for every 4 cores starts batches of 16 fibers that live for 10 us",
      [] { spawn_many((cores + 3) / 4, spawning::start_batches); },
      [](uint32_t all) { return per_second(all, spawning::kLife); },
      15 * kMillisecond,
-     {}, 0},
+     {},
+     0},
 }};
 
 [[noreturn]] void start_and_watch() {

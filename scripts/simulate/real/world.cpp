@@ -11,7 +11,6 @@
 
 #include "core/base/cpu_mask.h"
 
-
 namespace weft::simulation::world {
 namespace {
 
@@ -41,9 +40,7 @@ void keep_only(uint32_t cores) {
 }
 
 // No call of the workloads is ever broken off.
-void on_kick(int) {
-  this_machine().call.accept_kick();
-}
+void on_kick(int) { this_machine().call.accept_kick(); }
 
 }  // namespace
 

@@ -138,7 +138,7 @@ long serve(const SystemCall& call) {
     case SYS_mprotect:
     case SYS_rseq:
     case SYS_rt_sigprocmask: return 0;
-    default: fprintf(stderr, "the model lacks system call %ld\n", call.number); _exit(1);
+    default: fail("the model lacks a system call that the scheduler makes");
   }
 }
 
