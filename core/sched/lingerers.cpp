@@ -14,7 +14,7 @@ constinit std::array<Group, Processors::kMost / kGroupSize> groups;
 
 struct alignas(64) Crowd {
   std::atomic<Nanos> remembered_until{0};
-  std::atomic<uint32_t> depth{0};  // of the tree that would wake it
+  std::atomic<uint32_t> steps{0};  // in a tree that would wake it: two wake-ups for each level
 };
 constinit Crowd crowd;
 
@@ -47,11 +47,12 @@ bool give_to_candidate(Candidates& candidates, size_t own_index, Fiber& fiber) {
 
 Nanos patience() {
   const bool is_recent = now() < crowd.remembered_until.load(relaxed);
-  return (is_recent ? crowd.depth.load(relaxed) : 1) * tuning::kWakeUpCost;
+  return (is_recent ? crowd.steps.load(relaxed) : 1) * tuning::kWakeUpCost;
 }
 
 void note_crowd(uint32_t size) {
-  crowd.depth.store(std::bit_width(std::min<size_t>(size, processors.configured())), relaxed);
+  crowd.steps.store(2 * std::bit_width(std::min<size_t>(size, processors.configured()) / 2),
+                    relaxed);
   crowd.remembered_until.store(now() + tuning::kTick, relaxed);
 }
 
