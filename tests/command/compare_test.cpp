@@ -171,7 +171,7 @@ Test(compare, judges_each_metric_in_its_own_direction) {
        "\nBy metric 2: no gain: fibers are 4.00 times slower",
        "\nBy metric 3: fibers are 5.00 times faster"});
   user.expect_output(
-      "jq -c '., .metrics[] | [.verdict, .lower_is_better, .results.fibers.metric.mean]' json",
+      "jq -c '., .metrics[] | [.verdict, .lower_is_better, .results.fibers.metric.mean + 0]' json",
       "[\"faster\",false,30]\n[\"faster\",false,30]\n[\"slower\",true,2000]\n[\"faster\",false,5]"
       "\n");
   user.expect_mentions("cat md", {"|  | metric 2 | spread | ratio |\n", "\nBy metric 2: no gain"});
@@ -185,7 +185,7 @@ Test(compare, shows_peak_memory_and_the_costs_of_an_operation) {
   user.expect_mentions(
       compare("--operations 'score: (.*)' --json json sh -c '" + hoard + "subject score 1k 1k 4k'"),
       {" peak memory ", " memory/op ", " CPU/op\n", " MiB "});
-  user.expect_output(R"(jq -c '.results.fibers | [.operations.mean,
+  user.expect_output(R"(jq -c '.results.fibers | [.operations.mean + 0,
                           (.memory_bytes.mean / 1048576 | . > 64 and . < 128),
                           (.cpu_seconds.mean / .cpu_seconds_per_operation.mean | round),
                           (.memory_bytes.mean / .memory_bytes_per_operation.mean | round)]' json)",
@@ -193,7 +193,7 @@ Test(compare, shows_peak_memory_and_the_costs_of_an_operation) {
   // A load's memory is not the server's.
   user.expect_output(compare("--operations 7 --json json --load '" + hoard +
                              "' subject serve s 1 1 1 >/dev/null") +
-                         R"(; jq -c '.results.kernel | [.operations.mean,
+                         R"(; jq -c '.results.kernel | [.operations.mean + 0,
                  (.memory_bytes.mean | . > 100000 and . < 50000000)]' json)",
                      "[7,true]\n");
 }
