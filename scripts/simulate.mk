@@ -48,6 +48,6 @@ simulate-chart:
 	@scripts/install-packages python3 python3-matplotlib
 	-$(MAKE) --silent simulate >$(BUILD)/simulated.txt \
 	  OPTIONS='--cores 2,4,8,16,32,64,128,192 barrier reads pool server sleepers'
-	/usr/bin/python3 scripts/simulate/chart.py docs/benchmarks-simulated.svg <$(BUILD)/simulated.txt
+	/usr/bin/python3 scripts/simulate/curves.py docs/benchmarks-simulated.svg <$(BUILD)/simulated.txt
 
 -include $(patsubst %.o,%.d,$(VIRTUAL_OBJECTS) $(REAL_OBJECTS) $(SIMULATE_COMMON))
