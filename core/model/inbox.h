@@ -1,4 +1,4 @@
-// Where a P that lingers is given a fiber: see core/sched/linger.h.
+// Where a P that lingers is given a fiber: see core/sched/lingerers.h.
 //
 // One word settles the race between a giver and the end of the wait:
 //   holder:  open; wait; close, and run whatever came
