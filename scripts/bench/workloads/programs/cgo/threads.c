@@ -18,6 +18,7 @@ long add(long amount) {
 long on_thread(long value) {
   pthread_t thread;
   void* result;
-  if (pthread_create(&thread, 0, body, (void*)value) || pthread_join(thread, &result)) return -1;
+  if (pthread_create(&thread, nullptr, body, (void*)value) || pthread_join(thread, &result))
+    return -1;
   return (long)result;
 }
