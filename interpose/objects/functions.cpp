@@ -25,7 +25,7 @@ bool is_signal_frame(uintptr_t description) {
 
 Functions::Functions(const Segment& segment) : segment_(segment) {
   const uintptr_t header = segment.frame_header;
-  if (peek<uint32_t>(header) != kUsualHeader) return;
+  if (header == 0 || peek<uint32_t>(header) != kUsualHeader) return;
   rows_ = {reinterpret_cast<const Row*>(header + 12), peek<uint32_t>(header + 8)};
 }
 

@@ -11,7 +11,7 @@ namespace weft::patch {
 
 class Functions {
  public:
-  // Empty if the table has a form that no common linker writes.
+  // Empty if there is no table, or it has a form that no common linker writes.
   explicit Functions(const Segment& segment);
 
   size_t size() const { return rows_.size(); }

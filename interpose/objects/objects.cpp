@@ -74,7 +74,7 @@ std::optional<Segment> Object::segment_at(uintptr_t address) const {
     segment.object_begin = std::min(segment.object_begin, range.pages().begin);
     if (range.contains(address) && header.p_flags == (PF_R | PF_X)) segment.code = range;
   }
-  if (segment.code.empty() || segment.frame_header == 0) return std::nullopt;
+  if (segment.code.empty()) return std::nullopt;
   return segment;
 }
 

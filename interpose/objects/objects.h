@@ -15,7 +15,7 @@ namespace weft::patch {
 struct Segment {
   Range code;
   uintptr_t object_begin = 0;  // the lowest address of its object
-  uintptr_t frame_header = 0;  // the object's .eh_frame_hdr
+  uintptr_t frame_header = 0;  // the object's .eh_frame_hdr, if it has one
 };
 
 // An ELF object in memory.

@@ -66,7 +66,9 @@ const char* fault_of(const Listing& listing, const patch::Plan& plan) {
     return "it destroys a branch target";
   }
   if (any_in(listing.data, overwritten)) return "it overwrites data";
-  if (!consists_of(listing, {overwritten.begin, plan.site}, is_movable)) {
+  const auto& [last_begin, last] = *std::prev(listing.lines.find(plan.site));
+  const uintptr_t end_of_run = last.is("j") && !last.is("jmp") ? last_begin : plan.site;
+  if (!consists_of(listing, {overwritten.begin, end_of_run}, is_movable)) {
     return "the run is not straight";
   }
   return plan.hop.empty() ? nullptr : fault_of_hop(listing, plan.hop);

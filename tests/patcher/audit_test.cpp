@@ -84,8 +84,8 @@ Test(patch_audit, planted_bad_plans_are_caught) {
 
   uintptr_t site = at("skipped_prefix_site");
   expect_fault("destroys a branch target", {{site, {site - 7, site}, {}}});
-  site = at("after_branch_site");
-  expect_fault("not straight", {{site, {site - 7, site - 2}, {}}});
+  site = at("after_call_site");
+  expect_fault("not straight", {{site, {site - 10, site - 5}, {}}});
   site = at("reads_itself_site");
   expect_fault("overwrites data", {{site, {site - 5, site}, {}}});
 

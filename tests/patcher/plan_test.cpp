@@ -18,8 +18,8 @@ std::optional<patch::Plan> plan_for(const std::string& name) {
 TestSuite(patch_plan, .init = prepare_patcher, .timeout = 60);
 
 Test(patch_plan, overwrites_the_nearest_instruction_that_every_path_runs) {
-  for (const std::string name :
-       {"simple", "relative", "hopping", "joining", "ends_early", "split_head"}) {
+  for (const std::string name : {"simple", "relative", "hopping", "joining", "ends_early",
+                                 "split_head", "after_branch", "unlisted"}) {
     cr_expect(plan_for(name).value().overwritten.begin == label(name + "_patch"), "%s",
               name.c_str());
   }
@@ -33,9 +33,9 @@ Test(patch_plan, hops_through_padding_only_from_a_short_instruction) {
 }
 
 Test(patch_plan, refuses_what_it_cannot_prove_safe) {
-  for (const char* name : {"no_unwind_information", "no_padding", "after_branch", "live_padding",
-                           "targeted_padding", "ordinary_call", "table_padding", "skipped_prefix",
-                           "after_data", "inside_operand", "breakpoint"}) {
+  for (const char* name : {"unlisted_operand", "unlisted_data", "no_padding", "after_call",
+                           "live_padding", "targeted_padding", "ordinary_call", "table_padding",
+                           "skipped_prefix", "after_data", "inside_operand", "breakpoint"}) {
     cr_expect(!plan_for(name), "%s", name);
   }
 }

@@ -62,13 +62,24 @@ void redirect_all_of_libc() {
 TestSuite(patch_redirect, .init = prepare_patcher, .timeout = 60);
 
 Test(patch_redirect, each_shape_reaches_the_gate_and_keeps_its_syscall) {
-  for (const std::string name : {"simple", "relative", "hopping", "inner_padding", "fatal_call",
-                                 "joining", "ends_early", "split_head"}) {
+  for (const std::string name :
+       {"simple", "relative", "hopping", "inner_padding", "fatal_call", "joining", "ends_early",
+        "split_head", "after_branch", "unlisted"}) {
     cr_expect(!takes_gate(label(name)), "%s", name.c_str());
     patch::redirect_site(label(name + "_site"));
     cr_expect(takes_gate(label(name), 0) && takes_gate(label(name), 1), "%s", name.c_str());
     cr_expect(peek<uint16_t>(label(name + "_site")) == 0x050f, "%s", name.c_str());
   }
+}
+
+Test(patch_redirect, a_branch_before_the_site_still_avoids_the_call) {
+  const FakeMachine machine;
+  patch::redirect_site(label("after_branch_site"));
+  cr_expect(call(label("after_branch"), 2) == SYS_getpid);
+  cr_expect(machine.inline_calls == 0);
+  const uintptr_t stub = patch::near_jump_target(label("after_branch_patch"));
+  cr_expect(patch::program_address(stub + 8) == label("after_branch_site") - 2, "the branch");
+  cr_expect(patch::program_address(stub + 14) == label("after_branch_site"), "what follows it");
 }
 
 Test(patch_redirect, a_stub_keeps_the_flags_and_the_red_zone) {

@@ -209,11 +209,51 @@ label nops_after_patch_site
   ret
 end
 
+// The branch is taken for an argument of 2.
+function after_branch
+label after_branch_patch
+  mov $SYS_getpid, %eax
+  cmp $2, %edi
+  je 1f
+label after_branch_site
+  syscall
+1:
+  ret
+end
+
+// These have no unwind information.
+.macro unlisted name
+  .fill 256, 1, 0xf4
+  label \name
+.endm
+
+unlisted unlisted
+  mov $SYS_getpid, %eax
+label unlisted_patch
+  mov $0x12345678, %edx
+  xor %edi, %edi
+label unlisted_site
+  syscall
+  ret
+
 // The sites from here on must be left alone.
 
-  .fill 192, 1, 0xf4
-  mov $SYS_getpid, %eax
-label no_unwind_information_site
+// The end of its long instruction reads as `mov $39, %eax`.
+unlisted unlisted_operand
+  short_getpid
+  movabs $0x27b8000000, %rdx
+label unlisted_operand_site
+  syscall
+  ret
+
+// Its data reads as a long instruction that swallows the code.
+unlisted unlisted_data
+  mov $1, %edx
+  jmp 1f
+  .byte 0xb8, 0x90
+1:
+  short_getpid
+label unlisted_data_site
   syscall
   ret
 
@@ -224,12 +264,11 @@ label no_padding_site
   ret
 end
 
-function after_branch
+function after_call
   mov $SYS_getpid, %eax
-  jc 1f
-label after_branch_site
+  call .Lreturns
+label after_call_site
   syscall
-1:
   ret
 end_with_padding
 

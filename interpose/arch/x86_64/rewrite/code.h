@@ -58,8 +58,17 @@ class Code {
     return add_value(static_cast<Offset>(offset));
   }
 
-  // A copy of an instruction that is no branch. It has the same length and the same operands.
+  // The condition is the low four bits of a jcc's opcode.
+  Code& add_branch(uint8_t condition, uintptr_t target) {
+    return add({0x0f, static_cast<uint8_t>(0x80 | condition)}).add_offset_to(target);
+  }
+
+  // A copy with the same operands. It has the same length too, unless it is a short branch.
   Code& add_copy(const Instruction& instruction) {
+    if (instruction.kind == InstructionKind::conditional)
+      return add_branch(instruction.condition, instruction.target);
+    if (instruction.kind == InstructionKind::jump)
+      return add({kNearJump}).add_offset_to(instruction.target);
     const auto* bytes = reinterpret_cast<const uint8_t*>(instruction.address);
     if (instruction.rip_offset == 0) return append(bytes, instruction.length);
     const size_t rest = instruction.rip_offset + sizeof(int32_t);

@@ -1,9 +1,12 @@
 // What the patcher needs to know about one instruction. Zydis does the decoding.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace weft::patch {
+
+inline constexpr size_t kLongestInstruction = 15;
 
 enum class InstructionKind : uint8_t {
   invalid,

@@ -30,23 +30,12 @@ Range prologue_of(const Survey& survey, uintptr_t entry) {
   return entered_late || survey.function_loops_to_entry() ? Range{} : prologue;
 }
 
-void add_moved(Code& code, const Instruction& instruction) {
-  if (instruction.kind == InstructionKind::conditional) {
-    const uint8_t near_form = 0x80 | instruction.condition;
-    code.add({0x0f, near_form}).add_offset_to(instruction.target);
-  } else if (instruction.kind == InstructionKind::jump) {
-    code.add({kNearJump}).add_offset_to(instruction.target);
-  } else {
-    code.add_copy(instruction);
-  }
-}
-
 Code assemble(const Slot& slot, Range prologue, uintptr_t replacement) {
   Code code(slot.address());
   code.add({0xff, 0x25, 0, 0, 0, 0}).add_value(replacement);
   for (uintptr_t address = prologue.begin; address < prologue.end;) {
     const Instruction instruction = decode(address, prologue.end);
-    add_moved(code, instruction);
+    code.add_copy(instruction);
     address = instruction.end();
   }
   code.add({kNearJump}).add_offset_to(prologue.end);

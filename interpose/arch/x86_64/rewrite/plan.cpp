@@ -5,13 +5,13 @@
 
 #include "interpose/arch/x86_64/rewrite/code.h"
 #include "interpose/arch/x86_64/rewrite/survey.h"
+#include "interpose/arch/x86_64/rewrite/unlisted_code.h"
 #include "interpose/arch/x86_64/rewrite/write.h"
 
 namespace weft::patch {
 namespace {
 
 constexpr uint16_t kSyscall = 0x050f;
-constexpr size_t kLongestInstruction = 15;
 constexpr size_t kLeastAlignment = 8;  // of a branch target that a compiler pads for
 
 // The known instruction that ends at `end`, or an empty range.
@@ -33,13 +33,15 @@ bool is_reached(const Survey& survey, uintptr_t address) {
   return true;
 }
 
-// Where the instructions start that a stub could repeat.
+// Where the instructions start that a stub could repeat. A branch is longer there, so only the last
+// may be one: the others must keep their offsets.
 uintptr_t start_of_run(const Survey& survey, uintptr_t site) {
   uintptr_t start = site;
   uintptr_t first_target = survey[site].target ? site : 0;
   while (start != survey.function().begin) {
     const Range before = instruction_before(survey, start);
-    if (before.empty() || !movable(survey[before.begin].kind)) break;
+    const InstructionKind kind = survey[before.begin].kind;
+    if (!movable(kind) && !(kind == InstructionKind::conditional && start == site)) break;
     if (site - before.begin > kLongestRun) break;
     if (survey.has_target_in({before.begin + 1, before.end})) break;
     start = before.begin;
@@ -169,7 +171,8 @@ std::optional<Plan> plan_site(const Segment& segment, uintptr_t site) {
     return std::nullopt;
   }
   // The function of the byte before: glibc's clone ends its unwind information at the `syscall`.
-  const Survey survey(segment, site - 1);
+  Survey survey(segment, site - 1);
+  if (!survey.is_listed()) survey.add_unlisted(lead_up_to(segment.code, site));
   if (survey.function().empty()) return std::nullopt;
 
   // Paths that join after the patch miss it. So take the blocks between targets, last one first.

@@ -39,8 +39,7 @@ SpinExit add_spin_exit(Code& code, const Plan& plan, uintptr_t gate) {
   uintptr_t resumes_at = plan.site;
   if (plan.spin == Spin::if_branch) {
     const Instruction branch = decode(plan.site, plan.site + kLongestBranch);
-    const uint8_t opposite = 0x80 | (branch.condition ^ 1);
-    code.add({0x0f, opposite}).add_offset_to(branch.end());
+    code.add_branch(branch.condition ^ 1, branch.end());
     resumes_at = branch.target;
   }
   const SpinExit exit{code.range().end, resumes_at};
@@ -55,9 +54,11 @@ Code assemble(const Slot& slot, const Plan& plan, uintptr_t gate, SpinExit& spin
   Code code(slot.address());
   for (uintptr_t address = plan.overwritten.begin; address < plan.site;) {
     const Instruction instruction = decode(address, plan.site);
-    check(movable(instruction.kind), "patch: the code changed while it was being patched");
-    code.add_copy(instruction);
     address = instruction.end();
+    check(movable(instruction.kind) ||
+              (instruction.kind == InstructionKind::conditional && address == plan.site),
+          "patch: the code changed while it was being patched");
+    code.add_copy(instruction);
   }
   if (plan.spin != Spin::none) {
     spin = add_spin_exit(code, plan, gate);

@@ -39,11 +39,19 @@ Survey::Survey(const Segment& segment, uintptr_t address)
   const Functions functions(segment);
   const std::optional<size_t> own = functions.index_of(address);
   if (!own) return;
+  is_listed_ = true;
   findings_ = add_function(functions[*own], kLargestFunction);
   if (!findings_.decoded) return;
   function_ = functions[*own];
   add_neighbours(functions, *own);
   mark_final_calls(functions);
+}
+
+// The rest of their function is unknown, and may use any register.
+void Survey::add_unlisted(Range instructions) {
+  if (instructions.empty() || !add_function(instructions, kRadius).decoded) return;
+  function_ = instructions;
+  findings_.beyond_sse = true;
 }
 
 void Survey::add_neighbours(const Functions& functions, size_t own) {

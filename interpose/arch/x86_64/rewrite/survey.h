@@ -27,6 +27,10 @@ class Survey {
   // Decodes the function that holds `address`, and its neighbours within the radius.
   Survey(const Segment& segment, uintptr_t address);
 
+  // Whether the unwind table has that function. If not, some instructions may stand for it.
+  bool is_listed() const { return is_listed_; }
+  void add_unlisted(Range instructions);
+
   // Empty if there is none, or if it holds anything but instructions.
   Range function() const { return function_; }
   bool function_goes_beyond_sse() const { return findings_.beyond_sse; }
@@ -57,6 +61,7 @@ class Survey {
   Range code_;
   Range window_;
   Range function_;
+  bool is_listed_ = false;
   Findings findings_;
   std::array<Cell, 2 * kRadius> cells_{};
 };
