@@ -137,7 +137,7 @@ struct OpenFile;
 // when it has been read dry. A wrong one costs only time. Anyone may change them.
 class Hints {
  public:
-  // The other end, if that points back: see OpenFile::peer().
+  // The other end, if that points back: see OpenFile::peer(). An eventfd is its own.
   [[nodiscard]] OpenFile* peer() const { return peer_.load(relaxed); }
   void set_peer(OpenFile* peer) { peer_.store(peer, relaxed); }
   [[nodiscard]] uint64_t pipe_inode() const { return pipe_inode_.load(); }
@@ -160,8 +160,13 @@ class Hints {
   [[nodiscard]] uint64_t drained_at() const { return drained_at_.load(relaxed); }
   void set_drained_at(uint64_t count) { drained_at_.store(count, relaxed); }
 
+  // The count of input events before a look that found nothing to read. This one is no guess.
+  [[nodiscard]] uint64_t empty_at() const { return empty_at_.load(relaxed); }
+  void set_empty_at(uint64_t count) { empty_at_.store(count, relaxed); }
+
   void renew() {
     set_peer(nullptr);
+    set_empty_at(0);
     pipe_inode_.store(0, relaxed);
     forget_direct_wakes();
     set_last_write(0);
@@ -173,6 +178,7 @@ class Hints {
   std::atomic<uint64_t> pipe_inode_{0};
   std::atomic<long> last_write_{0};
   std::atomic<uint64_t> drained_at_{0};
+  std::atomic<uint64_t> empty_at_{0};
   std::atomic<uint32_t> direct_wakes_{0};
 };
 
@@ -241,6 +247,13 @@ struct alignas(64) OpenFile : netpoll::Watcher, Link<OpenFile> {
   [[nodiscard]] OpenFile* peer() const {
     OpenFile* other = hints.peer();
     return other != nullptr && other->hints.peer() == this ? other : nullptr;
+  }
+
+  // Any input since the last look is an event that the netpoller has yet to deliver, or will report
+  // when the file is registered. So a caller that is going to wait need not look first.
+  [[nodiscard]] bool is_known_empty() const {
+    return hints.empty_at() == waiters.count(kInput) && !waiters.is_eventful() &&
+           !mode.is_unusual();
   }
 
   // For input that this process has just given the file.

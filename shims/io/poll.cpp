@@ -82,9 +82,12 @@ class Interests {
     if (events == 0 || (poll_events & kEventsFor[kInput]) != 0) events |= kEventsFor[kInput];
     interest->waiter = {{}, &this_fiber(), &woken_, events};
     interest->use->waiters.add_poller(interest->waiter);
+    are_all_empty_ &= events == kEventsFor[kInput] && interest->use->is_known_empty();
     interest->use.unpin();
     return true;
   }
+
+  [[nodiscard]] bool are_known_unready() const { return are_all_empty_; }
 
   bool watch() {
     for (Interest& interest : std::span(first_, count_)) {
@@ -114,6 +117,7 @@ class Interests {
  private:
   Interest* first_ = reinterpret_cast<Interest*>(scratch().interests.data());
   size_t count_ = 0;
+  bool are_all_empty_ = true;
   std::atomic<bool> woken_{false};
 };
 
@@ -254,7 +258,9 @@ long wait_for_any(const SystemCall& call, const Set& set, const Timeout& timeout
   }
   Interests interests;
   const bool has_joined = set.add_to(interests);
-  if (const long result = ask(); is_over) return result;
+  if (!has_joined || !interests.are_known_unready() || mask.set != nullptr) {
+    if (const long result = ask(); is_over) return result;
+  }
   if (!has_joined || mask.lets_kernel_wait() || !interests.watch()) {
     interests.clear();
     return timeout.wait_in_kernel(call, Pace::slow);
@@ -305,11 +311,17 @@ long wait_for_epoll(const SystemCall& call, const Timeout& timeout, Mask mask) {
 
   files::FileWait wait(use, kInput, WaitReason::epoll);
   SystemCall attempt = call;
+  // Only the kernel judges the other arguments.
+  bool skips_look = !timeout.is_zero() && mask.set == nullptr &&
+                    static_cast<int>(call.args[2]) > 0 && use->is_known_empty();
   for (Wake wake = timeout.is_zero() ? Wake::timed_out : Wake::ready;;
        wake = wait.until(timeout.deadline())) {
     attempt.args[0] = use.number();
-    const long result = timeout.ask(attempt);
-    if (result != 0 || wake == Wake::timed_out) return result;
+    if (!std::exchange(skips_look, false)) {
+      if (const long result = timeout.ask(attempt)) return result;
+      use->hints.set_empty_at(wait.seen());
+    }
+    if (wake == Wake::timed_out) return 0;
     if (wake == Wake::interrupted) return kRestartIfNoHandler;
     if (use->mode.is_unusual() || !files::watch(use, kEventsFor[kInput])) {
       return wake == Wake::ready && !wait.has_waited() ? wait_in_kernel() : kRestartAlways;

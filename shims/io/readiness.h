@@ -3,9 +3,10 @@
 // A file is registered with the netpoller only once a call has to wait, and registering reports
 // what is ready then. waiters.h says why no event is lost.
 //
-// A write to a pipe or socket pair wakes a reader in this process directly. A reader that is always
-// woken so leaves the epoll set, where each write would also rouse an idle M. It then naps instead,
-// and registers again when a nap runs out, so any other writer is noticed that much late, once.
+// A write to a pipe, socket pair or eventfd wakes a reader in this process directly. A reader that
+// is always woken so leaves the epoll set, where each write would also rouse an idle M. It then
+// naps instead, and registers again when a nap runs out, so any other writer is noticed that much
+// late, once.
 #pragma once
 
 #include "shims/io/file_table.h"

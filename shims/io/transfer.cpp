@@ -38,6 +38,14 @@ struct Request {
   uint8_t flags_argument = 0;  // where a socket call has its flags; 0 for read and write
 };
 
+// After a receive on a socket, before which the count of its events was `seen`.
+void note_if_empty(files::OpenFile& file, const Request& request, long result, uint64_t seen) {
+  if ((request.flags & ~MSG_DONTWAIT) != 0 || !file.mode.is_exact()) return;
+  const bool is_short = result > 0 && static_cast<size_t>(result) < request.buffers.left();
+  if (result == -EAGAIN || (is_short && file.kind.load(relaxed) == FileKind::tcp))
+    file.hints.set_empty_at(seen);
+}
+
 // One call on a socket, or on a blocking pipe or event file.
 class Transfer {
  public:
@@ -60,6 +68,8 @@ class Transfer {
     bool skipped = is_drained();
     for (;;) {
       long result = skipped ? -EAGAIN : attempt();
+      if (!skipped && is_input() && is_socket(kind_))
+        note_if_empty(*use_, request_, result, wait_.seen());
       if (result == -EAGAIN) {
         // Only a blocking receive sees the end of a datagram socket that has been shut down.
         if (kind_ == FileKind::datagram && use_->waiters.is_eventful()) {
@@ -105,13 +115,22 @@ class Transfer {
     return size == use_->hints.last_write() && wait_.seen() == wait_.seen_at_first() + 1;
   }
 
+  // An eventfd may be a semaphore, which one read empties only of a 1.
+  [[nodiscard]] bool takes_several_reads() const {
+    if (kind_ != FileKind::event) return false;
+    uint64_t value = 0;
+    return !read_user(value, static_cast<const uint64_t*>(request_.buffers.piece().iov_base)) ||
+           value != 1;
+  }
+
   void record_progress(long size) {
+    const long size_of_last_read = !is_input() && takes_several_reads() ? 0 : size;
     done_ += size;
     request_.buffers.advance(size);
     files::unwatch_idle_peer(use_);
     if (!is_input()) {
       if (files::OpenFile* peer = use_->peer()) {
-        peer->hints.set_last_write(size);
+        peer->hints.set_last_write(size_of_last_read);
         peer->wake_directly();
       }
       if (kind_ == FileKind::unix_stream) wait_.renew();  // its timeout is for each piece
@@ -220,6 +239,9 @@ long transfer(Call& call, Request request) {
   if (use.hidden()) return -EBADF;
   const files::Route route = use.route();
   const FileKind kind = route.kind;
+  if (kind == FileKind::event && request.direction == kOutput) use->hints.set_peer(&*use);
+  // The urgent byte may be gone before the netpoller looks, but its mark still ends a read.
+  if (use && (request.flags & MSG_OOB) != 0) use->waiters.note_eventful();
 
   if (route.transfers_by_attempts && can_attempt(request, kind) &&
       !blocks_in_kernel(request, *use, kind)) {
@@ -239,12 +261,15 @@ long transfer(Call& call, Request request) {
     return files::serve_emulated(call, request.direction, emulation);
   }
   files::OpenFile* peer = writes ? use->peer() : nullptr;
+  files::OpenFile* source = is_socket(kind) && !writes ? &*use : nullptr;
+  const uint64_t seen = source != nullptr ? source->waiters.count(kInput) : 0;
   if (route.parks_until_ready) files::unwatch_if_leaving(use);
   use.drop();
   if (kind == FileKind::terminal)
     return signals::call_on_terminal(call.system_call(), Pace::unknown);
   const bool never_waits = is_socket(kind) && (request.flags & MSG_DONTWAIT) != 0;
   const long result = never_waits ? pass_quick(call.system_call()) : pass(call);
+  if (source != nullptr && never_waits) note_if_empty(*source, request, result, seen);
   // A reader that is not used to direct wakes is in the epoll set, or in the kernel.
   if (peer != nullptr && result > 0 &&
       (!files::prefers_kernel() || peer->hints.is_woken_directly())) {

@@ -3,6 +3,7 @@
 
 #include "tests/programs/support/descriptors.h"
 #include "tests/programs/support/other_threads.h"
+#include "tests/programs/support/processes.h"
 
 namespace {
 
@@ -50,6 +51,77 @@ THREAD_CASE(time_out_then_wake_and_stay_ready) {
       put_soon(channel.out);
       for (int i = 0; i < 2; ++i) CHECK_EQUAL(poller(channel.in, -1), 1);
     }
+  }
+}
+
+// After a look that finds nothing, weft leaves out the next.
+THREAD_CASE(input_after_an_empty_look_is_found) {
+  for (Poller* poller : {with_poll, with_select}) {
+    for (const Channel channel : {make_unix_pair(), make_unix_pair(SOCK_DGRAM), make_tcp_pair()}) {
+      for (int round = 0; round < 3; ++round) {
+        CHECK_FAILS(recv(channel.in, plenty, 2, MSG_DONTWAIT), EAGAIN);
+        if (round == 2) CHECK_EQUAL(poller(channel.in, 1), 0);
+        for (int i = 0; i < 2; ++i) put(channel.out);
+        for (int i = 0; i < 2; ++i) {
+          CHECK_EQUAL(poller(channel.in, -1), 1);
+          CHECK_EQUAL(recv(channel.in, plenty, 1, MSG_DONTWAIT), 1);
+        }
+      }
+    }
+  }
+}
+
+THREAD_CASE(epoll_finds_input_after_an_empty_look) {
+  const Channel channel = make_pipe();
+  const int epoll = epoll_create1(0);
+  put(channel.out);
+  CHECK_EQUAL(events_on(epoll, 1), 0);
+  watch(channel.in, EPOLLIN, epoll);
+  for (int round = 0; round < 3; ++round) {
+    for (int i = 0; i < 2; ++i) CHECK_EQUAL(events_on(epoll, -1), 1);
+    take(channel.in);
+    CHECK_EQUAL(events_on(epoll, 0), 0);
+    CHECK_FAILS(syscall(SYS_epoll_wait, epoll, plenty, 0, -1), EINVAL);
+    put(channel.out);
+  }
+}
+
+THREAD_CASE(read_that_stops_at_an_urgent_mark_leaves_input) {
+  const Channel channel = make_tcp_pair();
+  CHECK_EQUAL(with_poll(channel.in, 1), 0);
+  CHECK_EQUAL(send(channel.out, "abc!", 4, MSG_OOB), 4);
+  CHECK_EQUAL(write(channel.out, "def", 3), 3);
+  CHECK_EQUAL(events_of(channel.in, POLLPRI), POLLPRI);
+  CHECK_EQUAL(recv(channel.in, plenty, 1, MSG_OOB), 1);
+  settle();
+  for (int i = 0; i < 2; ++i) {
+    CHECK_EQUAL(with_poll(channel.in, -1), 1);
+    CHECK_EQUAL(read(channel.in, plenty, 100), 3);
+  }
+}
+
+// A reader that its own process always wakes must still notice another writer.
+CASE(eventfd_loses_no_count) {
+  constexpr int kRounds = 300;
+  for (const int flags : {0, static_cast<int>(EFD_SEMAPHORE)}) {
+    const int requests = eventfd(0, flags);
+    const int answers = eventfd(0, 0);
+    const auto count_in = [](int round) { return round % 100 == 99 ? 3U : 1U; };
+    const pthread_t server = start([=] {
+      for (int round = 0; round <= kRounds; ++round) {
+        eventfd_t total = 0;
+        for (eventfd_t value = 0; total < count_in(round); total += value)
+          CHECK_EQUAL(eventfd_read(requests, &value), 0);
+        eventfd_write(answers, total);
+      }
+    });
+    for (int round = 0; round <= kRounds; ++round) {
+      const auto ask = [&] { CHECK_EQUAL(eventfd_write(requests, count_in(round)), 0); };
+      round < kRounds ? ask() : CHECK_EQUAL(status_of(in_child(ask)), 0);
+      eventfd_t total = 0;
+      CHECK(eventfd_read(answers, &total) == 0 && total == count_in(round));
+    }
+    join(server);
   }
 }
 
