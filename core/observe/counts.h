@@ -17,6 +17,21 @@ inline constexpr size_t kCallNumbers = 512;
 inline constexpr std::array kCauses{
     "", "computing", "sleeping_in_kernel", "waiting_alone", "has_rivals", "chaos"};
 
+// What turns a fast path off: see docs/stats.md.
+enum class Hindrance : uint8_t {
+  own_stack,
+  changed_stack,
+  wrapped_locks,
+  no_rseq,
+  write_protection,
+  shared_thread_block,
+  shared_memory_child,
+  shared_descriptors,
+};
+inline constexpr std::array kHindrances{
+    "own_stack",        "changed_stack",       "wrapped_locks",       "no_rseq",
+    "write_protection", "shared_thread_block", "shared_memory_child", "shared_descriptors"};
+
 struct Totals {
   uint64_t procs, fibers_started, kernel_threads_peak, switches, steals, preemptions, handoffs,
       netpoll_waits, traps, bound_fibers, placements, placed_peak;
@@ -65,6 +80,7 @@ struct Tallies {
   std::atomic<uint32_t> placed_peak{0};
   std::array<std::atomic<uint64_t>, kCallNumbers + 1> handoffs{};  // page faults come first
   std::array<BindingTally, 64> bindings{};
+  std::array<std::atomic<uint64_t>, kHindrances.size()> hindrances{};
   Totals earlier{};  // what the Ms and Ps of earlier activations have counted
   long pid = 0;      // of the process that all this is about
   bool is_active = false;
@@ -93,10 +109,14 @@ struct Tallies {
     for (const BindingTally& binding : bindings) {
       if (const uint64_t count = binding.count.load(acquire)) visit(binding.why.load(), count);
     }
-    begin("placed_because");
-    for (size_t cause = 0; cause < kCauses.size(); ++cause) {
-      if (const uint64_t count = placements[cause].load(relaxed)) visit(kCauses[cause], count);
-    }
+    const auto list = [&](const char* key, const auto& names, const auto& counts) {
+      begin(key);
+      for (size_t row = 0; row < names.size(); ++row) {
+        if (const uint64_t count = counts[row].load(relaxed)) visit(names[row], count);
+      }
+    };
+    list("placed_because", kCauses, placements);
+    list("fast_path_off_because", kHindrances, hindrances);
   }
 };
 

@@ -45,6 +45,10 @@ void count_placement(Cause cause, uint32_t placed_now) {
   }
 }
 
+void count_hindrance(Hindrance hindrance) {
+  tallies.hindrances[static_cast<size_t>(hindrance)].fetch_add(1, relaxed);
+}
+
 bool has_been_active() { return tallies.pid == sys::call(SYS_getpid); }
 
 void begin_activation() {

@@ -14,6 +14,7 @@ void count_handoff(long call_number);  // -1 for a page fault
 void count_binding(const char* why);   // a string that lives for good
 
 void count_placement(Cause cause, uint32_t placed_now);
+void count_hindrance(Hindrance hindrance);
 
 // The counts go on from one activation of a process to the next. A forked child starts from zero.
 void begin_activation();

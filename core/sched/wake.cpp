@@ -1,5 +1,6 @@
 #include "core/sched/wake.h"
 
+#include "core/arch/x86_64/glibc_block.h"
 #include "core/sched/idle.h"
 #include "core/sched/lingerers.h"
 #include "core/sched/queues.h"
@@ -27,6 +28,20 @@ void tell_a_few_processors() {
   }
 }
 
+// In a crowd, a woken fiber's record, stack and thread block have left the cache and the TLB. Its
+// waker's remaining work hides the wait for them: cond 10000.
+void prefetch_for_switch(const Fiber& fiber) {
+  using Line = std::array<std::byte, 64>;
+  for (const Line& line : std::span(static_cast<const Line*>(fiber.saved.context()), 3))
+    prefetch_for_writing(line);
+  prefetch_for_writing(fiber);
+  prefetch_for_writing(fiber.guest);
+  const uintptr_t block = fiber.saved.thread_pointer();
+  prefetch_for_writing(*anchor_word_in(block));
+  prefetch_for_writing(*reinterpret_cast<const Line*>(block));
+  prefetch_for_writing(tid_in(block));
+}
+
 // As in Linux, a fiber that runs briefly need not wait for a waker that runs on for long. Only a P
 // that times its runs can have such a waker.
 [[gnu::noinline]] void offer_way_to(const Fiber& woken) {
@@ -49,6 +64,7 @@ void make_runnable(Fiber& fiber) {
   }
   const bool is_spare = processor->run_next.load(relaxed) != nullptr && processors.are_many();
   if (is_spare && lingerers::give(fiber)) return;
+  prefetch_for_switch(fiber);
   enqueue_next(*processor, fiber);
   idle::work_queued();
 }

@@ -118,6 +118,8 @@ void take_over(SignalSet mask, Nanos earlier_cpu_time) {
 
   report::state = report::State::active;
   start_scheduler();
+  if (locks_are_wrapped) stats::count_hindrance(stats::Hindrance::wrapped_locks);
+  if (!this_machine().sequences_are_registered) stats::count_hindrance(stats::Hindrance::no_rseq);
   // This may unblock signals, so the Ms must be ready for them.
   adopt_earlier_state(main, mask, proc::adopt_if_live);
   main.enter_program();

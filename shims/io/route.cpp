@@ -1,5 +1,6 @@
 #include "shims/io/route.h"
 
+#include "core/observe/stats.h"
 #include "shims/io/files.h"
 #include "shims/io/traits.h"
 
@@ -45,7 +46,10 @@ bool may_intervene() {
   return !this_fiber().is_bound() && !restrictions.by_shared_table.load(relaxed);
 }
 
-void note_shared_table() { restrictions.by_shared_table = true; }
+void note_shared_table() {
+  restrictions.by_shared_table = true;
+  stats::count_hindrance(stats::Hindrance::shared_descriptors);
+}
 
 bool may_watch(const OpenFile& file) {
   return file.kind.load(relaxed) != FileKind::event || restrictions.on_epolls.load() == 0;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/observe/cpu_time.h"
+#include "core/observe/stats.h"
 #include "core/resources/pool.h"
 #include "core/threads/sysmon_mailbox.h"
 #include "shims/memory/shared_memory.h"
@@ -16,7 +17,7 @@ namespace weft {
 struct PooledStack : Link<PooledStack>, TreeHook {
   uintptr_t base = 0;
   size_t size = 0;
-  uintptr_t thread_block = 0;  // from here up, glibc expects zeros
+  uintptr_t thread_block = 0;  // from here up, glibc expects zeros; 0 until a thread has had it
 
   uint32_t guard = 0;
   bool wants_guard = false;  // glibc has mapped it with no access, to open all but the guard
@@ -24,6 +25,8 @@ struct PooledStack : Link<PooledStack>, TreeHook {
   bool has_unclaimed_markers = false;  // glibc put them there for the stack's previous thread
   bool tainted = false;
   bool aged = false;  // a trim has passed it by
+
+  [[nodiscard]] Range range() const { return {base, base + size}; }
 
   struct Base {
     using type = uintptr_t;
@@ -39,6 +42,8 @@ constexpr uint32_t kMostPooled = 4096;
 // Up to this many stacks look in /proc/self/maps exactly as glibc's do. Each takes two mappings of
 // the 65,530 that Linux allows; later ones merge into one, with guard markers in the page tables.
 constexpr uint32_t kMostWithOwnMappings = 4096;
+// So many neighbouring stacks are mapped or unmapped by one call, at most.
+constexpr size_t kLargestBatch = 64;
 // The most that glibc's outermost frame takes, and what weft may use below it. The build checks the
 // second: see scripts/stack-budgets.toml.
 constexpr size_t kOutermostFrame = 512;
@@ -82,6 +87,59 @@ void forget(PooledStack& stack) {
   state().records.recycle(stack);
 }
 
+// False if there is no shelf for it.
+bool shelve(PooledStack& stack) {
+  auto& shelves = state().shelves;
+  Shelf* shelf = shelf_for(stack.size, stack.wants_guard);
+  if (shelf == nullptr)
+    shelf = std::ranges::find_if(shelves, &List<PooledStack>::empty, &Shelf::stacks);
+  if (shelf == shelves.end()) return false;
+  stack.aged = false;
+  shelf->stacks.push_front(stack);
+  ++state().pooled;
+  return true;
+}
+
+// Null if there is no memory for the record.
+PooledStack* put_on_record(uintptr_t base, size_t size, bool wants_guard, bool mapped_writable) {
+  state().lock.assert_held();
+  PooledStack* stack = state().records.take();
+  if (stack == nullptr) return nullptr;
+  std::construct_at(stack);
+  stack->base = base;
+  stack->size = size;
+  stack->wants_guard = wants_guard;
+  stack->mapped_writable = mapped_writable;
+  // One that was unmapped in parts is still on record.
+  if (const auto stale = state().all.find(base); stale != state().all.end()) forget(*stale);
+  state().all.insert(*stack);
+  state().count.store(state().all.size(), relaxed);
+  return stack;
+}
+
+// Maps `count` stacks side by side. The lowest is the caller's, and the others go into the pool.
+long map_batch(size_t count, size_t size, int protection, bool merged) {
+  const long base =
+      sys::call(SYS_mmap, nullptr, count * size, merged ? kWritable : protection,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | (merged ? MAP_NORESERVE : 0), -1, 0);
+  if (sys::failed(base)) return base;
+  shared_memory::remove(base, count * size);
+  size_t kept = 0;
+  for (const Locked locked(state().lock); kept < count; ++kept) {
+    PooledStack* stack = put_on_record(base + kept * size, size, protection == PROT_NONE, merged);
+    if (stack == nullptr) break;
+    if (kept == 0) {
+      this_task().stacks.replace_for_child(stack);
+    } else if (!shelve(*stack)) {
+      forget(*stack);
+      break;
+    }
+  }
+  if (kept < count) sys::call(SYS_munmap, base + kept * size, (count - kept) * size);
+  if (kept > 1) sysmon::notice_garbage();
+  return kept != 0 ? base : -ENOMEM;
+}
+
 PooledStack* take_pooled(size_t size, bool wants_guard) {
   const Locked locked(state().lock);
   Shelf* shelf = shelf_for(size, wants_guard);
@@ -122,24 +180,45 @@ void for_each_in(uintptr_t address, size_t size, Visit visit) {
   }
 }
 
-bool release_if(bool (*wanted)(PooledStack&)) {
-  bool released = false;
-  for (Shelf& shelf : state().shelves) {
-    for (;;) {
-      std::pair<uintptr_t, size_t> range;
-      {
-        const Locked locked(state().lock);
-        PooledStack* oldest = shelf.stacks.empty() ? nullptr : shelf.stacks.front()->previous;
-        if (oldest == nullptr || !wanted(*oldest)) break;
-        range = {oldest->base, oldest->size};
-        shelf.stacks.remove(*oldest);
-        --state().pooled;
-        forget(*oldest);
-      }
-      sys::call(SYS_munmap, range.first, range.second);
-      released = true;
-    }
+using Choice = bool (*)(const PooledStack&);
+bool any_stack(const PooledStack&) { return true; }
+
+// Forgets a pooled stack, and those pooled next to it that are wanted too. Returns their range.
+Range take_out_with_neighbours(PooledStack& first, Choice wanted) {
+  Tree& all = state().all;
+  Range run{first.base, first.base};
+  auto next = all.iterator_to(first);
+  for (size_t count = 0; count < kLargestBatch; ++count) {
+    const auto joins = [&](const PooledStack& stack) {
+      return (stack.base == run.end || stack.range().end == run.begin) && stack.linked() &&
+             wanted(stack);
+    };
+    const bool goes_up = next != all.end() && joins(*next);
+    if (!goes_up && (next == all.begin() || !joins(*std::prev(next)))) break;
+    PooledStack& stack = goes_up ? *next++ : *std::prev(next);
+    run = {std::min(run.begin, stack.base), std::max(run.end, stack.range().end)};
+    shelf_for(stack.size, stack.wants_guard)->stacks.remove(stack);
+    --state().pooled;
+    forget(stack);
   }
+  return run;
+}
+
+// Unmaps the oldest stack of a shelf, if it is wanted, with its neighbours. Each munmap interrupts
+// every core that runs the process.
+bool release_some(Choice wanted) {
+  Range run;
+  for (const Locked locked(state().lock); const Shelf& shelf : state().shelves) {
+    if (run.empty() && !shelf.stacks.empty())
+      run = take_out_with_neighbours(*shelf.stacks.front()->previous, wanted);
+  }
+  if (!run.empty()) sys::call(SYS_munmap, run.begin, run.size());
+  return !run.empty();
+}
+
+bool release_if(Choice wanted) {
+  bool released = false;
+  while (release_some(wanted)) released = true;
   return released;
 }
 
@@ -152,33 +231,19 @@ long map(size_t size, int protection) {
   const bool wants_guard = protection == PROT_NONE;
   creator.replace_for_child(take_pooled(size, wants_guard));
   if (PooledStack* stack = creator.for_child()) {
-    std::memset(reinterpret_cast<void*>(stack->thread_block), 0,
-                stack->base + size - stack->thread_block);
+    if (stack->thread_block != 0) {
+      std::memset(reinterpret_cast<void*>(stack->thread_block), 0,
+                  stack->base + size - stack->thread_block);
+    }
     stack->has_unclaimed_markers = !wants_guard && stack->guard != 0;
     return sys::word(stack->base);
   }
   const bool merged = state().count.load(relaxed) >= kMostWithOwnMappings;
-  const long base =
-      sys::call(SYS_mmap, nullptr, size, merged ? kWritable : protection,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | (merged ? MAP_NORESERVE : 0), -1, 0);
-  if (sys::failed(base)) return base;
-  shared_memory::remove(base, size);
-  const Locked locked(state().lock);
-  PooledStack* stack = state().records.take();
-  if (stack == nullptr) {
-    sys::call(SYS_munmap, base, size);
-    return -ENOMEM;
+  if (merged && size <= SIZE_MAX / kLargestBatch) {
+    const long base = map_batch(kLargestBatch, size, protection, merged);
+    if (!sys::failed(base)) return base;
   }
-  creator.replace_for_child(std::construct_at(stack));
-  stack->base = base;
-  stack->size = size;
-  stack->wants_guard = wants_guard;
-  stack->mapped_writable = merged;
-  // One that was unmapped in parts is still on record.
-  if (const auto stale = state().all.find(base); stale != state().all.end()) forget(*stale);
-  state().all.insert(*stack);
-  state().count.store(state().all.size(), relaxed);
-  return base;
+  return map_batch(1, size, protection, merged);
 }
 
 bool install_markers(uintptr_t address, size_t size, long& result) {
@@ -223,7 +288,8 @@ Range assign(Fiber& fiber, Range memory, uintptr_t thread_block) {
     const auto found = state().all.find(memory.begin);
     stack = found != state().all.end() ? &*found : nullptr;
   }
-  if (stack != nullptr) remove_unclaimed_markers(*stack);
+  stack != nullptr ? remove_unclaimed_markers(*stack)
+                   : stats::count_hindrance(stats::Hindrance::own_stack);
   if (stack == nullptr || stack->tainted || thread_block - memory.begin >= stack->size) return {};
   stack->thread_block = thread_block;
   task_of(fiber).stacks.set_own(*stack);
@@ -241,23 +307,19 @@ bool can_skip_discard(uintptr_t address) {
 }
 
 bool keep(uintptr_t address, size_t size) {
+  bool overflows = false;
   {
     const Locked locked(state().lock);
     const auto stack = state().all.find(address);
     if (stack == state().all.end() || stack->size != size) return false;
-    auto& shelves = state().shelves;
-    Shelf* shelf = shelf_for(size, stack->wants_guard);
-    if (shelf == nullptr)
-      shelf = std::ranges::find_if(shelves, &List<PooledStack>::empty, &Shelf::stacks);
-    if (stack->tainted || stack->thread_block == 0 || state().pooled == kMostPooled ||
-        shelf == shelves.end()) {
+    if (stack->tainted) stats::count_hindrance(stats::Hindrance::changed_stack);
+    if (stack->tainted || stack->thread_block == 0 || !shelve(*stack)) {
       forget(*stack);
       return false;
     }
-    stack->aged = false;
-    shelf->stacks.push_front(*stack);
-    ++state().pooled;
+    overflows = state().pooled > kMostPooled;
   }
+  if (overflows) release_some(any_stack);
   sysmon::notice_garbage();
   return true;
 }
@@ -284,12 +346,10 @@ void release_in_child() {
   if (!state().lock.held()) release_all();
 }
 
-bool release_all() {
-  return release_if([](PooledStack&) { return true; });
-}
+bool release_all() { return release_if(any_stack); }
 
 bool trim() {
-  release_if([](PooledStack& stack) { return stack.aged; });
+  release_if([](const PooledStack& stack) { return stack.aged; });
   const Locked locked(state().lock);
   for (Shelf& shelf : state().shelves) {
     for (auto* stack = shelf.stacks.front(); stack != nullptr; stack = shelf.stacks.after(*stack)) {

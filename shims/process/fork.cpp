@@ -4,6 +4,7 @@
 
 #include "core/arch/x86_64/start_thread.h"
 #include "core/base/lines.h"
+#include "core/observe/stats.h"
 #include "core/resources/mappings.h"
 #include "core/resources/own_descriptors.h"
 #include "core/sched/binding.h"
@@ -124,6 +125,7 @@ long clone_sharing_memory(const Call& call, const clone_args& args) {
     above::forbid_patching();
     solo::rule_out();
     doors::close();
+    stats::count_hindrance(stats::Hindrance::shared_memory_child);
   }
   const bool has_other_block = (args.flags & CLONE_SETTLS) != 0 || this_fiber().has_foreign_block();
   const std::array<solo::Player, 2> child;

@@ -1,6 +1,7 @@
 #include "shims/task/thread_block.h"
 
 #include "core/model/fiber_table.h"
+#include "core/observe/stats.h"
 #include "shims/call/user_memory.h"
 
 namespace weft::thread_block {
@@ -33,6 +34,12 @@ uintptr_t make_foreign(Fiber& fiber, uintptr_t block) {
   return fiber.own_thread_pointer();
 }
 
+// Only a trap can tell two threads with one block apart.
+void close_doors() {
+  doors::close();
+  stats::count_hindrance(stats::Hindrance::shared_thread_block);
+}
+
 void leave_block(uintptr_t programs) {
   const uintptr_t ours = make_foreign(this_fiber(), programs);
   this_fiber().saved.set_thread_pointer(ours);
@@ -44,13 +51,13 @@ void leave_block(uintptr_t programs) {
 uintptr_t give(Fiber& child, uintptr_t block) {
   const Word word = word_in(block);
   if (word == Word::free && write_user<Anchor*>(anchor_word_in(block), &child)) return block;
-  if (word != Word::absent) doors::close();
+  if (word != Word::absent) close_doors();
   return make_foreign(child, block);
 }
 
 // If the word names this fiber, the next door finds that out.
 void move_to(uintptr_t block) {
-  if (word_in(block) == Word::others) doors::close();
+  if (word_in(block) == Word::others) close_doors();
   leave_block(block);
 }
 

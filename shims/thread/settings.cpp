@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include <sys/ptrace.h>
+#include "core/observe/stats.h"
 #include "core/sched/binding.h"
 #include "core/threads/homes.h"
 #include "shims/call/above.h"
@@ -58,7 +59,10 @@ long shim_prctl(Call& call) {
       return withdrawal::before_call(kOwnDispatch, withdrawal::Term::for_good);
     case PR_SET_SECCOMP: return install_filter(call, false);
     case kDenyWriteExecute:
-      if (call.arg(1) != 0) above::forbid_patching();
+      if (call.arg(1) != 0) {
+        above::forbid_patching();
+        stats::count_hindrance(stats::Hindrance::write_protection);
+      }
       return pass(call);
     case PR_SET_KEEPCAPS: return set_option(call, PR_GET_KEEPCAPS);
     case PR_SET_SECUREBITS: return set_option(call, PR_GET_SECUREBITS);

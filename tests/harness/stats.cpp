@@ -36,6 +36,7 @@ Stats Stats::read(const std::string& path) {
               .handoff_calls = counts_of(json_object_get(object, "handoff_calls")),
               .bound_because = counts_of(json_object_get(object, "bound_because")),
               .placed_because = counts_of(json_object_get(object, "placed_because")),
+              .fast_path_off_because = counts_of(json_object_get(object, "fast_path_off_because")),
               .text = text};
   json_decref(object);
   return stats;

@@ -22,6 +22,7 @@ struct Stats {
   Counts handoff_calls;
   Counts bound_because;
   Counts placed_because;
+  Counts fast_path_off_because;
   std::string text;
 };
 

@@ -128,6 +128,16 @@ Test(doors, return_from_a_handler_does_not_trap) {
   EXPECT_STATS(stats, stats["traps"] < 400);
 }
 
+Test(doors, stats_say_why_a_fast_path_is_off) {
+  const auto causes = [](const std::string& name, const std::string& its_case) {
+    return stats_of(program(name, its_case), kOneP).fast_path_off_because;
+  };
+  cr_expect(causes("thread_lifetime", "threads_start_and_join_threads").empty());
+  cr_expect(causes("thread_blocks", "raw_thread_on_zeros").contains("own_stack"));
+  cr_expect(causes("thread_blocks", "raw_thread_shares_the_block_of_main")
+                .contains("shared_thread_block"));
+}
+
 Test(doors, generated_code_is_trapped) {
   const Stats stats =
       stats_of(program("syscall_doors", "ping_pong_through_generated_code"), kOnePNoPreemption);

@@ -1,19 +1,14 @@
 // What weft knows of glibc that differs between architectures.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+
+#include "core/arch/x86_64/glibc_block.h"
 
 namespace weft {
 
 // The version of the symbols that glibc has always had.
 inline constexpr const char* kOldestVersion = "GLIBC_2.2.5";
-
-// Where glibc keeps a thread's tid in its thread block. Activation verifies it.
-inline int32_t& tid_in(uintptr_t thread_block) {
-  constexpr size_t kTidOffset = 0x2d0;
-  return *reinterpret_cast<int32_t*>(thread_block + kTidOffset);
-}
 
 inline int32_t& own_tid() {
   return tid_in(reinterpret_cast<uintptr_t>(__builtin_thread_pointer()));

@@ -88,6 +88,8 @@ void add_counters(Metrics& metrics, const Counters& counters) {
               counters.breakdowns.at("bound_because"));
   metrics.add("placed_because_total", "Placements, by cause.", "cause",
               counters.breakdowns.at("placed_because"));
+  metrics.add("fast_path_off_because_total", "Times that a fast path was turned off, by cause.",
+              "cause", counters.breakdowns.at("fast_path_off_because"));
 }
 
 void add_activity(Metrics& metrics, const Activity& now) {
