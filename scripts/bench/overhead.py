@@ -61,8 +61,8 @@ def overhead(rig: Rig, report: Report) -> None:
 
     report.table("CPU for each operation",
                  "Nanoseconds of user and system time, start-up included.",
-                 "Workload, threads", "Kernel", "Kernel, 1 core", "weft", "× kernel")
+                 "Workload, threads", "Kernel", "Kernel, 1 core", "weft", "CPU ratio")
     for row, paces in {**speed_race(rig), **harm_race(rig)}.items():
         kernel, pinned, weft = (paces[name].cpu_ns for name in ("kernel", "pinned", "weft"))
         report.row(row, number(kernel), number(pinned), number(weft),
-                   report.judged(f"{row} CPU × kernel", weft / kernel, high=1.05))
+                   report.judged(f"{row} CPU ratio", weft / kernel, high=1.05))

@@ -12,6 +12,7 @@ from statistics import geometric_mean, median
 
 from report import Report, number
 from rig import BenchError, Command, Rig, output_of
+from whereabouts import COLUMN, take_whereabouts
 
 FLOOR = 0.9
 # So much more than the kernel's figure counts as level, by unit.
@@ -49,13 +50,14 @@ def run(command: Command) -> tuple[float, str]:
 
 def measure(rig: Rig, command: Command) -> Rounds:
     rounds = Rounds()
+    take_whereabouts()
     for count in ROUNDS, MORE_ROUNDS:
         for _ in range(count):
             value, unit = run(command)
             rounds.unit = unit.removesuffix(",less-is-better")
             rounds.less_is_better = rounds.unit != unit
             rounds.kernel.append(value)
-            rounds.weft.append(run(rig.preload() + command)[0])
+            rounds.weft.append(run(rig.watched_preload() + command)[0])
         if rounds.ratio_to_worst() >= FLOOR:
             break
     return rounds
@@ -73,7 +75,7 @@ def patterns(rig: Rig, report: Report, rows: list[str]) -> None:
                  "short. A ratio over 1 is better for weft, also where less is better. This much "
                  f"over the kernel's figure counts as level: {graces}. The target is {FLOOR} of "
                  "the kernel's worst round.",
-                 "Pattern", "Unit", "Kernel", "weft", "× kernel", "× kernel's worst")
+                 "Pattern", "Unit", "Kernel", "weft", "× kernel", "× kernel's worst", COLUMN)
     ratios = []
     for row in rows or known:
         try:
@@ -81,11 +83,12 @@ def patterns(rig: Rig, report: Report, rows: list[str]) -> None:
         except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
             print(f"bench: {error}", error.stderr or "", sep="\n", file=sys.stderr)
             report.missed.append(f"{row}: failed")
-            report.row(row, "", "", "", "", "**failed**")
+            report.row(row, "", "", "", "", "**failed**", "")
             continue
         ratios.append(rounds.ratio_to(median(rounds.kernel)))
         report.row(row, rounds.unit + (", less is better" if rounds.less_is_better else ""),
                    number(median(rounds.kernel)), number(median(rounds.weft)), number(ratios[-1]),
-                   report.judged(f"{row} × kernel's worst", rounds.ratio_to_worst(), low=FLOOR))
+                   report.judged(f"{row} × kernel's worst", rounds.ratio_to_worst(), low=FLOOR),
+                   take_whereabouts())
     if ratios:
-        report.row("geometric mean", "", "", "", number(geometric_mean(ratios)), "")
+        report.row("geometric mean", "", "", "", number(geometric_mean(ratios)), "", "")

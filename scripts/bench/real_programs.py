@@ -8,6 +8,7 @@ from statistics import median
 
 from report import Report, number
 from rig import FIRST_CORE, HERE, Command, Rig, need
+from whereabouts import COLUMN, take_whereabouts
 
 WORKLOADS = {path.stem: path for path in sorted(HERE.glob("workloads/*.sh")) if path.stem != "lib"}
 FLOOR = 0.95
@@ -47,12 +48,13 @@ def programs(rig: Rig, report: Report, workloads: list[str]) -> None:
     need("ps=procps", *(tool for workload in workloads for tool in tools_of(workload)))
     report.table("Real programs", "Throughput, median of 3. The ratio is the median of the three "
                  "rounds' ratios.", "Program", "Unit", "Kernel", "Kernel, 1 core", "weft",
-                 "× kernel", "Target")
+                 "× kernel", "× best", "Target", COLUMN)
     panel = report.panel("Throughput as a multiple of kernel threads' (more is better)",
                          "Kernel, 1 core", "weft")
     latencies: dict[str, list[float]] = {}
     for name in workloads:
-        prefixes: list[Command] = [[], FIRST_CORE, rig.preload(strict=name not in STANDS_ASIDE)]
+        take_whereabouts()
+        prefixes: list[Command] = [[], FIRST_CORE, rig.watched_preload(name not in STANDS_ASIDE)]
         target = TARGETS.get(name, FLOOR)
         try:
             rounds = [[run(name, prefix) for prefix in prefixes] for _ in range(ROUNDS)]
@@ -60,15 +62,17 @@ def programs(rig: Rig, report: Report, workloads: list[str]) -> None:
             if error.returncode == SKIPPED:
                 continue
             report.missed.append(f"{name}: failed")
-            report.row(name, "", "", "", "", "**failed**", number(target))
+            report.row(name, "", "", "", "", "**failed**", "", number(target), "")
             continue
         columns = list(zip(*rounds))
         panel.rows[name] = [median(r[i].throughput / r[0].throughput for r in rounds)
                             for i in (1, 2)]
+        one_core, ratio = panel.rows[name]
         report.row(name, rounds[0][0].unit,
                    *(number(median(run.throughput for run in column)) for column in columns),
-                   report.judged(f"{name} × kernel", panel.rows[name][1], low=target),
-                   number(target))
+                   report.judged(f"{name} × kernel", ratio, low=target),
+                   report.over_best(name, ratio, ratio / one_core), number(target),
+                   take_whereabouts())
         if rounds[0][0].p99_ms is not None:
             latencies[name] = [median(run.p99_ms for run in column) for column in columns]
     if latencies:

@@ -37,6 +37,11 @@ class Report:
         self.missed.append(f"{name}: {value:.4g}, needs {low if value < low else high:.4g}")
         return f"**{number(value)}**"
 
+    def over_best(self, name: str, kernel: float, pinned: float, low: float = 0) -> str:
+        """The "× best" cell, from weft's two ratios. It is empty where it would add nothing."""
+        cell = self.judged(f"{name} × best", min(kernel, pinned), low=low)
+        return cell if pinned < kernel or kernel < low else ""
+
     def panel(self, title: str, *series: str) -> Panel:
         self.panels.append(Panel(title, list(series)))
         return self.panels[-1]

@@ -6,6 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from whereabouts import stats_setting
+
 HERE = Path(__file__).resolve().parent
 CPUS = sorted(os.sched_getaffinity(0))
 FIRST_CORE = ["taskset", "-c", str(CPUS[0])]
@@ -42,6 +44,10 @@ class Rig:
     def preload(self, strict: bool = True) -> Command:
         """Strict, so that kernel threads are never measured under weft's name."""
         return ["env", f"WEFT_STRICT={strict:d}", f"LD_PRELOAD={self.library}"]
+
+    def watched_preload(self, strict: bool = True) -> Command:
+        """The same, for a row that says where the threads ran."""
+        return [*self.preload(strict), stats_setting()]
 
     def build(self, name: str) -> Command:
         """The command that runs a source file of yardstick/."""
