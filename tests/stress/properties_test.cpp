@@ -1,4 +1,7 @@
-// Each property gives the kernel's transcript, for a seed on each number of Ps.
+// Each property gives the kernel's transcript, for three seeds, which take the numbers of Ps in
+// turn.
+#include <array>
+
 #include "tests/stress/expect_pass.h"
 
 namespace weft::test {
@@ -8,11 +11,14 @@ namespace {
 // dull.
 void matches_the_kernel(const std::string& name, const Words& landmarks) {
   std::string transcripts;
-  for (const int procs : proc_counts()) {
-    const Trial property{"properties", name, {assignment("SEED", procs)}};
+  constexpr std::array kSeeds{1, 2, 8};
+  for (size_t turn = 0; turn < std::max(kSeeds.size(), proc_counts().size()); ++turn) {
+    const int procs = proc_counts()[turn % proc_counts().size()];
+    const int seed = kSeeds[turn % kSeeds.size()];
+    const Trial property{"properties", name, {assignment("SEED", seed)}};
     const Outcome native = property.natively();
     expect_pass(compare_with(native, property, {.procs = procs}));
-    expect_pass(compare_with(native, property, under_chaos(procs, procs)));
+    expect_pass(compare_with(native, property, under_chaos(procs, seed)));
     transcripts += native.output;
   }
   for (const std::string& landmark : landmarks) {

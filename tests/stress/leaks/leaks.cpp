@@ -20,10 +20,12 @@ struct Usage {
   long kernel_threads = ::kernel_threads();
 };
 
-// The slack is for what eight Ps, and malloc's arenas, may set up only when they first need it.
-constexpr long kSlackKib = 4 << 10;
+// The slack is for what the Ps, and malloc's arenas, may set up only when they first need it. Each
+// P may keep a worker.
+const long kProcessors = std::max(parameter("WEFT_PROCS", 0), 8L);
+const long kSlackKib = kProcessors * 512;
+const long kSlackThreads = kProcessors + 4;
 constexpr long kSlackDescriptors = 12;
-constexpr long kSlackThreads = 12;
 
 // Caches take some seconds to drain; the deadline only turns a hang into a message.
 void check_returns_to(const Usage& base, long slack_kib) {
