@@ -9,6 +9,14 @@ namespace {
 
 constinit Nanos started_at = 0;
 
+// Of each P's open slice. speedscope ends a slice only by the name that began it, and the fiber may
+// have been renamed since.
+constinit std::array<std::array<char, 32>, Processors::kMost> labels{};
+
+std::array<char, 32>& label_on(const Processor& processor) {
+  return labels[processors.index_of(processor)];
+}
+
 // Room for the longest: a name of 15 bytes, all escaped.
 class Event : public Text<256> {
  public:
@@ -47,7 +55,7 @@ void start() {
 
 void record_begin(const Processor& processor, Fiber& fiber) {
   if (!trace_file::is_open()) return;
-  Text<32> label;
+  TextWriter label(label_on(processor));
   label << above::name_of(fiber) << ' ' << fiber.id();
   Event event('B', processor);
   event << R"(,"name":)" << Quoted{label.view()} << '}';
@@ -57,7 +65,8 @@ void record_begin(const Processor& processor, Fiber& fiber) {
 void record_end(const Processor& processor, std::string_view why) {
   if (!trace_file::is_open()) return;
   Event event('E', processor);
-  event << R"(,"args":{"end":")" << why << R"("}})";
+  event << R"(,"name":)" << Quoted{label_on(processor).data()} << R"(,"args":{"end":")" << why
+        << R"("}})";
   trace_file::append(event.view());
 }
 

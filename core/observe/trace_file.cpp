@@ -16,7 +16,7 @@
 namespace weft::trace_file {
 namespace {
 
-constexpr size_t kLargest = 64 << 20;  // some 400,000 slices, which a browser still loads quickly
+constexpr size_t kLargest = 64 << 20;  // some 350,000 slices, which a browser still loads quickly
 constexpr std::string_view kCloser = "]\n";
 
 // Buffers are here and not on the stack, which may be a fiber's.

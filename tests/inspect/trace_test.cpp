@@ -14,9 +14,11 @@ const std::string kNames =
     R"(jq -c '[.[] | select(.ph == "B") | .name | sub(" [0-9]+$"; "")] | unique' )";
 const std::string kAwkward = R"("a\"b\\\n\u001b[1m")";
 
-// Prints true if, on each track, time goes forward and begins and ends take turns.
+// Prints true if, on each track, time goes forward, begins and ends take turns, and each end has
+// the name of its begin.
 const std::string kCheckTracks = R"(jq 'map(select(.ph != "M")) | length > 0 and (group_by(.tid) |
-    all(map(.ts) == (map(.ts) | sort) and (map(.ph) | add | test("BB|EE|^E") | not)))' trace)";
+    all(map(.ts) == (map(.ts) | sort) and (map(.ph) | add | test("BB|EE|^E") | not) and
+        ([.[range(1; length; 2)].name] == [.[range(0; length - 1; 2)].name])))' trace)";
 
 }  // namespace
 
