@@ -23,10 +23,15 @@ constexpr Scale kNanoseconds[] = {
     {"m min minute", 60e9},       {"h hr hour", 3600e9},
 };
 constexpr Scale kBytes[] = {{"b byte", 1}, {"bit", 0.125}};
-constexpr std::pair<std::string_view, double> kPrefixes[] = {
-    {"", 1},    {"ki", 0x1p10}, {"mi", 0x1p20}, {"gi", 0x1p30}, {"ti", 0x1p40},
-    {"k", 1e3}, {"m", 1e6},     {"g", 1e9},     {"t", 1e12},
+constexpr std::pair<std::string_view, int> kPrefixes[] = {
+    {"", 0}, {"ki", 1}, {"mi", 2}, {"gi", 3}, {"ti", 4}, {"k", 1}, {"m", 2}, {"g", 3}, {"t", 4},
 };
+
+// What a "KB" has of bytes, and an "MB" of those. wrk and iperf mean 1024. A program that means
+// 1000 shows it by writing "kB", as dd does.
+double kilobyte_beside(std::string_view one, std::string_view other) {
+  return one == "kB" || other == "kB" ? 1000 : 1024;
+}
 
 std::optional<double> factor_in(std::span<const Scale> scales, const std::string& word) {
   for (const Scale& scale : scales) {
@@ -56,15 +61,20 @@ struct Reading {
 
 // Of a word that we do not know, only its counterpart tells whether it starts with a prefix: "Mops"
 // does beside "Kops", and "Messages" does not. The last reading, a plain count, is the fallback.
-std::vector<Reading> readings_of(std::string_view word) {
+std::vector<Reading> readings_of(std::string_view word, double kilobyte = 1024) {
   if (const auto time = nanoseconds_in(word)) return {{"nanosecond", *time}};
   const std::string lower = in_lower_case(word);
   std::vector<Reading> readings;
-  for (const auto& [prefix, factor] : kPrefixes) {
+  for (const auto& [prefix, power] : kPrefixes) {
     if (!lower.starts_with(prefix)) continue;
     const std::string base = lower.substr(prefix.size());
+    const std::optional<double> bytes = factor_in(kBytes, base);
+    const double factor = std::pow(prefix.ends_with('i') ? 1024
+                                   : bytes == 1          ? kilobyte
+                                                         : 1000,
+                                   power);
     if (base.empty()) return {{"", factor}};
-    if (const auto bytes = factor_in(kBytes, base)) return {{"byte", factor * *bytes}};
+    if (bytes) return {{"byte", factor * *bytes}};
     readings.push_back({base, factor});
   }
   readings.push_back({"", 1});
@@ -73,8 +83,9 @@ std::vector<Reading> readings_of(std::string_view word) {
 
 // How many of `to` make one of `from`.
 std::optional<double> ratio_of(std::string_view from, std::string_view to) {
-  const std::vector<Reading> targets = readings_of(to);
-  for (const Reading& source : readings_of(from)) {
+  const double kilobyte = kilobyte_beside(from, to);
+  const std::vector<Reading> targets = readings_of(to, kilobyte);
+  for (const Reading& source : readings_of(from, kilobyte)) {
     const auto target = std::ranges::find(targets, source.base, &Reading::base);
     if (target != targets.end()) return source.factor / target->factor;
   }

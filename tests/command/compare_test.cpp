@@ -111,7 +111,11 @@ Test(compare, converts_between_the_units_of_a_figure) {
                                     {"750M", "1.5G"},
                                     {"768KiB", "1.5 MiB"},
                                     {"500 bytes", "1kB"},
-                                    {"800 Mbits/sec", "200 MB/s"},
+                                    {"768.00KB", "1.50MB"},
+                                    {"512 MBytes", "1 GBytes"},
+                                    {"750 kB/s", "1.5 MB/s"},
+                                    {"750 Mbits/sec", "1.5 Gbits/sec"},
+                                    {"800 kbit/s", "200 kB/s"},
                                     {"60 req/min", "2 req/s"},
                                     {"900 Kops/s", "1.8 Mops/s"},
                                     {"5 Good", "10 Marvellous"}}) {
