@@ -45,6 +45,11 @@ void check_writable(const fs::path& name) {
   throw unwritable(path);
 }
 
+bool are_one_file(const fs::path& one, const fs::path& other) {
+  return !fs::is_other(one) &&
+         fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
+}
+
 fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
 
 }  // namespace weft::command

@@ -23,6 +23,9 @@ void write_file(const fs::path& path, std::string_view text);
 // Fails now if write_file() would fail later. Leaves the path as it was.
 void check_writable(const fs::path& path);
 
+// A pipe or a terminal is not, as it can take one text after another; a file would keep the last.
+bool are_one_file(const fs::path& one, const fs::path& other);
+
 fs::path own_executable();
 
 }  // namespace weft::command

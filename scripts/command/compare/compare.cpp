@@ -1,6 +1,5 @@
 // `weft compare`: measures whether fibers help a command.
 #include <iostream>
-#include <set>
 
 #include "scripts/command/compare/formats.h"
 #include "scripts/command/compare/json_export.h"
@@ -99,17 +98,13 @@ Plan plan_from(const Arguments& arguments) {
           .limit = std::chrono::seconds(arguments.number("limit", 600, 1, 1'000'000))};
 }
 
-// A pipe or a terminal can take one export after another; a file would keep only the last.
 void check_exports(const Arguments& arguments) {
-  std::set<fs::path> files;
-  for (const auto& each : kExports) {
-    const auto path = arguments.text(each.option);
-    if (!path) continue;
-    check_writable(*path);
-    if (!fs::is_other(*path) && !files.insert(fs::weakly_canonical(fs::absolute(*path))).second) {
-      throw Failure("--json and --markdown name the same file");
-    }
-  }
+  const auto json = arguments.text("json");
+  const auto markdown = arguments.text("markdown");
+  if (json) check_writable(*json);
+  if (markdown) check_writable(*markdown);
+  if (json && markdown && are_one_file(*json, *markdown))
+    throw Failure("--json and --markdown name the same file");
 }
 
 void check_hyperfine() {

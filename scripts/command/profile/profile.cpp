@@ -49,6 +49,7 @@ class Recording {
               arguments.has("rate") ? Pace::Thrift::none : Pace::Thrift::thrifty) {
     check_writable(folded_);
     check_writable(flame_);
+    if (are_one_file(folded_, flame_)) throw Failure("--folded and --flame name the same file");
   }
 
   std::chrono::nanoseconds rest() { return std::chrono::nanoseconds(pace_.rest()); }
