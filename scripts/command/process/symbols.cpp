@@ -29,9 +29,8 @@ std::string without_parameters(const std::string& function) {
   return function;
 }
 
-// The name by which the program has called this code of weft's. Empty for any other code.
-std::string export_at(Dwfl_Module* weft, uint64_t code) {
-  const char* symbol = dwfl_module_addrname(weft, code);
+// The name by which the program has called this function of weft's. Empty for any other.
+std::string export_name(const char* symbol) {
   std::string_view name = symbol != nullptr ? symbol : "";
   if (!take_prefix(name, "weft_export_")) return "";
   take_prefix(name, "old_");
@@ -71,8 +70,8 @@ std::string place_of_call(Dwarf_Die* unit, Dwarf_Die* call) {
                number(DW_AT_call_line));
 }
 
-Words frames_in(Dwfl_Module* module, uint64_t code, bool with_inlined) {
-  const std::string function = readable(dwfl_module_addrname(module, code));
+Words frames_in(Dwfl_Module* module, uint64_t code, const char* symbol, bool with_inlined) {
+  const std::string function = readable(symbol);
   Dwarf_Addr bias = 0;
   Dwfl_Line* line = dwfl_module_getsrc(module, code);
   if (line == nullptr) {
@@ -103,8 +102,8 @@ const Words& Symbols::frames_at(uint64_t code) {
   if (module == nullptr) {
     frames = {fmt::format("?? ({:#x})", code)};
   } else if (!hides(module)) {
-    frames = frames_in(module, code, !modules_.is_weft(module));
-  } else if (const std::string name = export_at(module, code); !name.empty()) {
+    frames = frames_in(module, code, symbol_at(module, code), !modules_.is_weft(module));
+  } else if (const std::string name = export_name(symbol_at(module, code)); !name.empty()) {
     frames = {fmt::format("{} ({})", name, file_name_of(module))};
   }
   for (std::string& frame : frames) frame = printable(frame);
@@ -117,8 +116,8 @@ const std::string& Symbols::function_at(uint64_t code) {
   if (!is_new) return function;
   Dwfl_Module* module = modules_.holding(code);
   if (module == nullptr) return function = kGeneratedCode;
-  if (hides(module)) return function = export_at(module, code);
-  const char* symbol = dwfl_module_addrname(module, code);
+  const char* symbol = symbol_at(module, code);
+  if (hides(module)) return function = export_name(symbol);
   return function = printable(symbol != nullptr ? without_parameters(readable(symbol))
                                                 : '[' + file_name_of(module) + ']');
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "scripts/command/process/modules.h"
+#include "scripts/command/process/symbol_table.h"
 #include "scripts/command/quoting.h"
 
 namespace weft::command {
@@ -28,9 +29,13 @@ class Symbols {
   [[nodiscard]] bool hides(Dwfl_Module* module) const {
     return own_frames_ == OwnFrames::hidden && modules_.is_weft(module);
   }
+  const char* symbol_at(Dwfl_Module* module, uint64_t code) {
+    return tables_.try_emplace(module, module).first->second.name_at(code);
+  }
 
   const Modules& modules_;
   OwnFrames own_frames_;
+  std::unordered_map<Dwfl_Module*, SymbolTable> tables_;
   std::unordered_map<uint64_t, Words> frames_;
   std::unordered_map<uint64_t, std::string> functions_;
 };
