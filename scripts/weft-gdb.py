@@ -19,7 +19,7 @@ from typing import Any, Iterator, NamedTuple, Optional
 import gdb
 import gdb.unwinder
 
-DEBUG_VERSION = 3
+DEBUG_VERSION = 4
 LONGEST_NAME = 15
 CONTEXT_REGISTERS = ("r12", "r13", "r14", "r15", "rbx", "rbp", "rip")
 

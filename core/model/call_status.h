@@ -1,17 +1,35 @@
 // The races between an M that makes the program's system calls, sysmon, and whoever kicks the M.
 #pragma once
 
+#include <array>
 #include <utility>
 
 #include "core/base/spin_lock.h"
 
 namespace weft {
 
-// One word settles them:
+// `weft dump` and `weft profile` stop Ms by ptrace, which would cut a transfer short as a signal
+// does.
+//   the command:  set the M's hold     read its status; stop it only if in no call, or held back
+//   the M:        set kInCall          read its hold; while that is set, be held back
+// At least one sees the other. The command clears the hold once the M has stopped. The holds are
+// not in the Ms, whose memory may have become the program's by the time that the command writes.
+struct CallHolds {
+  static constexpr size_t kCount = 251;  // a prime, as the Ms lie at even distances
+
+  // By the address of an M's CallStatus.
+  static constexpr size_t index_for(uintptr_t status) { return status % kCount; }
+
+  alignas(64) std::array<std::atomic<bool>, kCount> flags{};
+};
+inline constinit CallHolds call_holds;
+
+// One word settles the races within the process:
 //   kInCall   set by the M around a call, only while kKicked is clear, so that no signal meant for
 //             earlier code can cause an EINTR or a short write
 //   kKicked   set by whoever then sends SIGURG; cleared by its handler
 //   kRetaken  set by sysmon during a call: the P is no longer the M's
+//   kHeldBack set by the M while it waits for its hold, with the call yet to be made
 //   the rest  counts calls, so that a CAS cannot mistake one call for the next
 class CallStatus {
  public:
@@ -39,6 +57,10 @@ class CallStatus {
       uint64_t word = word_.load(relaxed) & ~kKicked;
       return word_.compare_exchange_strong(word, word + kOneCall + kInCall);
     });
+    std::atomic<bool>& hold = call_holds.flags[CallHolds::index_for(sys::word(this))];
+    if (hold.load()) [[unlikely]] {
+      wait_for(hold);
+    }
   }
   [[gnu::always_inline]] bool end_call() {
     uint64_t word = word_.load(relaxed);
@@ -75,7 +97,20 @@ class CallStatus {
   static constexpr uint64_t kInCall = 1;
   static constexpr uint64_t kKicked = 2;
   static constexpr uint64_t kRetaken = 4;
-  static constexpr uint64_t kOneCall = 8;
+  static constexpr uint64_t kHeldBack = 8;
+  static constexpr uint64_t kOneCall = 16;
+
+  // The command may have been killed, so the M clears the hold itself after some 0.2 s.
+  [[gnu::cold, gnu::noinline]] void wait_for(std::atomic<bool>& hold) {
+    constexpr int kMostNaps = 2000;
+    static constexpr timespec kNap{0, 50'000};
+    for (int naps = 1; hold.load(); ++naps) {
+      word_.fetch_or(kHeldBack);
+      sys::call(SYS_nanosleep, &kNap, nullptr);
+      if (naps % kMostNaps == 0) hold.store(false);
+      word_.fetch_and(~kHeldBack);
+    }
+  }
 
   std::atomic<uint64_t> word_{0};
   std::atomic<long> number_{0};

@@ -75,6 +75,9 @@ class MachineList {
   void unlock() { lock_.unlock(); }
 
  private:
+  template <class>
+  friend struct Layout;
+
   enum class Admission : uint32_t { pending, granted, refused };
 
   static void thread_main(Machine* machine);

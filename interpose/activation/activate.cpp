@@ -109,6 +109,7 @@ const char* prepare(SignalSet& mask) {
 void take_over(SignalSet mask, Nanos earlier_cpu_time) {
   Fiber& main = this_fiber();
   main.cpu_time = earlier_cpu_time;
+  if (!stats::has_been_active()) report::forget_withdrawals();
   stats::begin_activation();
   adopt_main_thread(main, reinterpret_cast<uint32_t*>(&own_tid()));
   owner_field = {};

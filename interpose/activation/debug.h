@@ -6,7 +6,7 @@
 
 namespace weft {
 
-inline constexpr uint64_t kDebugVersion = 3;  // scripts/weft-gdb.py has it too
+inline constexpr uint64_t kDebugVersion = 4;  // scripts/weft-gdb.py has it too
 
 struct DebugDescriptor {
   uint64_t version;  // first in every version; 0 until the library's constructors have run

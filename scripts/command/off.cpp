@@ -31,7 +31,9 @@ using switch_off::Request;
 
 void ask(Attached& process) {
   const Request asked = Request::asked;
-  process.tracee.write(process.layout.off_request, &asked, sizeof asked);
+  process.tracee.open_for_writing();
+  if (!process.tracee.write(process.layout.off_request, &asked, sizeof asked))
+    throw process.tracee.ended();
   const sigval doorbell{.sival_ptr = reinterpret_cast<void*>(process.layout.off_request)};
   if (sigqueue(process.tracee.pid(), SIGURG, doorbell) == 0) return;
   throw errno == ESRCH ? process.tracee.ended() : process.tracee.refusal();

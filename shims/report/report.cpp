@@ -14,15 +14,12 @@
 namespace weft::report {
 WEFT_LASTING State state = State::dormant;
 WEFT_LASTING const char* reason = nullptr;
+WEFT_LASTING History history;
 
 namespace {
 
 WEFT_LASTING std::atomic<bool> written{false};
 WEFT_LASTING std::array<char, 256> program_name{};
-WEFT_LASTING Nanos started_at = 0;
-WEFT_LASTING uint64_t times_dormant = 0;
-WEFT_LASTING const char* dormant_because = nullptr;
-WEFT_LASTING Nanos withdrawn_at = 0;
 
 constinit bool is_withdrawn = false;
 
@@ -34,18 +31,15 @@ constinit std::array<char, 16 << 10> json_buffer{};
 bool written_since_start(const char* path) {
   struct stat file{};
   return sys::call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 && file.st_size > 0 &&
-         to_nanos(file.st_mtim) >= started_at;
+         to_nanos(file.st_mtim) >= history.started_at;
 }
 
 void describe(TextWriter& json) {
   json << "{\"state\": " << Quoted{name_of(state)};
   if (state >= State::aside) json << ", \"reason\": " << Quoted{reason};
-  if (withdrawn_at != 0 && stats::has_been_active()) {
-    json << ", \"withdrawn_at_ms\": " << (withdrawn_at - started_at) / kMillisecond;
-    if (times_dormant != 0) {
-      json << ", \"times_dormant\": " << times_dormant
-           << ", \"dormant_because\": " << Quoted{dormant_because};
-    }
+  if (stats::has_been_active()) {
+    history.for_each(
+        [&](std::string_view key, auto value) { json << ", " << Quoted{key} << ": " << value; });
   }
   json << ", \"pid\": " << sys::call(SYS_getpid) << ", \"program\": " << Quoted{program_name.data()}
        << ", ";
@@ -56,21 +50,22 @@ void describe(TextWriter& json) {
 }  // namespace
 
 void begin(const char* program) {
+  history = {.started_at = now(CLOCK_REALTIME_COARSE)};
   if (settings.stats[0] == '\0') return;
   if (program != nullptr) TextWriter(program_name) << program;
   written = false;
-  withdrawn_at = times_dormant = 0;
-  started_at = now(CLOCK_REALTIME_COARSE);
 }
+
+void forget_withdrawals() { history = {.started_at = history.started_at}; }
 
 bool has_withdrawn() { return is_withdrawn; }
 
 void note_withdrawal(const char* why, bool is_dormant) {
   is_withdrawn = true;
   state = is_dormant ? State::dormant : State::given_back;
-  (is_dormant ? dormant_because : reason) = why;
-  times_dormant += is_dormant ? 1 : 0;
-  withdrawn_at = now(CLOCK_REALTIME_COARSE);
+  (is_dormant ? history.dormant_because : reason) = why;
+  history.times_dormant += is_dormant ? 1 : 0;
+  history.withdrawn_at = now(CLOCK_REALTIME_COARSE);
   write_stats(Chance::not_last);
   if (is_dormant) written = false;
   Text<256> line;
@@ -93,7 +88,7 @@ void write_stats(Chance chance) {
   const long error = fd < 0 ? fd : json.write_to(static_cast<int>(fd));
   if (fd >= 0) sys::call(SYS_close, fd);
   if (error == 0) return;
-  if (chance == Chance::not_last || withdrawn_at != 0) return written.store(false);
+  if (chance == Chance::not_last || history.withdrawn_at != 0) return written.store(false);
   TextWriter complaint(json_buffer);
   const char* cause = above::describe_error(static_cast<int>(-error));
   complaint << "weft: cannot write WEFT_STATS to " << Quoted{path.view()} << ": " << cause << '\n';

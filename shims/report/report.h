@@ -6,6 +6,9 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/base/clock.h"
+#include "core/base/text.h"
+
 namespace weft::report {
 
 enum class State : uint8_t { dormant, active, aside, given_back };
@@ -19,8 +22,30 @@ inline std::string_view name_of(State state) {
 extern constinit State state;
 extern constinit const char* reason;  // for standing aside, or for the last withdrawal
 
+// Changed likewise. `weft status` copies it from outside.
+struct History {
+  Nanos started_at = 0;  // both on the wall clock
+  Nanos withdrawn_at = 0;
+  uint64_t times_dormant = 0;
+  const char* dormant_because = nullptr;
+
+  // Visits each key of the stats file that it has, with its number or text.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    if (withdrawn_at == 0) return;
+    visit("withdrawn_at_ms", (withdrawn_at - started_at) / kMillisecond);
+    if (times_dormant == 0) return;
+    visit("times_dormant", times_dormant);
+    visit("dormant_because", Quoted{dormant_because});
+  }
+};
+extern constinit History history;
+
 // The process is new: at load, and in a forked child.
 void begin(const char* program);
+
+// At a first activation. Nothing tells weft of a fork while it is dormant.
+void forget_withdrawals();
 
 // weft has gone dormant again, or has given the threads back. Writes the file, as it will not see
 // the process end.

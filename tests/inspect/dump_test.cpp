@@ -80,10 +80,12 @@ Test(dump, works_after_the_main_thread_has_ended) {
 }
 
 Test(dump, interrupts_no_call_and_loses_no_signal) {
-  Session().expect_output("exec 2>&1; " + admit("sensitive") +
-                              "for i in {1..40}; do weft dump $pid >dump || exit; done; "
-                              "touch stop; wait $pid; cat said",
-                          "ready\nok\n");
+  for (const auto& [mode, dumps] : {std::pair{"sensitive", "40"}, {"transfer", "8"}}) {
+    Session().expect_output("exec 2>&1; " + admit(mode) + "for i in {1.." + dumps +
+                                "}; do weft dump $pid >dump || exit; done; "
+                                "touch stop; wait $pid; cat said",
+                            "ready\nok\n");
+  }
 }
 
 Test(dump, leaves_a_stopped_process_stopped) {

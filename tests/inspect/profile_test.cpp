@@ -68,12 +68,21 @@ Test(profile, runs_a_command_behind_a_wrapper_and_passes_its_status_on) {
 }
 
 Test(profile, harms_no_call_and_no_signal) {
-  for (const std::string mode : {"sensitive", "relay"}) {
+  for (const std::string mode : {"sensitive", "transfer", "relay"}) {
     Session().expect_output("exec 2>&1; " + admit(mode) +
                                 "weft profile --duration 2 --rate 1000 $pid >digest || exit; "
                                 "touch stop; wait $pid; cat said",
                             "ready\nok\n");
   }
+}
+
+Test(profile, goes_on_beside_another_and_beside_dumps) {
+  Session().expect_output(admit("spin") + R"sh(exec 2>&1
+      profile() { weft profile --duration 1 --rate 1000 --flame $1.svg --folded $1 $pid >/dev/null; }
+      profile one & one=$!; profile two & two=$!
+      for i in {1..4}; do weft dump $pid >dump || exit; done
+      wait $one && wait $two && grep -l '^on-cpu;spinner;.*;compute ' one two)sh",
+                          "one\ntwo\n");
 }
 
 Test(profile, writes_what_it_has_when_interrupted) {
@@ -89,6 +98,7 @@ Test(profile, refuses_what_it_cannot_do) {
   user.expect_error("weft profile --duration 0 -- true", "--duration takes a whole number");
   user.expect_error("weft profile --procs 2 1", "--procs needs a COMMAND");
   user.expect_error("weft profile --flame no/folder -- touch ran", "no/folder\": No such file");
+  user.expect_error("weft profile --flame same --folded ./same 1", "name the same file");
   user.expect_error("weft profile -- no-such-program", "command not found", 127);
   user.expect_error("weft profile -- true", "nothing was sampled: no process of the command");
   user.expect_error(

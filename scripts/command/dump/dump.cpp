@@ -30,7 +30,7 @@ namespace {
 // Symbols and output come later, so that neither keeps the process waiting.
 std::vector<DumpedFiber> read_paused(Attached& process) {
   process.require_fibers();
-  const Pause pause(process.tracee, process.layout.call_return);
+  const Pause pause(process);
   auto fibers = take_snapshot(process.tracee, process.modules, process.layout, pause.registers());
   find_blockers(process.tracee, fibers);
   return fibers;

@@ -7,6 +7,9 @@
 
 namespace weft::command {
 
+// So that a damaged list of them ends.
+inline constexpr size_t kMostMachines = 1 << 16;
+
 // Fails unless the process has loaded a weft that we can read.
 DebugDescriptor find_descriptor(Target& target, const Modules& modules);
 

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core/arch/x86_64/syscall.h"
+#include "scripts/command/process/held_calls.h"
 
 namespace weft::command {
 
@@ -19,15 +20,45 @@ using namespace std::chrono_literals;
 
 // For a thread that cannot stop, such as a vfork parent. The kernel releases it when we exit.
 constexpr auto kPatience = 2s;
+// For one that is awake in a call, or that a profile has stopped.
+constexpr auto kBriefPatience = 50ms;
+
+// As of now, also those that have no fiber.
+Pause::Machines machines_of(Attached& process) {
+  Tracee& tracee = process.tracee;
+  const DebugDescriptor& layout = process.layout;
+  Pause::Machines machines;
+  uint64_t machine = tracee.read_now(layout.first_machine);
+  for (size_t seen = 0; machine != 0 && seen < kMostMachines; ++seen) {
+    if (const auto tid = tracee.read_now<pid_t>(machine + layout.machine_tid))
+      machines[tracee.thread_known_as(tid)] = machine;
+    machine = tracee.read_now(machine + layout.machine_next);
+  }
+  return machines;
+}
 
 bool is_asleep_at(const Tracee& tracee, pid_t thread, uint64_t rip) {
   return read_file(tracee.proc_file(thread, "syscall")).ends_with(fmt::format(" {:#x}\n", rip));
 }
 
-bool ask_to_stop(pid_t thread) {
-  if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) != 0) return false;
-  ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
-  return true;
+// `busy` if another weft command has it for the moment. After a refusal, errno is the cause.
+enum class Answer : uint8_t { stopping, ended, busy, refused };
+
+Answer ask_to_stop(const Tracee& tracee, pid_t thread) {
+  constexpr int kAttempts = 8;  // as that command may let go before we have seen it
+  int cause = 0;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    if (ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0) {
+      ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
+      return Answer::stopping;
+    }
+    cause = errno;
+    const pid_t tracer = tracee.tracer_of(thread);
+    if (cause == ESRCH || tracee.has_ended(thread)) return Answer::ended;
+    if (read_file(fmt::format("/proc/{}/comm", tracer)) == "weft\n") return Answer::busy;
+  }
+  errno = cause;
+  return Answer::refused;
 }
 
 // A few calls, such as epoll_wait and semop, fail with EINTR after any stop. With this result, the
@@ -51,51 +82,64 @@ Pause::Pause() {
   sigprocmask(SIG_BLOCK, &held, &mask_before_);
 }
 
-Pause::Pause(const Tracee& tracee, uint64_t call_return) : Pause() {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+Pause::Pause(Attached& process) : Pause() {
+  const Tracee& tracee = process.tracee;
+  const auto start = std::chrono::steady_clock::now();
+  const auto elapsed = [start] { return std::chrono::steady_clock::now() - start; };
+  HeldCalls calls(process);
   std::set<pid_t> seized;
   std::set<pid_t> stopping;
   // Until it has stopped, a thread may start or wake another.
-  for (bool settled = false; !settled && std::chrono::steady_clock::now() < deadline;) {
+  for (bool settled = false; !settled && elapsed() < kPatience;) {
     settled = stopping.empty();
-    for (const pid_t thread : tracee.threads()) {
-      if (seized.contains(thread) || is_asleep_at(tracee, thread, call_return)) continue;
-      if (ask_to_stop(thread)) {
+    const std::vector<pid_t> threads = tracee.threads();
+    const Machines machines = machines_of(process);
+    for (const pid_t thread : threads) {
+      if (seized.contains(thread) || is_asleep_at(tracee, thread, process.layout.call_return))
+        continue;
+      const bool is_in_call = machines.contains(thread) && !calls.hold(machines.at(thread));
+      const Answer answer = is_in_call ? Answer::busy : ask_to_stop(tracee, thread);
+      if (answer == Answer::stopping) {
         seized.insert(thread);
         stopping.insert(thread);
         settled = false;
-      } else if (errno != ESRCH && thread == tracee.live_thread() && seized.empty()) {
+      } else if (answer == Answer::busy) {
+        settled = settled && elapsed() > kBriefPatience;
+      } else if (answer == Answer::refused && thread == tracee.live_thread() && seized.empty()) {
         throw tracee.refusal();  // any other thread is refused only if it is ending
       }
     }
     std::erase_if(stopping, [this](pid_t thread) { return collect(thread); });
-    if (!stopping.empty()) std::this_thread::sleep_for(200us);
+    if (!settled) std::this_thread::sleep_for(200us);
   }
 }
 
 // A thread cannot be let go before it has stopped, so this waits for as long as that takes. A first
 // thread that ends before the others sends no SIGCHLD.
-void Pause::visit_each(const Tracee& tracee, std::vector<pid_t> threads,
-                       const std::function<bool(pid_t)>& may_stop,
+void Pause::visit_each(Attached& process, Machines machines,
                        const std::function<void(pid_t, const Registers&)>& visit) {
-  if (threads.empty()) return;
+  if (machines.empty()) return;
+  const Tracee& tracee = process.tracee;
   Pause pause;
+  HeldCalls calls(process);
   std::optional<Failure> refusal;
-  std::erase_if(threads, [&](pid_t thread) {
-    if (!may_stop(thread)) return true;
-    if (ask_to_stop(thread)) return false;
-    if (errno == ESRCH) return true;
-    const Failure cause = tracee.refusal();
-    if (!tracee.has_ended(thread)) refusal = cause;
+  std::erase_if(machines, [&](const auto& each) {
+    const auto [thread, machine] = each;
+    const Answer answer = calls.hold(machine) ? ask_to_stop(tracee, thread) : Answer::busy;
+    if (answer == Answer::stopping) return false;
+    if (answer == Answer::refused) refusal = tracee.refusal();
+    calls.release(machine);
     return true;
   });
   sigset_t stops{};
   sigaddset(&stops, SIGCHLD);
   const timespec look_again = to_timespec(100 * kMillisecond);
-  while (!threads.empty()) {
+  while (!machines.empty()) {
     const bool is_quiet = sigtimedwait(&stops, nullptr, &look_again) < 0;
-    std::erase_if(threads, [&](pid_t thread) {
+    std::erase_if(machines, [&](const auto& each) {
+      const auto [thread, machine] = each;
       if (!pause.collect(thread)) return is_quiet && tracee.has_ended(thread);
+      calls.release(machine);
       for (const auto& [stopped, live] : pause.registers_) visit(stopped, registers_in(live));
       pause.release();
       return true;

@@ -1,8 +1,8 @@
 // Holds a process, or some of its threads, still for a scope, in a way that it cannot notice.
 //
 // A stop interrupts a system call, and could cut a write short or restart a timeout. So a thread
-// that is asleep in one of the program's calls is left alone; its fiber's registers are in memory
-// anyway. If it wakes meanwhile, the dump is less exact, and the program is none the worse.
+// that is in one of the program's calls is left alone; its fiber's registers are in memory
+// anyway. If it returns meanwhile, the dump is less exact, and the program is none the worse.
 #pragma once
 
 #include <sys/user.h>
@@ -11,23 +11,24 @@
 #include <functional>
 #include <map>
 
+#include "scripts/command/process/attached.h"
 #include "scripts/command/process/registers.h"
-#include "scripts/command/process/tracee.h"
 
 namespace weft::command {
 
 class Pause {
  public:
-  // `call_return` is the rip of the threads to leave alone.
-  Pause(const Tracee& tracee, uint64_t call_return);
+  explicit Pause(Attached& process);
   ~Pause();
   Pause(const Pause&) = delete;
   Pause& operator=(const Pause&) = delete;
 
-  // Asks these threads to stop, each right after `may_stop` has allowed it. Each is held only for
-  // its own `visit`, and so waits for no other that is short of a core.
-  static void visit_each(const Tracee& tracee, std::vector<pid_t> threads,
-                         const std::function<bool(pid_t)>& may_stop,
+  // The addresses of Ms' records, by their threads.
+  using Machines = std::map<pid_t, uint64_t>;
+
+  // Stops those that are in no call. Each is stopped only for its own `visit`, and so waits for no
+  // other that is short of a core.
+  static void visit_each(Attached& process, Machines machines,
                          const std::function<void(pid_t, const Registers&)>& visit);
 
   // Of the threads that have stopped.

@@ -19,14 +19,22 @@ pid_t innermost(std::string_view ids) {
 
 }  // namespace
 
-Tracee::Tracee(pid_t pid) : pid_(pid) {
+pid_t Tracee::find_live_thread() const {
+  if (!has_ended(pid_)) return pid_;
   const std::vector<pid_t> all = threads();
   if (all.empty()) throw failure("does not exist");
   const auto live = std::ranges::find_if(all, [this](pid_t thread) { return !has_ended(thread); });
   if (live == all.end()) throw failure("has ended");
-  live_thread_ = *live;
+  return *live;
+}
+
+Tracee::Tracee(pid_t pid) : pid_(pid), live_thread_(find_live_thread()) {
   // The user may have named another of its threads.
-  if (const pid_t leader = innermost(status_of(live_thread_, "Tgid")); leader > 0) pid_ = leader;
+  if (const pid_t leader = innermost(status_of(live_thread_, "Tgid"));
+      leader > 0 && leader != pid) {
+    pid_ = leader;
+    live_thread_ = find_live_thread();
+  }
   const std::string ids = status_of(live_thread_, "NStgid");
   is_nested_ = ids.contains('\t');
   inner_pid_ = is_nested_ ? innermost(ids) : pid_;
@@ -34,7 +42,10 @@ Tracee::Tracee(pid_t pid) : pid_(pid) {
   if (memory_ < 0) throw errno == ESRCH ? failure("is not running weft") : refusal();
 }
 
-Tracee::~Tracee() { close(memory_); }
+Tracee::~Tracee() {
+  close(memory_);
+  close(writable_memory_);
+}
 
 std::vector<pid_t> Tracee::threads() const {
   std::vector<pid_t> found;
@@ -44,6 +55,10 @@ std::vector<pid_t> Tracee::threads() const {
     found.push_back(std::stoi(each->path().filename()));
   }
   return found;
+}
+
+size_t Tracee::thread_count() const {
+  return std::max(innermost(status_of(live_thread_, "Threads")), 0);
 }
 
 fs::path Tracee::proc_file(pid_t thread, std::string_view name) const {
@@ -68,6 +83,10 @@ char Tracee::state_of(pid_t thread) const {
 bool Tracee::has_ended(pid_t thread) const {
   const char state = state_of(thread);
   return state == 'Z' || state == 'X' || state == 0;
+}
+
+pid_t Tracee::tracer_of(pid_t thread) const {
+  return std::max(innermost(status_of(thread, "TracerPid")), 0);
 }
 
 pid_t Tracee::thread_known_as(pid_t tid) {
@@ -104,23 +123,26 @@ size_t Tracee::read_now(uint64_t address, void* into, size_t size) const {
   return std::max<ssize_t>(pread(memory_, into, size, static_cast<off_t>(address)), 0);
 }
 
-void Tracee::write(uint64_t address, const void* from, size_t size) const {
+void Tracee::open_for_writing() {
+  if (writable_memory_ >= 0) return;
   const int memory = open(proc_file(live_thread_, "mem").c_str(), O_WRONLY | O_CLOEXEC);
   if (memory < 0) throw errno == ESRCH || errno == ENOENT ? ended() : refusal();
+  writable_memory_ = memory;
+}
+
+bool Tracee::write(uint64_t address, const void* from, size_t size) const {
   char probe = 0;
   // The old descriptor still reads only if the new one is not for a later program.
-  const bool written = read_now(address, &probe, 1) == 1 &&
-                       pwrite(memory, from, size, static_cast<off_t>(address)) > 0;
-  close(memory);
-  if (!written) throw ended();
+  return read_now(address, &probe, 1) == 1 &&
+         pwrite(writable_memory_, from, size, static_cast<off_t>(address)) > 0;
 }
 
 Failure Tracee::refusal() const {
   std::string cause = std::strerror(errno);
-  const std::string tracer = status_of(live_thread_, "TracerPid");
+  const pid_t tracer = tracer_of(live_thread_);
   const std::string scope(trimmed(read_file("/proc/sys/kernel/yama/ptrace_scope")));
   const bool root = geteuid() == 0;
-  if (!tracer.empty() && tracer != "0" && tracer != std::to_string(getpid())) {
+  if (tracer != 0 && tracer != getpid()) {
     cause = fmt::format("process {} is tracing it already", tracer);
   } else if (!root && !status_of(live_thread_, "Uid").starts_with(fmt::format("{}\t", geteuid()))) {
     cause = "it belongs to another user";

@@ -2,11 +2,12 @@
 //
 // Registers that are in memory are read with no stop, and count only if they are the same after the
 // stack is copied. For any others the kernel thread is stopped during the copy, but never while it
-// is seen to be in one of the program's calls: see scripts/command/process/pause.h.
+// is in one of the program's calls: see scripts/command/process/pause.h.
 #pragma once
 
 #include <functional>
 
+#include "scripts/command/process/attached.h"
 #include "scripts/command/process/fibers.h"
 #include "scripts/command/process/unwinder.h"
 
@@ -21,7 +22,7 @@ struct Capture {
 using Wanted = std::function<std::optional<FiberView>()>;
 
 // One for each that is wanted. It is empty if the fiber has moved meanwhile.
-std::vector<std::optional<Capture>> capture_all(Tracee& tracee, FiberReader& reader,
+std::vector<std::optional<Capture>> capture_all(Attached& process, FiberReader& reader,
                                                 const std::vector<Wanted>& wanted);
 
 }  // namespace weft::command

@@ -146,7 +146,7 @@ void Sampler::look() {
     wanted.push_back(want(seen));
     wanted.push_back(want_holder(seen, fibers));
   }
-  const auto captures = capture_all(process_.tracee, reader_, wanted);
+  const auto captures = capture_all(process_, reader_, wanted);
   process_.require_fibers();
   ++looks_;
   for (size_t index = 0; index < chosen.size(); ++index) {

@@ -10,8 +10,11 @@
 //                sleeps; the first prints its tid instead of "ready"
 //   generated    has a thread that computes in a function which generated code has called
 //   forked       is dormant, in the child of a process with fibers; prints its pid instead
+//   confined     is dormant again, after a change of rights with only main left
+//   confined-parent    has fibers, in the child of such a process; prints its pid instead
 // These end, with "ok" if all is well:
 //   sensitive    until the file "stop" appears, checks that no call is cut short or signal lost
+//   transfer     until then, checks long transfers that the kernel makes, as to a terminal
 //   relay        until then, checks what pairs of threads pass through pipes and under a mutex
 //   churn        until then, starts and joins threads; fails if it gets a SIGURG
 //   contend-until-stop    is like contend until then, and ends with status 3
@@ -25,6 +28,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <pty.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -265,6 +269,45 @@ static void be_sensitive(void) {
   semctl(semaphores, 0, IPC_RMID);
 }
 
+static int terminal[2];
+
+// It computes between calls, so that it is often seen outside one just before it starts one.
+static void transfer_until_stop(int fd, bool writes) {
+  static const char kZeros[1 << 14];
+  static char room[1 << 20];
+  for (unsigned round = 0; !stopping; ++round) {
+    for (volatile unsigned turns = round * 7919 % 50000; turns > 0;) turns = turns - 1;
+    if (writes ? write(fd, kZeros, sizeof kZeros) != sizeof kZeros
+               : read(fd, room, sizeof room) != sizeof room) {
+      errx(2, "a %s was cut short", writes ? "write" : "read");
+    }
+  }
+}
+
+static void* write_to_terminal(void*) {
+  transfer_until_stop(terminal[1], true);
+  return nullptr;
+}
+
+static void* read_zeros(void*) {
+  transfer_until_stop(open("/dev/zero", O_RDONLY), false);
+  return nullptr;
+}
+
+static void* drain_terminal(void*) {
+  for (char text[4096]; read(terminal[0], text, sizeof text) > 0;) continue;
+  return nullptr;
+}
+
+static void transfer(void) {
+  if (openpty(&terminal[0], &terminal[1], nullptr, nullptr, nullptr) != 0) err(2, "openpty");
+  start("drain", drain_terminal);
+  const pthread_t threads[] = {start("writer", write_to_terminal), start("reader", read_zeros)};
+  say("ready");
+  await_stop();
+  for (int i = 0; i < 2; ++i) pthread_join(threads[i], nullptr);
+}
+
 static void* take_turns(void*) {
   for (long i = 0; i < rounds; ++i) sched_yield();
   usleep(1000);
@@ -300,6 +343,11 @@ static void take_over_descriptors(void) {
   switch_about("after");
 }
 
+static void confine(void) {
+  pthread_join(start("brief", do_nothing), nullptr);
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
+
 static void stay(const char* mode, long count) {
   if (strcmp(mode, "crowd") == 0) {
     for (long i = 0; i < count; ++i) start("one of many", wait_for_good);
@@ -317,6 +365,16 @@ static void stay(const char* mode, long count) {
   } else if (strcmp(mode, "generated") == 0) {
     start("compiled", call_from_generated_code);
     await_arrivals(1);
+  } else if (strcmp(mode, "confined") == 0) {
+    confine();
+  } else if (strcmp(mode, "confined-parent") == 0) {
+    confine();
+    if (fork() == 0) {
+      prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+      start("dozer", doze);
+      dprintf(STDOUT_FILENO, "%d\n", getpid());
+    }
+    pause();
   } else if (strcmp(mode, "forked") == 0) {
     start("dozer", doze);
     if (fork() == 0) dprintf(STDOUT_FILENO, "%d\n", getpid());
@@ -334,6 +392,8 @@ int main(int argc, char** argv) {
     get_stuck();
   } else if (strcmp(mode, "sensitive") == 0) {
     be_sensitive();
+  } else if (strcmp(mode, "transfer") == 0) {
+    transfer();
   } else if (strcmp(mode, "relay") == 0) {
     relay();
   } else if (strcmp(mode, "churn") == 0) {
