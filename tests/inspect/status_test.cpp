@@ -23,12 +23,27 @@ Test(status, counts_fibers_by_state_place_and_reason) {
                              "futex 4, read 1, sleep 1\n", "run-queue delay", "fibers started"});
 }
 
-// The counters of a process that has given its threads back stand still.
+// The counters of a process from which weft has withdrawn stand still.
 Test(status, agrees_with_the_stats_file) {
-  Session().expect_output(admit_stuck("WEFT_STATS=stats weft run") + R"sh(weft off $pid >/dev/null
-      diff <(weft status --json $pid | jq -S .) <(jq -S 'del(.withdrawn_at_ms)' stats) &&
-        jq '.switches > 0' stats)sh",
-                          "true\n");
+  const std::string launcher = "WEFT_STATS=stats weft run";
+  const std::string compare = R"sh(diff <(weft status --json $pid | jq -S .) <(jq -S . stats) &&
+      jq -c '[.switches > 0, has("withdrawn_at_ms"), .times_dormant]' stats)sh";
+  Session().expect_output(admit_stuck(launcher) + "weft off $pid >/dev/null; " + compare,
+                          "[true,true,null]\n");
+  Session().expect_output(admit("confined", launcher) + compare, "[true,true,1]\n");
+}
+
+Test(status, tells_of_a_withdrawal_with_no_stats_file) {
+  Session().expect_mentions(
+      admit("confined") + query("[.withdrawn_at_ms < 1000000, .times_dormant]") +
+          "weft status $pid; weft status --prometheus $pid | sed 's/{.*}//'",
+      {"[true,1]\n", "  dormant because       \"", "\nweft_times_dormant_total 1\n"});
+}
+
+Test(status, tells_a_child_of_no_withdrawal_of_its_parents) {
+  Session().expect_output(admit("confined-parent") + "pid=$(cat said); " +
+                              query("[.state, .withdrawn_at_ms, .times_dormant]"),
+                          "[\"active\",null,null]\n");
 }
 
 Test(status, measures_a_queue_only_where_there_is_one) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/base/text.h"
+
 namespace weft::command {
 
 namespace {
@@ -66,7 +68,8 @@ std::string file_name_of(Dwfl_Module* module) { return about(module).path.filena
 Modules::Modules(Tracee& tracee)
     : root_(tracee.proc_file(tracee.live_thread(), "root")),
       session_(dwfl_begin(&kCallbacks), dwfl_end) {
-  if (!update(tracee)) throw tracee.refusal();
+  if (!update(tracee))
+    throw tracee.has_ended(tracee.live_thread()) ? tracee.ended() : tracee.refusal();
   dwfl_linux_proc_attach(session_.get(), tracee.live_thread(), true);  // true: it stops nothing
   find_weft(tracee);
 }
@@ -82,10 +85,29 @@ Modules::Modules(CoreFile& core) : session_(dwfl_begin(&kCallbacks), dwfl_end) {
 }
 
 bool Modules::update(const Tracee& tracee) {
+  const std::string maps = read_file(tracee.proc_file(tracee.live_thread(), "maps"));
+  if (maps.empty()) return false;
   dwfl_report_begin_add(session_.get());
-  const bool is_read = dwfl_linux_proc_report(session_.get(), tracee.live_thread()) == 0;
+  // Most lines are threads' stacks, which libdwfl is slow to parse.
+  std::string of_files;
+  for (std::string_view rest = maps; !rest.empty();) {
+    std::string_view line = take_until(rest, '\n');
+    if (line.contains('/')) {
+      of_files.append(line) += '\n';
+    } else if (line.ends_with("[vdso]")) {
+      const int64_t start = take_number(line, 16);
+      take_prefix(line, "-");
+      // By this name, libdwfl knows where to read it.
+      dwfl_report_module(session_.get(), fmt::format("[vdso: {}]", tracee.live_thread()).c_str(),
+                         start, take_number(line, 16));
+    }
+  }
+  if (FILE* file = fmemopen(of_files.data(), of_files.size(), "r")) {
+    dwfl_linux_proc_maps_report(session_.get(), file);
+    fclose(file);
+  }
   finish_report();
-  return is_read;
+  return true;
 }
 
 void Modules::finish_report() {

@@ -82,6 +82,7 @@ void add_counters(Metrics& metrics, const Counters& counters) {
   metrics.add("bound_fibers_total", "Fibers bound to a kernel thread.", sum.bound_fibers);
   metrics.add("placements_total", "Times that a fiber was placed.", sum.placements);
   metrics.add("placed_peak", "The most placed fibers at once.", sum.placed_peak);
+  metrics.add("times_dormant_total", "Times that weft went dormant again.", counters.times_dormant);
   metrics.add("handoff_calls_total", "Hand-offs, by system call.", "call",
               counters.breakdowns.at("handoff_calls"));
   metrics.add("bound_because_total", "Bindings, by cause.", "cause",
@@ -133,6 +134,7 @@ std::string as_text(const Status& status) {
   status.counters.totals.for_each(
       [&](const char* key, uint64_t count) { row(key, fmt::group_digits(count)); });
   for (const auto& [key, counts] : status.counters.breakdowns) row(key, ranked(counts));
+  for (const auto& [key, value] : status.counters.withdrawals) row(key, value);
   return text;
 }
 
@@ -143,6 +145,7 @@ std::string as_json(const Status& status) {
   };
   add("state", quote(name_of(status.standing.state)));
   if (!status.standing.reason.empty()) add("reason", quote(status.standing.reason));
+  for (const auto& [key, value] : status.counters.withdrawals) add(key, value);
   add("pid", status.pid);
   add("program", quote(status.program));
   status.counters.totals.for_each(add);

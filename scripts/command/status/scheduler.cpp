@@ -13,8 +13,8 @@ namespace {
 template <class T>
 class Copy {
  public:
-  Copy(const Target& target, uint64_t address) {
-    target.read_now(address, bytes_.data(), sizeof(T));
+  Copy(const Target& target, uint64_t address, size_t size = sizeof(T)) {
+    target.read_now(address, bytes_.data(), std::min(size, sizeof(T)));
   }
   T& operator*() { return *reinterpret_cast<T*>(bytes_.data()); }
   T* operator->() { return &**this; }
@@ -25,13 +25,15 @@ class Copy {
 
 uint64_t address_of(const void* remote) { return reinterpret_cast<uint64_t>(remote); }
 
-// So that a damaged list ends.
-constexpr size_t kMostRecords = 1 << 16;
-
 template <class Visit>
 void for_each_processor(const Target& target, const Processors& all, Visit visit) {
-  for (size_t index = 0; index < std::min(all.size(), kMostRecords); ++index) {
-    visit(*Copy<Processor>(target, address_of(all.data()) + index * sizeof(Processor)));
+  constexpr size_t kInOneRead = 16;
+  const size_t count = std::min(all.size(), Processors::kMost);
+  for (size_t first = 0; first < count; first += kInOneRead) {
+    const size_t here = std::min(kInOneRead, count - first);
+    Copy<std::array<Processor, kInOneRead>> some(
+        target, address_of(all.data()) + first * sizeof(Processor), here * sizeof(Processor));
+    std::ranges::for_each(std::span(*some).first(here), visit);
   }
 }
 
@@ -41,12 +43,24 @@ void add_records(stats::Totals& sum, const Target& target, const DebugDescriptor
   sum.note_activation(all->configured(), list->peak());
   for_each_processor(target, *all, [&](const Processor& processor) { sum.add(processor); });
   MachineList::Iterator next = list->begin();
-  for (size_t seen = 0; next != MachineList::end() && seen < kMostRecords; ++seen) {
-    Copy<Machine> machine(target, address_of(&*next));
+  for (size_t seen = 0; next != MachineList::end() && seen < kMostMachines; ++seen) {
+    // Most of an M lies behind its link, and its counters lie before.
+    Copy<Machine> machine(target, address_of(&*next), layout.machine_next + sizeof(uint64_t));
     sum.add(*machine);
     next = MachineList::Iterator(&*machine);
     ++next;
   }
+}
+
+void add_withdrawals(Counters& counters, Target& target, const DebugDescriptor& layout) {
+  auto history = target.read_now<report::History>(layout.history);
+  const std::string cause = target.read_string(address_of(history.dormant_because));
+  history.dormant_because = cause.c_str();
+  counters.times_dormant = history.times_dormant;
+  history.for_each([&](const char* key, auto value) {
+    Text<2048> json;
+    counters.withdrawals.emplace_back(key, (json << value).view());
+  });
 }
 
 }  // namespace
@@ -63,14 +77,17 @@ SchedulerReader::SchedulerReader(Attached& process)
 Counters SchedulerReader::counters() {
   Copy<stats::Tallies> tallies(tracee_, layout_.tallies);
   // A forked child has its parent's until it activates.
-  if (tallies->pid != tracee_.inner_pid()) std::construct_at(&*tallies);
+  const bool has_been_active = tallies->pid == tracee_.inner_pid();
+  if (!has_been_active) std::construct_at(&*tallies);
   std::deque<std::string> causes;
   for (stats::BindingTally& binding : tallies->bindings) {
     if (binding.count == 0) continue;
     binding.why = causes.emplace_back(tracee_.read_string(address_of(binding.why))).c_str();
   }
 
-  Counters counters{.totals = tallies->earlier, .breakdowns = {}};
+  Counters counters;
+  counters.totals = tallies->earlier;
+  if (has_been_active) add_withdrawals(counters, tracee_, layout_);
   if (tallies->is_active) add_records(counters.totals, tracee_, layout_);
   counters.totals = tallies->added_to(counters.totals);
   Breakdown* rows = nullptr;

@@ -14,6 +14,8 @@ using Breakdown = std::map<std::string, uint64_t, std::less<>>;
 struct Counters {
   stats::Totals totals{};
   std::map<std::string, Breakdown, std::less<>> breakdowns;
+  std::vector<std::pair<std::string, std::string>> withdrawals;  // each value is JSON
+  uint64_t times_dormant = 0;
 };
 
 struct Queues {

@@ -36,16 +36,17 @@ void count_fibers(Attached& process, Activity& activity) {
   }
 }
 
-Activity watch(Attached& process, SchedulerReader& scheduler, Nanos length) {
+// Brings `counters` up to the end of that time.
+Activity watch(Attached& process, SchedulerReader& scheduler, Counters& counters, Nanos length) {
   Activity activity;
-  const stats::Totals before = scheduler.counters().totals;
   const Nanos cpu_time_before = process.tracee.cpu_time();
   const Nanos start = now();
   activity.queue_delay = measure_queue_delay(scheduler, length);
   const Nanos cpu_time = process.tracee.cpu_time() - cpu_time_before;
-  activity.effect = estimate_effect(before, scheduler.counters().totals, cpu_time, now() - start);
+  const Counters before = std::exchange(counters, scheduler.counters());
+  activity.effect = estimate_effect(before.totals, counters.totals, cpu_time, now() - start);
   activity.procs_in_service = scheduler.queues().in_service;
-  activity.kernel_threads = process.tracee.threads().size();
+  activity.kernel_threads = process.tracee.thread_count();
   count_fibers(process, activity);
   return activity;
 }
@@ -56,9 +57,9 @@ Status read_status(Attached& process, Nanos length) {
   Status status{};
   status.pid = process.tracee.pid();
   status.program = process.tracee.program();
-  if (process.standing().state == report::State::active)
-    status.activity = watch(process, scheduler, length);
   status.counters = scheduler.counters();
+  if (process.standing().state == report::State::active)
+    status.activity = watch(process, scheduler, status.counters, length);
   status.standing = process.standing();
   if (status.standing.state != report::State::active) status.activity.reset();
   return status;
