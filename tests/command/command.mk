@@ -7,7 +7,8 @@ COMMAND_TEST_PROGRAMS := $(SUBJECT_GUISES) $(PLAIN_TEST_PROGRAMS)
 TEST_RUNNERS += $(COMMAND_TESTS)
 TEST_PACKAGES += bash-completion dpkg-dev git groff-base hyperfine jq procps sysbench
 
-$(COMMAND_TESTS): $(COMMAND_TEST_OBJECTS) $(HARNESS_OBJECTS) | $(COMMAND_TEST_PROGRAMS)
+$(COMMAND_TESTS): $(COMMAND_TEST_OBJECTS) $(HARNESS_OBJECTS) | $(COMMAND_TEST_PROGRAMS) \
+  $(BUILD)/tests/inspect/patient
 	$(CXX) $(TEST_FLAGS) -o $@ $^ $(TEST_LIBRARIES)
 
 # The same program, in the guises that weft cannot enter. The foreign one's loader is relative, so

@@ -1,4 +1,4 @@
-#include "tests/command/session.h"
+#include "tests/inspect/patient.h"
 
 using namespace weft::test;
 
@@ -8,6 +8,26 @@ namespace {
 
 // Without what the make that runs the tests has put in the environment.
 const std::string kMake = "env -u MAKEFLAGS -u MFLAGS -u BUILD make --silent ";
+
+// Each subcommand but compare, and the files beside the command, as the package has left them.
+void try_package_in(const Session& user, const std::string& prefix) {
+  const std::string installed = "set -e; prefix=$PWD/" + prefix + "; PATH=$prefix/bin:$PATH; ";
+  user.expect_mentions(
+      installed + admit_contending() + R"sh(
+      grep -q "$prefix/lib/weft/libweft.so" /proc/$pid/maps; cat dump
+      weft status $pid; weft top --once --interval 10 $pid; weft profile --duration 1 $pid
+      test -s weft-profile.svg
+      gdb -nx -batch -iex 'set debuginfod enabled off' -x "$prefix"/share/weft/weft-gdb.py -p $pid \
+        -ex 'info fibers'
+      weft off $pid; kill $pid; weft stress --runs 2 -- )sh" +
+          kPatient + "switch",
+      {"waits for mutex", "weft is active", "  holder\n", "Wrote ", "\"waiter\"          waiting",
+       "runs on kernel threads", "2 of 2 runs passed"});
+  user.expect_mentions(installed + R"sh(
+      zcat "$prefix"/share/man/man1/weft.1.gz | groff -man -Tascii -P-cbou
+      . "$prefix"/share/bash-completion/completions/weft; complete -p weft)sh",
+                       {"weft status", "weft top", "weft profile", "weft off", "-F _weft weft\n"});
+}
 
 }  // namespace
 
@@ -43,4 +63,5 @@ Test(install, works_from_a_clone_and_from_its_package_with_the_checkout_gone) {
     EXPECT_THAT(outcome, outcome.status == 0 && contains(outcome.output, "Verdict: "));
     EXPECT_THAT(outcome, !contains(outcome.output, "not active"));
   }
+  try_package_in(user, "root/usr");
 }
