@@ -1,3 +1,4 @@
+#include "core/model/call_status.h"
 #include "tests/inspect/patient.h"
 
 using namespace weft::test;
@@ -72,6 +73,15 @@ Test(debuggers, gdb_says_what_is_wrong) {
       {"There is no fiber 7.\n", "Usage: fiber ID|all COMMAND\n",
        "Undefined command: \"nonsense\""},
       1);
+}
+
+// gdb stands in for a dump or a profile that is killed before it has cleared its holds.
+Test(debuggers, holds_that_are_left_behind_end_by_themselves) {
+  Session().expect_output(admit("contend-until-stop") + kGdb + R"(-p $pid >/dev/null 2>&1 -ex \
+      'python gdb.selected_inferior().write_memory(read_layout()["call_holds"], b"\1" * )" +
+                              std::to_string(weft::CallHolds::kCount) + R"sh()' &&
+      touch stop && wait $pid)sh",
+                          "", 3);
 }
 
 Test(debuggers, strace_follows_the_kernel_threads) {
