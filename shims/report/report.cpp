@@ -49,14 +49,20 @@ void describe(TextWriter& json) {
 
 }  // namespace
 
+// Unasked, it does not read the clock: an inherited filter may kill for a call that programs leave
+// to the vDSO.
 void begin(const char* program) {
-  history = {.started_at = now(CLOCK_REALTIME_COARSE)};
+  history = {};
   if (settings.stats[0] == '\0') return;
+  history.started_at = now(CLOCK_REALTIME_COARSE);
   if (program != nullptr) TextWriter(program_name) << program;
   written = false;
 }
 
-void forget_withdrawals() { history = {.started_at = history.started_at}; }
+void forget_withdrawals() {
+  history = {.started_at =
+                 history.started_at != 0 ? history.started_at : now(CLOCK_REALTIME_COARSE)};
+}
 
 bool has_withdrawn() { return is_withdrawn; }
 
