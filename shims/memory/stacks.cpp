@@ -180,8 +180,7 @@ void for_each_in(uintptr_t address, size_t size, Visit visit) {
   }
 }
 
-using Choice = bool (*)(const PooledStack&);
-bool any_stack(const PooledStack&) { return true; }
+enum class Choice : uint8_t { any, aged };
 
 // Forgets a pooled stack, and those pooled next to it that are wanted too. Returns their range.
 Range take_out_with_neighbours(PooledStack& first, Choice wanted) {
@@ -191,7 +190,7 @@ Range take_out_with_neighbours(PooledStack& first, Choice wanted) {
   for (size_t count = 0; count < kLargestBatch; ++count) {
     const auto joins = [&](const PooledStack& stack) {
       return (stack.base == run.end || stack.range().end == run.begin) && stack.linked() &&
-             wanted(stack);
+             (wanted == Choice::any || stack.aged);
     };
     const bool goes_up = next != all.end() && joins(*next);
     if (!goes_up && (next == all.begin() || !joins(*std::prev(next)))) break;
@@ -319,7 +318,7 @@ bool keep(uintptr_t address, size_t size) {
     }
     overflows = state().pooled > kMostPooled;
   }
-  if (overflows) release_some(any_stack);
+  if (overflows) release_some(Choice::any);
   sysmon::notice_garbage();
   return true;
 }
@@ -346,10 +345,10 @@ void release_in_child() {
   if (!state().lock.held()) release_all();
 }
 
-bool release_all() { return release_if(any_stack); }
+bool release_all() { return release_if(Choice::any); }
 
 bool trim() {
-  release_if([](const PooledStack& stack) { return stack.aged; });
+  release_if(Choice::aged);
   const Locked locked(state().lock);
   for (Shelf& shelf : state().shelves) {
     for (auto* stack = shelf.stacks.front(); stack != nullptr; stack = shelf.stacks.after(*stack)) {
