@@ -173,6 +173,7 @@ long shim_sched_setattr(Call& call) {
 
 long shim_get_scheduling(Call& call) {
   follow_outside_changes(this_fiber());
+  if (this_fiber().is_bound()) go_home();  // its home may have seen the change first
   return shim_translate_tids(call);
 }
 
