@@ -75,6 +75,11 @@ void redirect_site(uintptr_t site, SiteKind kind) {
   lock.unlock();
 }
 
+bool is_in_counting_loop(uintptr_t address) {
+  const std::optional<Segment> segment = find_segment(address);
+  return segment && loop_counts_in_memory(*segment, address);
+}
+
 uintptr_t program_address(uintptr_t address) { return address_outside_stubs(address); }
 
 bool is_start_of_detour(uintptr_t address) {

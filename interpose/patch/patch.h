@@ -47,6 +47,10 @@ bool count_trap(uintptr_t site);
 // side stack, and may clobber vector registers.
 void redirect_site(uintptr_t site, SiteKind kind = SiteKind::call);
 
+// True in a short loop that adds to a number in memory: it computes, though no register shows that.
+// Runs as redirect_site() does.
+bool is_in_counting_loop(uintptr_t address);
+
 // For an address inside a stub, the address in the program that has the same meaning; any other
 // address is returned as it is. Runs in signal handlers.
 uintptr_t program_address(uintptr_t address);

@@ -174,10 +174,20 @@ void note_trap(Fiber& fiber, const Call& call) {
     patch_if_hot(fiber, call.call_site(), patch::SiteKind::call);
 }
 
+bool only_seems_to_spin(Fiber& fiber, uintptr_t address) {
+  if (!fiber.needs(kSeenSpinning) || fiber.has_foreign_block()) return false;
+  vectors::set_aside(fiber.side().vectors);
+  const bool counts = patch::is_in_counting_loop(address);
+  vectors::take_back(fiber.side().vectors);
+  return counts;
+}
+
 // A spin is worth a patch if it keeps other fibers waiting.
 void note_spin(Fiber& fiber, const Frame& at) {
   const uintptr_t address = at.program_counter();
-  if (clock_code.contains(address) || own_code().contains(address) || !any_work_queued()) return;
+  if (clock_code.contains(address) || own_code().contains(address)) return;
+  if (only_seems_to_spin(fiber, address)) fiber.take(kSeenSpinning);
+  if (!any_work_queued()) return;
   const uintptr_t pause = find_pause(at);
   if (pause == 0 && !fiber.needs(kSeenSpinning)) return;
   patch_if_hot(fiber, pause != 0 ? pause : at.program_counter(), patch::SiteKind::spin);

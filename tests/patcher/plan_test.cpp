@@ -46,6 +46,13 @@ Test(patch_plan, does_not_take_the_nops_after_a_patch_for_padding) {
   cr_expect(!plan_for("nops_after_patch"));
 }
 
+Test(patch_plan, tells_a_count_in_memory_from_a_spin) {
+  cr_expect(patch::is_in_counting_loop(label("counting_loop")));
+  cr_expect(patch::is_in_counting_loop(label("counting_loop_test")));
+  cr_expect(!patch::is_in_counting_loop(label("fenced_spin")));
+  cr_expect(!patch::is_in_counting_loop(label("simple")));
+}
+
 Test(patch_plan, notices_registers_beyond_sse) {
   cr_expect(!plan_for("simple").value().beyond_sse);
   cr_expect(plan_for("with_avx").value().beyond_sse);

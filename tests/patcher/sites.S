@@ -221,6 +221,25 @@ label after_branch_site
   ret
 end
 
+// No register changes in these loops.
+function counting_loop
+1:
+  addl $1, -4(%rsp)
+label counting_loop_test
+  cmpl $1000, -4(%rsp)
+  jle 1b
+  ret
+end
+
+function fenced_spin
+1:
+  lock addl $0, (%rsp)
+  cmpl $0, (%rdi)
+  je 1b
+  incl (%rsi)
+  ret
+end
+
 // These have no unwind information.
 .macro unlisted name
   .fill 256, 1, 0xf4

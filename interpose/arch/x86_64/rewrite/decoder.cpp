@@ -74,6 +74,20 @@ bool beyond_sse(const ZydisDecodedInstruction& decoded) {
          decoded.meta.isa_ext == ZYDIS_ISA_EXT_MMX;
 }
 
+// Adding zero is a fence.
+bool counts_in_memory(const ZydisDecodedInstruction& decoded) {
+  switch (decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_INC:
+    case ZYDIS_MNEMONIC_DEC: break;
+    default: return false;
+  }
+  const bool has_memory =
+      (decoded.attributes & ZYDIS_ATTRIB_HAS_MODRM) && decoded.raw.modrm.mod != 3;
+  return has_memory && (decoded.raw.imm[0].size == 0 || decoded.raw.imm[0].value.u != 0);
+}
+
 }  // namespace
 
 const char* load_decoder() {
@@ -99,7 +113,8 @@ Instruction decode(uintptr_t address, uintptr_t limit) {
                           .kind = kind_of(decoded),
                           .length = decoded.length,
                           .condition = static_cast<uint8_t>(decoded.opcode & 0xf),
-                          .beyond_sse = beyond_sse(decoded)};
+                          .beyond_sse = beyond_sse(decoded),
+                          .counts_in_memory = counts_in_memory(decoded)};
   if (decoded.raw.imm[0].is_relative) {
     instruction.target = instruction.end() + decoded.raw.imm[0].value.s;
   } else if (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE) {

@@ -38,6 +38,7 @@ struct Instruction {
   uint8_t rip_offset = 0;   // where the displacement of a rip-relative operand is; 0 for none
   uint8_t condition = 0;    // of a conditional: the low four bits of its opcode
   bool beyond_sse = false;  // uses x87, MMX, AVX or later registers
+  bool counts_in_memory = false;
 
   uintptr_t end() const { return address + length; }
   bool branches_directly() const { return target != 0 && rip_offset == 0; }

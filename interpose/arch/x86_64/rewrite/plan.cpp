@@ -12,6 +12,7 @@ namespace weft::patch {
 namespace {
 
 constexpr uint16_t kSyscall = 0x050f;
+constexpr size_t kLongestLoop = 128;
 constexpr size_t kLeastAlignment = 8;  // of a branch target that a compiler pads for
 
 // The known instruction that ends at `end`, or an empty range.
@@ -122,7 +123,6 @@ std::optional<Plan> plan_beside_pause(const Survey& survey, uintptr_t pause) {
 
 // The branch that closes the short loop in which `address` lies, or 0.
 uintptr_t find_back_edge(const Survey& survey, uintptr_t address) {
-  constexpr size_t kLongestLoop = 128;
   for (uintptr_t at = address; at < address + kLongestLoop; at += survey[at].length) {
     const InstructionKind kind = survey[at].kind;
     if (movable(kind)) continue;
@@ -156,6 +156,26 @@ std::optional<Plan> plan_at_back_edge(const Survey& survey, uintptr_t address) {
 }
 
 }  // namespace
+
+// It goes once round the loop. A survey would take too long for each sight.
+bool loop_counts_in_memory(const Segment& segment, uintptr_t address) {
+  const Range nearby{std::max(address - kLongestLoop, segment.code.begin),
+                     std::min(address + kLongestLoop, segment.code.end)};
+  bool counts = false;
+  bool has_gone_back = false;
+  for (uintptr_t at = address; nearby.contains(at);) {
+    const Instruction instruction = decode(at, segment.code.end);
+    const InstructionKind kind = instruction.kind;
+    const bool branches = kind == InstructionKind::conditional || kind == InstructionKind::jump;
+    const bool goes_back = branches && !has_gone_back && instruction.target <= address;
+    if (!goes_back && !movable(kind) && kind != InstructionKind::conditional) break;
+    counts |= instruction.counts_in_memory;
+    has_gone_back |= goes_back;
+    at = goes_back ? instruction.target : instruction.end();
+    if (at == address) return counts;
+  }
+  return false;
+}
 
 std::optional<Plan> plan_spin(const Segment& segment, uintptr_t address) {
   const Survey survey(segment, address);

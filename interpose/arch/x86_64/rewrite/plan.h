@@ -31,6 +31,9 @@ struct Plan {
 // patched already, the plan is for an instruction nearer to it.
 std::optional<Plan> plan_site(const Segment& segment, uintptr_t site);
 
+// Whether the instruction lies in a short loop that adds to a number in memory.
+bool loop_counts_in_memory(const Segment& segment, uintptr_t address);
+
 // For an instruction of a spin loop: its `pause`, if it has one.
 std::optional<Plan> plan_spin(const Segment& segment, uintptr_t address);
 
