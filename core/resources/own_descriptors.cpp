@@ -18,27 +18,45 @@ namespace {
 // Out of the way of select(), and of most programs, without making the kernel's table large.
 constexpr rlim_t kHigh = 1024;
 
-constinit SpinLock<Rank::descriptor_limit> limit_lock;
+constinit SpinLock<Rank::descriptor_limit> limit_lock;  // held while the soft limit is raised
+
+long duplicate(int fd, rlim_t from) { return sys::call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, from); }
+
+rlimit read_limit() {
+  limit_lock.assert_held();
+  rlimit limit{};
+  sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit);
+  return limit;
+}
+
+rlim_t soft_limit() {
+  const Locked locked(limit_lock);
+  return read_limit().rlim_cur;
+}
+
+long duplicate_beyond_limit(int fd) {
+  const Locked locked(limit_lock);
+  const rlimit limit = read_limit();
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
+  if (limit.rlim_cur == limit.rlim_max ||
+      sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, nullptr) != 0) {
+    return -EMFILE;
+  }
+  const long copy = duplicate(fd, limit.rlim_cur);
+  sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, nullptr);
+  return copy;
+}
 
 }  // namespace
 
 long duplicate_high(int fd) {
-  const auto duplicate = [fd](rlim_t from) {
-    return sys::call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, from);
-  };
-  long copy = duplicate(kHigh);
+  long copy = duplicate(fd, kHigh);
   if (copy >= 0 || copy == -EBADF) return copy;
-  const Locked locked(limit_lock);
-  rlimit limit{};
-  sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit);
-  const rlimit raised{limit.rlim_max, limit.rlim_max};
-  if (limit.rlim_cur < limit.rlim_max &&
-      sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, nullptr) == 0) {
-    copy = duplicate(limit.rlim_cur);
-    sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, nullptr);
-  }
-  for (rlim_t room = 1; copy < 0 && room < 2 * limit.rlim_cur; room *= 2) {
-    copy = duplicate(limit.rlim_cur - std::min(room, limit.rlim_cur));
+  copy = duplicate_beyond_limit(fd);
+  if (copy >= 0) return copy;
+  const rlim_t limit = soft_limit();
+  for (rlim_t room = 1; copy < 0 && room < 2 * limit; room *= 2) {
+    copy = duplicate(fd, limit - std::min(room, limit));
   }
   return copy;
 }
@@ -58,6 +76,22 @@ struct alignas(64) Pins {
   std::array<std::atomic<uint32_t>, 2> by_side{};
 };
 constinit std::array<Pins, 32> pins;
+
+constinit std::atomic<bool> has_moved_beyond_limit{false};
+
+// `copy` takes the place of `number`'s descriptor. Returns once nobody uses the old one.
+void renumber(std::atomic<int>& number, long copy) {
+  moving.assert_held();
+  number.store(static_cast<int>(copy) + 1);
+  const uint32_t old_side = current_side.fetch_xor(1);
+  spin_until([old_side] {
+    // These three sleep with the numbers pinned.
+    for (const Own sleeper : {Own::wake_poller, Own::wake_sysmon, Own::wake_first_thread}) {
+      post(sleeper);
+    }
+    return std::ranges::all_of(pins, [&](const Pins& each) { return each.by_side[old_side] == 0; });
+  });
+}
 
 }  // namespace
 
@@ -165,16 +199,36 @@ long vacate(int fd) {
   if (number == numbers.end()) return 0;
   const long moved = duplicate_high(fd);
   if (moved < 0) return moved;
-  number->store(static_cast<int>(moved) + 1);
-  const uint32_t old_side = current_side.fetch_xor(1);
-  spin_until([old_side] {
-    // These three sleep with the numbers pinned.
-    for (const Own sleeper : {Own::wake_poller, Own::wake_sysmon, Own::wake_first_thread}) {
-      post(sleeper);
-    }
-    return std::ranges::all_of(pins, [&](const Pins& each) { return each.by_side[old_side] == 0; });
-  });
+  renumber(*number, moved);
   return 0;
+}
+
+bool may_have_been_in_the_way() {
+  return static_cast<unsigned>(first_from(0)) < soft_limit() || has_moved_beyond_limit.load();
+}
+
+bool has_room_beside() {
+  const Pinned fds;
+  const std::array copies{duplicate(fds[Own::epoll], 0), duplicate(fds[Own::epoll], 0)};
+  for (const long copy : copies) {
+    if (copy >= 0) sys::call(SYS_close, copy);
+  }
+  return std::ranges::min(copies) >= 0;
+}
+
+bool move_beyond_limit() {
+  const Locked locked(moving);
+  const rlim_t limit = soft_limit();
+  for (auto& number : numbers) {
+    const int fd = number.load() - 1;
+    if (fd < 0 || std::cmp_greater_equal(fd, limit)) continue;
+    const long copy = duplicate_beyond_limit(fd);
+    if (copy < 0) return false;
+    has_moved_beyond_limit = true;
+    renumber(number, copy);
+    sys::call(SYS_close, fd);
+  }
+  return true;
 }
 
 void wait_for_vacate() {

@@ -91,6 +91,13 @@ bool contains(int fd);
 // Returns 0 or minus an errno.
 long vacate(int fd);
 
+// Some lie below the soft limit, or did until they were moved beyond it.
+bool may_have_been_in_the_way();
+// The program could open two more, as for a pipe.
+bool has_room_beside();
+// False if the hard limit leaves no room there.
+bool move_beyond_limit();
+
 // For a poller, before it blocks. epoll wakes the latest sleeper, so one that went straight back
 // could take every wake-up from another that vacate() is waiting for.
 void wait_for_vacate();

@@ -33,6 +33,23 @@ constexpr auto kShims = [] {
   return shims;
 }();
 
+[[gnu::always_inline]] inline long run_shim(Call& call) {
+  const auto number = static_cast<size_t>(call.number());
+  return number < kShims.size() ? kShims[number](call) : pass_unknown(call);
+}
+
+// Other threads may take the room that has been found. The error has other causes too, though.
+[[gnu::cold]] long retry_with_more_descriptors(Call& call) {
+  constexpr int kMostTries = 4;
+  long result = -EMFILE;
+  for (int tries = 0; tries < kMostTries && result == -EMFILE; ++tries) {
+    const files::Shortage shortage = files::relieve_shortage();
+    if (shortage == files::Shortage::stands) break;
+    result = shortage == files::Shortage::may_be_over ? run_shim(call) : kRestartAlways;
+  }
+  return result;
+}
+
 void sync_samples(Fiber& fiber) {
   if (signals::samples_seen.load(relaxed) != 0) [[unlikely]] {
     signals::sync_sample_mask(fiber);
@@ -73,8 +90,11 @@ void dispatch(Call& call) {
   assert_inside_weft();
   WEFT_ASSERT(this_fiber().is_on_side_stack(), "a shim runs on the program's stack");
   sync_samples(this_fiber());
-  const auto number = static_cast<size_t>(call.number());
-  const long result = number < kShims.size() ? kShims[number](call) : pass_unknown(call);
+  const long number = call.number();
+  long result = run_shim(call);
+  if (result == -EMFILE) [[unlikely]] {
+    result = retry_with_more_descriptors(call);
+  }
   if (signals::any_call_may_raise.load(relaxed)) [[unlikely]] {
     signals::route();
   }

@@ -36,6 +36,10 @@ void close_hidden_in_child();
 // True for weft's own descriptors and for those duplicates: the program sees them as closed.
 bool is_hidden(int fd);
 
+// For a call that has failed with EMFILE: frees the numbers that weft holds below the limit.
+enum class Shortage : uint8_t { stands, may_be_over, ends_with_withdrawal };
+Shortage relieve_shortage();
+
 // One buffer of a read or a write.
 struct Piece {
   int fd;

@@ -13,6 +13,7 @@
 #include "shims/call/above.h"
 #include "shims/io/files.h"
 #include "shims/kernel_state/kinds.h"
+#include "shims/kernel_state/withdrawal.h"
 #include "shims/memory/shared_memory.h"
 #include "shims/memory/stacks.h"
 #include "shims/report/report.h"
@@ -147,23 +148,31 @@ long clone_copying_memory(const Call& call, const clone_args& args) {
   return result;
 }
 
-}  // namespace
-
 // A child's parent is the kernel thread that made it: that one may trace it, and its end sends the
 // parent-death signal. So a fiber forks from its home, or failing that from a worker that stays.
-long start_process(Call& call, const clone_args& args) {
-  const bool copies_memory = (args.flags & CLONE_VM) == 0;
-  if (runs_beside_parent(args) && args.stack == 0) return -EINVAL;
-  if (!copies_memory && (args.flags & CLONE_CHILD_CLEARTID) != 0) {
-    shared_memory::add(args.child_tid, sizeof(uint32_t));  // the kernel will wake this futex
-  }
+long clone_from_home(Call& call, const clone_args& args) {
   homes::ensure(this_fiber());
   const HomeVisit visit;
   this_machine().thread.add_kernel_state(kernel_state::kChildren);
   const WithoutProcessor may_block(call.number());
   files::before_fork();
   if ((args.flags & CLONE_FILES) != 0) files::note_shared_table();
-  return copies_memory ? clone_copying_memory(call, args) : clone_sharing_memory(call, args);
+  return (args.flags & CLONE_VM) == 0 ? clone_copying_memory(call, args)
+                                      : clone_sharing_memory(call, args);
+}
+
+}  // namespace
+
+long start_process(Call& call, const clone_args& args) {
+  if (runs_beside_parent(args) && args.stack == 0) return -EINVAL;
+  if ((args.flags & CLONE_VM) != 0 && (args.flags & CLONE_CHILD_CLEARTID) != 0) {
+    shared_memory::add(args.child_tid, sizeof(uint32_t));  // the kernel will wake this futex
+  }
+  const long result = clone_from_home(call, args);
+  // weft's own threads count against the limits on processes.
+  const bool makes_way = result == -EAGAIN && withdrawal::main_is_alone() &&
+                         withdrawal::request("the kernel refuses another process");
+  return makes_way ? kRestartAlways : result;
 }
 
 long shim_fork(Call& call) {

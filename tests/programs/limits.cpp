@@ -71,6 +71,30 @@ int sets_that_nest_under(int outer) {
   return depth;
 }
 
+// Several threads take descriptors until there are none, while another waits for one that it has.
+void check_can_open_all(const rlimit& limit) {
+  closefrom(STDERR_FILENO + 1);
+  CHECK_EQUAL(setrlimit(RLIMIT_NOFILE, &limit), 0);
+  const Channel pipe = make_pipe();
+  const pthread_t reader = start([&] { take(pipe.in); });
+  std::atomic<rlim_t> opened{};
+  Threads(3, [&](int) {
+    while (eventfd(0, 0) >= 0) ++opened;
+    CHECK_EQUAL(errno, EMFILE);
+  }).join();
+  CHECK_EQUAL(opened + pipe.out + 1, limit.rlim_cur);
+  put(pipe.out);
+  join(reader);
+  closefrom(STDERR_FILENO + 1);
+}
+
+rlim_t hard_limit_of_at_least(rlim_t descriptors) {
+  rlimit usual{};
+  CHECK_EQUAL(getrlimit(RLIMIT_NOFILE, &usual), 0);
+  if (usual.rlim_max < descriptors) skip("the hard limit on descriptors is too low");
+  return usual.rlim_max;
+}
+
 long resident_kib() { return number_after(text_of("/proc/self/statm"), " ", 10) * 4; }
 
 // Each generation uses threads, forks and leaves the child to go on.
@@ -105,6 +129,30 @@ CASE(descriptor_limit_zero) {
     sleep_while_every_cpu_is_busy();
     sleep_until_that_uses_no_cpu();
   });
+}
+
+CASE(every_descriptor_under_a_soft_limit) {
+  check_can_open_all({1500, hard_limit_of_at_least(2000)});
+}
+
+CASE(every_descriptor_under_a_low_hard_limit, GIVEN_BACK("needs every descriptor")) {
+  check_can_open_all({100, 100});
+}
+
+CASE(every_descriptor_under_a_high_hard_limit, GIVEN_BACK("needs every descriptor")) {
+  hard_limit_of_at_least(1500);
+  check_can_open_all({1500, 1500});
+}
+
+// The limit counts all processes of a user, so this takes one that nobody else has.
+CASE(last_process_after_threads, DORMANT_AGAIN("refuses another process")) {
+  need_root();
+  CHECK_EQUAL(setuid(0x7000'0000 + getpid()), 0);
+  use_a_thread();
+  const rlimit two{2, 2};
+  CHECK_EQUAL(setrlimit(RLIMIT_NPROC, &two), 0);
+  settle();  // a joined thread counts for a moment longer
+  CHECK_EQUAL(status_of(in_child([] {})), 0);
 }
 
 CASE(fsize_zero_thread_name) {
