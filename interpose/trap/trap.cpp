@@ -159,12 +159,19 @@ bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Conte
   return in_program->needs(~0U);
 }
 
-// A foreign block would not get through the gate, and the decoder needs one of glibc's.
+// The decoder is ordinary code: it uses vector registers, and needs one of glibc's thread blocks.
+template <class Work>
+void use_decoder(Fiber& fiber, Work work) {
+  if (fiber.has_foreign_block()) return;
+  vectors::set_aside(fiber.side().vectors);
+  work();
+  vectors::take_back(fiber.side().vectors);
+}
+
+// A foreign block would not get through the gate.
 void patch_if_hot(Fiber& fiber, uintptr_t site, patch::SiteKind kind) {
   if (fiber.has_foreign_block() || !patch::count_trap(site)) return;
-  vectors::set_aside(fiber.side().vectors);
-  patch::redirect_site(site, kind);
-  vectors::take_back(fiber.side().vectors);
+  use_decoder(fiber, [=] { patch::redirect_site(site, kind); });
 }
 
 // Some unwinders know the return from a handler by its bytes, so that one is never patched.
@@ -175,10 +182,9 @@ void note_trap(Fiber& fiber, const Call& call) {
 }
 
 bool only_seems_to_spin(Fiber& fiber, uintptr_t address) {
-  if (!fiber.needs(kSeenSpinning) || fiber.has_foreign_block()) return false;
-  vectors::set_aside(fiber.side().vectors);
-  const bool counts = patch::is_in_counting_loop(address);
-  vectors::take_back(fiber.side().vectors);
+  bool counts = false;
+  if (fiber.needs(kSeenSpinning))
+    use_decoder(fiber, [&] { counts = patch::is_in_counting_loop(address); });
   return counts;
 }
 

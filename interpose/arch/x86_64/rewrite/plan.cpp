@@ -69,7 +69,8 @@ Range padding_after(const Survey& survey, uintptr_t address) {
 
 // Whole filler instructions with room for a `jmp rel32`, that a `jmp rel8` at `from` can reach.
 // Padding between functions is the better proved, so it comes first.
-Range find_hop(const Survey& survey, uintptr_t from) {
+Range find_hop(Survey& survey, uintptr_t from) {
+  survey.add_surroundings();
   const Range reach{from + kShortJumpSize + INT8_MIN, from + kShortJumpSize + INT8_MAX + 1};
   Range found;
   for (uintptr_t address = survey.window().begin; address < reach.end; ++address) {
@@ -85,7 +86,7 @@ Range find_hop(const Survey& survey, uintptr_t from) {
 
 // The nearest instruction in `block` that holds a near jump, or else the nearest with a hop. One
 // that cannot always be replaced is the last resort.
-std::optional<Plan> plan_in(const Survey& survey, Range block, uintptr_t site) {
+std::optional<Plan> plan_in(Survey& survey, Range block, uintptr_t site) {
   std::optional<Plan> last_resort;
   for (const bool by_hop : {false, true}) {
     for (uintptr_t end = block.end; end > block.begin;) {
@@ -103,7 +104,7 @@ std::optional<Plan> plan_in(const Survey& survey, Range block, uintptr_t site) {
 }
 
 // Any instruction will do that no path reaches without passing the `pause` too.
-std::optional<Plan> plan_beside_pause(const Survey& survey, uintptr_t pause) {
+std::optional<Plan> plan_beside_pause(Survey& survey, uintptr_t pause) {
   Range block{pause, pause + sizeof kPause};
   const auto may_join = [&](uintptr_t address) {
     return movable(survey[address].kind) && survey.function().contains(address) &&
@@ -135,7 +136,7 @@ uintptr_t find_back_edge(const Survey& survey, uintptr_t address) {
 }
 
 // A compiler often enters a loop at its test, so only the branch back says that it goes round.
-std::optional<Plan> plan_at_back_edge(const Survey& survey, uintptr_t address) {
+std::optional<Plan> plan_at_back_edge(Survey& survey, uintptr_t address) {
   constexpr size_t kLongestTest = 32;  // what a stub has room for
   const uintptr_t branch = find_back_edge(survey, address);
   if (branch == 0) return std::nullopt;
@@ -178,7 +179,7 @@ bool loop_counts_in_memory(const Segment& segment, uintptr_t address) {
 }
 
 std::optional<Plan> plan_spin(const Segment& segment, uintptr_t address) {
-  const Survey survey(segment, address);
+  Survey survey(segment, address);
   if (survey.function().empty()) return std::nullopt;
   const bool is_pause =
       survey[address].length == sizeof kPause && peek<uint16_t>(address) == kPause;

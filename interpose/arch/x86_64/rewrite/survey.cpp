@@ -1,6 +1,7 @@
 #include "interpose/arch/x86_64/rewrite/survey.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/arch/x86_64/rewrite/code.h"
 
@@ -35,16 +36,21 @@ bool never_returns(const Functions& functions, uintptr_t entry) {
 }  // namespace
 
 Survey::Survey(const Segment& segment, uintptr_t address)
-    : code_(segment.code), window_{address - kRadius, address + kRadius} {
-  const Functions functions(segment);
-  const std::optional<size_t> own = functions.index_of(address);
+    : functions_(segment), code_(segment.code), window_{address - kRadius, address + kRadius} {
+  const std::optional<size_t> own = functions_.index_of(address);
   if (!own) return;
   is_listed_ = true;
-  findings_ = add_function(functions[*own], kLargestFunction);
+  findings_ = add_function(functions_[*own], kLargestFunction);
   if (!findings_.decoded) return;
-  function_ = functions[*own];
-  add_neighbours(functions, *own);
-  mark_final_calls(functions);
+  function_ = functions_[*own];
+  to_surround_ = own;
+}
+
+void Survey::add_surroundings() {
+  const std::optional<size_t> own = std::exchange(to_surround_, std::nullopt);
+  if (!own) return;
+  add_neighbours(*own);
+  mark_final_calls();
 }
 
 // The rest of their function is unknown, and may use any register.
@@ -54,28 +60,28 @@ void Survey::add_unlisted(Range instructions) {
   findings_.beyond_sse = true;
 }
 
-void Survey::add_neighbours(const Functions& functions, size_t own) {
-  for (size_t index = own; index > 0 && functions[index].begin > window_.begin; --index) {
-    const Range before = functions[index - 1];
-    if (before.end <= window_.begin || before.end > functions[index].begin) break;
+void Survey::add_neighbours(size_t own) {
+  for (size_t index = own; index > 0 && functions_[index].begin > window_.begin; --index) {
+    const Range before = functions_[index - 1];
+    if (before.end <= window_.begin || before.end > functions_[index].begin) break;
     add_function(before, kLargestNeighbour);
-    add_gap({before.end, functions[index].begin});
+    add_gap({before.end, functions_[index].begin});
   }
-  for (size_t index = own; index + 1 < functions.size(); ++index) {
-    const Range after = functions[index + 1];
-    if (after.begin >= window_.end || after.begin < functions[index].end) break;
+  for (size_t index = own; index + 1 < functions_.size(); ++index) {
+    const Range after = functions_[index + 1];
+    if (after.begin >= window_.end || after.begin < functions_[index].end) break;
     add_function(after, kLargestNeighbour);
-    add_gap({functions[index].end, after.begin});
+    add_gap({functions_[index].end, after.begin});
   }
 }
 
 // In glibc's barrier and condition variable, the only padding in reach follows a fatal error.
-void Survey::mark_final_calls(const Functions& functions) {
+void Survey::mark_final_calls() {
   for (uintptr_t address = window_.begin; address < window_.end; ++address) {
     Cell& cell = cells_[address - window_.begin];
     if (cell.kind != InstructionKind::call || !(*this)[address + cell.length].filler) continue;
     const Instruction call = decode(address, code_.end);
-    if (call.branches_directly() && never_returns(functions, call.target))
+    if (call.branches_directly() && never_returns(functions_, call.target))
       cell.kind = InstructionKind::leave;
   }
 }

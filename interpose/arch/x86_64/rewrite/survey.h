@@ -24,8 +24,12 @@ class Survey {
   // Enough for a stub's run, a short jump from its start, and the padding at the jump's end.
   static constexpr size_t kRadius = 256;
 
-  // Decodes the function that holds `address`, and its neighbours within the radius.
+  // Decodes the function that holds `address`.
   Survey(const Segment& segment, uintptr_t address);
+
+  // Decodes its neighbours within the radius too, unless that has been done. This takes several
+  // times as long, and only the search for padding needs it.
+  void add_surroundings();
 
   // Whether the unwind table has that function. If not, some instructions may stand for it.
   bool is_listed() const { return is_listed_; }
@@ -51,13 +55,15 @@ class Survey {
   };
 
   Findings add_function(Range function, size_t size_limit);
-  void add_neighbours(const Functions& functions, size_t own);
-  void mark_final_calls(const Functions& functions);
+  void add_neighbours(size_t own);
+  void mark_final_calls();
   void add_gap(Range gap);
   void add_instruction(const Instruction& instruction);
   bool is_earlier_patch(const Instruction& instruction) const;
   std::span<Cell> cells_in(Range range);
 
+  Functions functions_;
+  std::optional<size_t> to_surround_;  // the function's index, until its neighbours are added
   Range code_;
   Range window_;
   Range function_;
