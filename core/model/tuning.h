@@ -84,7 +84,10 @@ inline constexpr uint32_t kWaitsPerReview = 16;
 inline constexpr uint8_t kWeightOfEvidence = 32;
 inline constexpr uint8_t kWeightOfKernelSleep = 16;
 // A poll that wakes so many fibers has saved the kernel's wake-ups for them: the HTTP server.
-inline constexpr uint32_t kCrowd = 4;
+inline constexpr int32_t kCrowd = 4;
+// Two such polls show a crowd, but a dozen after many wake-ups that came alone: idle-timers.
+inline constexpr int32_t kSavingsOfCrowd = 8;
+inline constexpr int32_t kMostLoneWakeUps = 64;
 // How often weft looks for what changes seldom: a crowd's end, a spin in a placed fiber, other
 // CPUs, and stealing that has begun to pay: fair-hogs, more-cpus, gunicorn.
 inline constexpr Nanos kSampleInterval = 100 * kMillisecond;

@@ -4,6 +4,7 @@
 
 #include "core/model/global_queue.h"
 
+#include "core/sched/cores.h"
 #include "core/sched/places.h"
 #include "core/sched/steal_ledger.h"
 #include "core/threads/machines.h"
@@ -49,11 +50,19 @@ void stop_searching(Machine& machine) {
   machine.idle.set_searching(false);
 }
 
+// With many Ps it takes too long to find out, and with lent ones there is none.
+bool may_have_free_core() {
+  return !processors.are_many() && state.in_service.load(relaxed) <= processors.configured();
+}
+
 // Makes it a searcher. The caller wakes it once the lock is released.
 Machine* take_sleeper() {
   state.lock.assert_held();
-  Machine* sleeper = state.sleepers.pop_front();
-  if (sleeper != nullptr) start_searching(*sleeper);
+  Machine* sleeper = may_have_free_core() ? cores::find_on_free_core(state.sleepers) : nullptr;
+  if (sleeper == nullptr) sleeper = state.sleepers.front();
+  if (sleeper == nullptr) return nullptr;
+  state.sleepers.remove(*sleeper);
+  start_searching(*sleeper);
   return sleeper;
 }
 
@@ -170,6 +179,23 @@ void recruit(List<Fiber>& woken) {
   if (first == nullptr) return;
   first->sleeper.wake();
   if (demand.processors.load() == 0) sysmon::notice_activity();
+}
+
+bool move_to_free_core(Machine& machine, Fiber& fiber) {
+  if (!may_have_free_core() || !cores::is_shared(machine)) return false;
+  Machine* recruit = nullptr;
+  {
+    const Locked locked(state.lock);
+    recruit = cores::find_on_free_core(state.sleepers);
+    if (recruit == nullptr) return false;
+    state.sleepers.remove(*recruit);
+    Processor* processor = machine.let_go_of_processor();
+    solo::leave();
+    processor->machine.store(recruit, relaxed);
+    recruit->idle.assign({processor, &fiber, {}});
+  }
+  recruit->sleeper.wake();
+  return true;
 }
 
 void wake_searcher() {

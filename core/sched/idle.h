@@ -52,6 +52,10 @@ inline void global_work_queued() {
 // search, and wake each other as a tree.
 void recruit(List<Fiber>& woken);
 
+// If the M shares its core with another holder, gives its P and this fiber to a sleeping worker
+// that does not: see cores.h. False if it keeps them.
+bool move_to_free_core(Machine& machine, Fiber& fiber);
+
 // Wakes a searcher if idle Ps have work to find, or nobody polls for them.
 void cover();
 

@@ -24,6 +24,7 @@ struct alignas(64) State {
   // Until these times, no fiber may be placed; and none for waiting alone.
   std::atomic<Nanos> all_barred_until{0};
   std::atomic<Nanos> crowd_until{0};
+  std::atomic<int32_t> savings{0};  // see saves_wake_ups()
   // Those with rivals are placed and judged together, as they may be waiting for each other.
   std::atomic<Nanos> rivals_until{0};
   std::atomic<Nanos> rivals_ignored_until{0};
@@ -46,6 +47,17 @@ void note_crowd(Nanos length) {
   const Nanos until = now() + length;
   if (until > state.crowd_until.load(relaxed) + tuning::kTick)
     state.crowd_until.store(until, relaxed);
+}
+
+// The Ps pay more for a wake-up than the kernel does, but those that come with it are free. They
+// gain if a third are. Late polls also find batches, as when the machine stalls or workers are
+// being started, so a long run of lone wake-ups outweighs a few of those.
+bool saves_wake_ups(int32_t free, int32_t paid) {
+  const int32_t before = state.savings.load(relaxed);
+  const int32_t after =
+      std::clamp(before + 2 * free - paid, -tuning::kMostLoneWakeUps, 2 * tuning::kSavingsOfCrowd);
+  if (after != before) state.savings.store(after, relaxed);
+  return after >= tuning::kSavingsOfCrowd;
 }
 
 // A bar that has run out is cleared, so that the next look needs no clock.
@@ -141,12 +153,18 @@ void add_evidence(Fiber& fiber, Cause cause) {
 }
 
 void note_wake_ups(const List<Fiber>& woken, bool came_free) {
-  if (!adapts()) return;
-  uint32_t count = 0;
-  for (Fiber* fiber = woken.front(); fiber != nullptr; fiber = woken.after(*fiber)) {
-    if (++count == tuning::kCrowd) return note_crowd(tuning::kSampleInterval);
+  if (!adapts() || woken.empty()) return;
+  int32_t count = 0;
+  for (Fiber* fiber = woken.front(); fiber != nullptr && count < tuning::kCrowd;
+       fiber = woken.after(*fiber)) {
+    ++count;
   }
-  if (came_free && count != 0) return note_crowd(tuning::kSlice);
+  const int32_t paid = came_free ? 0 : 1;
+  if (saves_wake_ups(count - paid, paid)) {
+    if (count == tuning::kCrowd) return note_crowd(tuning::kSampleInterval);
+    if (came_free) return note_crowd(tuning::kSlice);
+  }
+  if (count == tuning::kCrowd || came_free) return;
   for (Fiber* fiber = woken.front(); fiber != nullptr; fiber = woken.after(*fiber)) {
     add_evidence(*fiber, Cause::waiting_alone);
   }
@@ -214,6 +232,7 @@ void note_return_from_kernel(Machine& machine) {
   if (++machine.stay.calls < tuning::kCallsBeforeTrial << trials) return;
   state.trials.store(std::min<uint32_t>(trials + 1, tuning::kMostHalvings), relaxed);
   machine.stay.calls = 0;
+  state.savings.store(tuning::kSavingsOfCrowd, relaxed);
   note_crowd(tuning::kSlice);
 }
 

@@ -56,6 +56,7 @@ void run_worker(Machine& machine) {
   for (;;) {
     Fiber* fiber = machine.processor() != nullptr ? take_next(machine) : nullptr;
     if (fiber != nullptr) sysmon::notice_activity();
+    if (fiber != nullptr && idle::move_to_free_core(machine, *fiber)) continue;
     if (fiber == nullptr) fiber = &wait_for_work(machine);
     if (settings.chaos >= 0 && machine.random.below(kOddsOfChaos) == 0) {
       places::add_evidence(*fiber, Cause::chaos);

@@ -16,6 +16,11 @@ inline constexpr uint32_t kSignature = 0x53053053;  // the kernel checks it befo
 
 // The kernel's struct rseq. An M's record begins with its own.
 struct alignas(32) Area {
+  // Where the thread last ran the program's or weft's code. The kernel writes it.
+  [[nodiscard]] uint32_t core() const {
+    return static_cast<const volatile uint64_t&>(words[0]) >> 32;
+  }
+
   std::array<uint64_t, 4> words{};
 };
 
