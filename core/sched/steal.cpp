@@ -14,14 +14,17 @@ struct Survey {
   bool is_worth_a_wait = false;  // some P is busy, or has work
 };
 
-// Work from outside is a split too, as it would otherwise have waited for a busy P.
-void note_start_beside_others(Machine& machine) {
+// Work from outside is a split too, as it would otherwise have waited for a busy P. False if there
+// is none.
+bool note_start_beside_others(Machine& machine) {
   Processor& own = *machine.processor();
   for (Processor& other : processors.starting_at(machine.random.below(processors.size()))) {
     if (&other != &own && other.machine.load(relaxed) != nullptr) {
-      return steal_ledger::note_split(own, other, 0);
+      steal_ledger::note_split(own, other, 0);
+      return true;
     }
   }
+  return false;
 }
 
 // For the holder of a P.
@@ -72,8 +75,11 @@ Survey look_around(Machine& machine, bool looked_just_now) {
 Fiber* take_shared_work(Machine& machine) {
   if (global.empty() || !idle::acquire_processor(machine)) return nullptr;
   Fiber* fiber = take_shared(*machine.processor());
-  fiber != nullptr ? note_start_beside_others(machine)
-                   : idle::release_processor(*machine.let_go_of_processor());
+  if (fiber != nullptr) {
+    note_start_beside_others(machine);
+  } else {
+    idle::release_processor(*machine.let_go_of_processor());
+  }
   return fiber;
 }
 
@@ -134,7 +140,8 @@ Fiber* start_on(Machine& machine, List<Fiber>& woken) {
     submit(woken);
     return nullptr;
   }
-  note_start_beside_others(machine);
+  // The busy P would have found them with no wake-up, as when its own fiber has sent the data.
+  if (note_start_beside_others(machine) && !processors.are_many()) steal_ledger::note_wake_up();
   Fiber* first = woken.pop_front();
   if (processors.are_many()) hand_out(woken);
   enqueue(*machine.processor(), woken);
