@@ -9,7 +9,8 @@ from whereabouts import COLUMN
 CROWDS = {"call-syscall": 200, "call-inline": 200, "pread": 200, "futex-syscall": 2000,
           "futex-inline": 2000, "atomic-wait": 200, "timed-wait": 2000, "eventfd": 2000,
           "udp": 2000, "tcp": 2000, "tcp-poll": 2000, "tcp-epoll": 200, "spin-lock": 64,
-          "recursive-mutex": 200, "shared-mutex": 200, "sleep": 10000, "raise": 200, "async": 64}
+          "recursive-mutex": 200, "shared-mutex": 200, "sleep": 10000, "raise": 200,
+          "sigqueue": 200, "fault": 200, "stop-the-world": 200, "async": 64}
 # These only time a call that weft passes on, and so have no target.
 PASSED_ON = ("call-", "pread")
 

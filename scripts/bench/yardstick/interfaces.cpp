@@ -4,8 +4,10 @@
 #include <linux/futex.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,6 +15,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <csetjmp>
 #include <csignal>
 #include <cstdio>
 #include <functional>
@@ -271,6 +274,15 @@ void sleep_briefly() {
   repeat([](long index) { std::this_thread::sleep_for(1ms + index % 100 * 1us); });
 }
 
+// SIGUSR2 is blocked while the handler runs.
+void handle(int signal, void (*handler)(int, siginfo_t*, void*), int flags = 0) {
+  struct sigaction action{};
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO | flags;
+  sigaddset(&action.sa_mask, SIGUSR2);
+  check(sigaction(signal, &action, nullptr) == 0, "sigaction");
+}
+
 void signal_self() {
   static thread_local long handled = 0;
   std::signal(SIGUSR1, [](int) { ++handled; });
@@ -278,6 +290,62 @@ void signal_self() {
     const long before = handled;
     check(std::raise(SIGUSR1) == 0 && handled == before + 1, "raise");
   });
+}
+
+void queue_to_self() {
+  static thread_local long sum = 0;
+  handle(SIGRTMIN, [](int, siginfo_t* info, void*) { sum += info->si_value.sival_int; });
+  repeat([](long) {
+    const long before = sum;
+    check(pthread_sigqueue(pthread_self(), SIGRTMIN, {2}) == 0 && sum == before + 2, "sigqueue");
+  });
+}
+
+// As a runtime's null check or a collector's write barrier does.
+void fault_and_go_on() {
+  static thread_local sigjmp_buf landing;
+  auto* page = static_cast<volatile char*>(
+      mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  handle(SIGSEGV, [](int, siginfo_t*, void*) { siglongjmp(landing, 1); }, SA_NODEFER);
+  repeat([page](long) {
+    if (sigsetjmp(landing, 0) != 0) return;
+    *page = 1;
+    check(false, "no fault");
+  });
+}
+
+// As in Boehm's collector, a thread is stopped by one signal and restarted by another. The others
+// wait on a semaphore meanwhile, and one operation is one thread's stop.
+void stop_the_world() {
+  static sem_t answers;
+  sem_t never;
+  sem_init(&answers, 0, 0);
+  sem_init(&never, 0, 0);
+  handle(SIGUSR2, [](int, siginfo_t*, void*) {});
+  handle(SIGUSR1, [](int, siginfo_t*, void*) {
+    sigset_t all_but_restart;
+    sigfillset(&all_but_restart);
+    sigdelset(&all_but_restart, SIGUSR2);
+    sem_post(&answers);
+    sigsuspend(&all_but_restart);
+    sem_post(&answers);
+  });
+  std::vector<std::jthread> world(threads);
+  for (std::jthread& each : world) {
+    each = std::jthread([&] {
+      while (sem_wait(&never) != 0) check(errno == EINTR, "sem_wait");
+    });
+  }
+  const Clock::time_point start = Clock::now();
+  for (long i = 0; i < ops_each; ++i) {
+    for (const int signal : {SIGUSR1, SIGUSR2}) {
+      for (std::jthread& each : world)
+        check(pthread_kill(each.native_handle(), signal) == 0, "kill");
+      for (long left = threads; left > 0; --left) check(sem_wait(&answers) == 0, "answer");
+    }
+  }
+  elapsed = Clock::now() - start;
+  for (long left = threads; left > 0; --left) sem_post(&never);
 }
 
 void run_async() {
@@ -307,6 +375,9 @@ int main(int argc, char** argv) {
       {"shared-mutex", read_mostly},
       {"sleep", sleep_briefly},
       {"raise", signal_self},
+      {"sigqueue", queue_to_self},
+      {"fault", fault_and_go_on},
+      {"stop-the-world", stop_the_world},
       {"async", run_async}};
   if (argc != 4 || !workloads.contains(argv[1]) || (threads = std::atol(argv[2])) <= 0) {
     std::fputs("usage: interfaces WORKLOAD THREADS OPS\n", stderr);
