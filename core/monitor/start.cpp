@@ -6,6 +6,7 @@
 #include "core/monitor/sysmon.h"
 #include "core/observe/trace.h"
 #include "core/poll/netpoll.h"
+#include "core/poll/signal_watch.h"
 #include "core/resources/mappings.h"
 #include "core/sched/idle.h"
 #include "core/sched/places.h"
@@ -68,7 +69,7 @@ void become_main_fiber(Fiber& main, Machine& first_thread) {
 }
 
 const char* start_threads() {
-  if (!netpoll::open() || !sysmon::open()) {
+  if (!netpoll::open() || !signal_watch::open() || !sysmon::open()) {
     return "the kernel refuses epoll, eventfd, timerfd or signalfd";
   }
   netpoll::open_more_sets();

@@ -105,25 +105,28 @@ void wait_for_events(Machine& machine, Nanos until, bool watch_network, OutsideW
   auto& timers = set[4];
   auto& edges = set[5];
   std::span<pollfd> network;
+  bool signalled = false;
   {
     const own::Pinned fds;
+    const signal_watch::Vigil vigil(fds, signal_watch::falls_to_sysmon());
     wake_up = {fds[Own::wake_sysmon], POLLIN, 0};
     own_alarm = {fds[Own::sysmon_alarm], POLLIN, 0};
-    signals = {signal_watch::falls_to_sysmon() ? fds[Own::signals] : -1, POLLIN, 0};
+    signals = vigil.entry();
     clock_steps = {fds[Own::clock_steps], POLLIN, 0};
     timers = {watch_alarm ? fds[Own::alarm] : -1, POLLIN, 0};
     if (watch_alarm && watch_network) {
       network = netpoll::list_sets(fds, std::span(set).subspan<kOwn>());
     }
     edges = {outside.listens() ? fds[Own::signal_edges] : -1, POLLIN, 0};
-    own::wait_for_any({set.data(), kOwn + network.size()}, until);
+    own::wait_for_any({set.data(), kOwn + network.size()}, std::min(until, vigil.until()));
+    signalled = vigil.has_signals(signals);
     if (edges.revents != 0) outside.note_signal();
     for (const pollfd& each : {wake_up, own_alarm, clock_steps, timers}) {
       if (each.revents != 0) own::drain(each.fd);
     }
     if (clock_steps.revents != 0) watch_clock_steps(clock_steps.fd);
   }
-  const bool signalled = signal_watch::take_request() || signals.revents != 0;
+  signalled |= signal_watch::take_request();
   const bool has_events = std::ranges::any_of(network, &pollfd::revents);
   if (!signalled && !has_events && (clock_steps.revents | timers.revents) == 0) return;
   const solo::Player player;

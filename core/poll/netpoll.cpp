@@ -3,9 +3,7 @@
 #include <optional>
 
 #include "core/base/hash.h"
-#include "core/model/above.h"
 #include "core/poll/alarm.h"
-#include "core/poll/signal_watch.h"
 
 namespace weft::netpoll {
 namespace {
@@ -13,7 +11,6 @@ namespace {
 // Neither the eventfd nor the alarm is read here: each write and each expiry is an edge of its own.
 constinit Watcher wake_up;
 constinit Watcher timers;
-constinit Watcher signals;
 
 constinit uint32_t set_count = 0;  // fixed at activation
 
@@ -25,10 +22,6 @@ long watch_in(Own set, int fd, uint32_t events, Watcher& watcher) {
   const long result = sys::call(SYS_epoll_ctl, fds[set], EPOLL_CTL_ADD, fd, &event);
   if (result != -EEXIST) return result;
   return sys::call(SYS_epoll_ctl, fds[set], EPOLL_CTL_MOD, fd, &event);
-}
-
-bool watch_own(Own which, Watcher& watcher) {
-  return watch_in(Own::epoll, own::Pinned()[which], EPOLLIN, watcher) == 0;
 }
 
 bool open_set() {
@@ -68,12 +61,19 @@ bool take_events(Machine& machine, size_t set, int timeout, List<Fiber>& woken) 
 
 }  // namespace
 
+bool watch_own(Own which, Watcher& watcher) {
+  return watch_in(Own::epoll, own::Pinned()[which], EPOLLIN, watcher) == 0;
+}
+
+void unwatch_own(Own which) {
+  const own::Pinned fds;
+  sys::call(SYS_epoll_ctl, fds[Own::epoll], EPOLL_CTL_DEL, fds[which], nullptr);
+}
+
 bool open() {
   timers = {[](Watcher&, uint32_t, List<Fiber>& woken) { alarm::fire_timers(woken); }};
-  signals = {[](Watcher&, uint32_t, List<Fiber>&) { above::signals_arrived(); }};
   return open_set() && own::open_eventfd(Own::wake_poller) &&
-         watch_own(Own::wake_poller, wake_up) && alarm::open() && watch_own(Own::alarm, timers) &&
-         signal_watch::open() && watch_own(Own::signals, signals);
+         watch_own(Own::wake_poller, wake_up) && alarm::open() && watch_own(Own::alarm, timers);
 }
 
 void open_more_sets() {

@@ -28,6 +28,10 @@ void open_more_sets();
 long watch(int fd, uint32_t events, Watcher& watcher);
 void unwatch(int fd);
 
+// The same for input on one of weft's own. False if the kernel refuses.
+bool watch_own(Own which, Watcher& watcher);
+void unwatch_own(Own which);
+
 enum class Look : uint8_t {
   at_one_set,  // the next in turn, for an M that will soon look again
   at_all_sets,

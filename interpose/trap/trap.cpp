@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "core/model/global_queue.h"
+#include "core/poll/signal_watch.h"
 #include "core/threads/machines.h"
 #include "interpose/arch/x86_64/interrupted.h"
 #include "interpose/libc/libc.h"
@@ -125,6 +126,7 @@ bool handle(Machine& machine, Fiber* in_program, siginfo_t& info, signals::Conte
   Frame& at = context.registers;
   const bool only_a_kick = signal == SIGURG && accept_kick(machine, details);
   settle_revocation(machine);
+  signal_watch::count_signal();
 
   if (signal == SIGSYS && details.code == kDispatchTrap) {
     if (run_foreign_call(info, at)) {

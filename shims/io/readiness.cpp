@@ -127,7 +127,7 @@ Nanos FileWait::learn_mode() {
     if (started_ == 0) started_ = time;
     if (!is_exact && checked_at < started_) ask_again = checked_at + kCacheLife;
     // Where waits are rare, asking now is cheaper than the timer for asking later.
-    const bool is_old = ask_again != kNever && time - checked_at >= kCacheLife / 4;
+    const bool is_old = ask_again != kNever && time - checked_at >= kCacheLife / 2;
     if (checked_at == 0 || is_old) {
       use_.number();
       refresh(file);
