@@ -78,6 +78,29 @@ THREAD_CASE(misuse_is_reported) {
   });
 }
 
+// Each way of taking it must count with the others, also while threads wait for it.
+CASE(recursive_mutex_counts_every_way_of_locking) {
+  initialize(mutex, {.type = PTHREAD_MUTEX_RECURSIVE});
+  const timespec deadline = after_ms(CLOCK_REALTIME, kForeverMs);
+  int count = 0;
+  Threads(4, [&](int index) {
+    for (int i = 0; i < 200; ++i) {
+      index % 2 == 0 ? lock(mutex) : CHECK_EQUAL(pthread_mutex_timedlock(&mutex, &deadline), 0);
+      CHECK_EQUAL(pthread_mutex_trylock(&mutex), 0);
+      lock(mutex);
+      unlock(mutex);
+      unlock(mutex);
+      const int seen = count;
+      if (i % 16 == 0) usleep(1);
+      count = seen + 1;
+      unlock(mutex);
+      CHECK_EQUAL(pthread_mutex_unlock(&mutex), EPERM);
+    }
+  }).join();
+  CHECK_EQUAL(count, 800);
+  CHECK_EQUAL(pthread_mutex_destroy(&mutex), 0);
+}
+
 THREAD_CASE(held_mutex_shows_its_owner_and_cannot_be_destroyed) {
   lock(mutex);
   CHECK_EQUAL(mutex.__data.__owner, gettid());  // debuggers read it

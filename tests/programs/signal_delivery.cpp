@@ -334,3 +334,31 @@ THREAD_CASE(timer_and_group_signals_pass_by_a_thread_that_blocks_them) {
     join(bystander);
   }
 }
+
+// As a collector's write barrier does, a thread faults all the time. Then it stops.
+THREAD_CASE(outside_signals_arrive_during_and_after_a_storm_of_faults) {
+  static char* page = map_pages(1, PROT_READ);
+  static std::atomic<int> faults;
+  handle(SIGSEGV, [](int, siginfo_t*, void*) {
+    mprotect(page, 1, PROT_READ | PROT_WRITE);
+    ++faults;
+  });
+  handle(SIGUSR1, note);
+  const auto take_some_from_outside = [] {
+    for (const int goal = handled + 5; handled < goal;) {
+      const int before = handled;
+      CHECK_EQUAL(status_of(in_child([] { kill(getppid(), SIGUSR1); })), 0);
+      WAIT_UNTIL(handled > before);
+    }
+  };
+  std::atomic<bool> is_over{};
+  const pthread_t writer = start([&] {
+    for (; !is_over; mprotect(page, 1, PROT_READ)) *static_cast<volatile char*>(page) = 1;
+  });
+  WAIT_UNTIL(faults > 1000);
+  take_some_from_outside();
+  is_over = true;
+  join(writer);
+  settle();
+  take_some_from_outside();
+}
