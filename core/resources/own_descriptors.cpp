@@ -66,7 +66,8 @@ namespace {
 
 // Numbers are stored plus one, so that zero means none.
 constinit std::array<std::atomic<int>, static_cast<size_t>(Own::count)> numbers{};
-constinit std::atomic<size_t> numbers_used{0};  // no later one has been adopted
+constinit std::atomic<size_t> numbers_used{0};        // no later one has been adopted
+constinit std::atomic<bool> any_has_been_low{false};  // below kHigh; set before the number is
 constinit SpinLock<Rank::own_descriptors> moving;
 
 // vacate() flips the side, and waits for those who pinned the numbers on the old one.
@@ -79,10 +80,16 @@ constinit std::array<Pins, 32> pins;
 
 constinit std::atomic<bool> has_moved_beyond_limit{false};
 
+// Returns the descriptor that it had before, or -1.
+int set_number(std::atomic<int>& number, long fd) {
+  if (std::cmp_less(fd, kHigh)) any_has_been_low = true;
+  return number.exchange(static_cast<int>(fd) + 1) - 1;
+}
+
 // `copy` takes the place of `number`'s descriptor. Returns once nobody uses the old one.
 void renumber(std::atomic<int>& number, long copy) {
   moving.assert_held();
-  number.store(static_cast<int>(copy) + 1);
+  set_number(number, copy);
   const uint32_t old_side = current_side.fetch_xor(1);
   spin_until([old_side] {
     // These three sleep with the numbers pinned.
@@ -101,7 +108,7 @@ bool adopt(Own which, long fd) {
   sys::call(SYS_close, fd);
   if (high < 0) return false;
   if (static_cast<size_t>(which) >= numbers_used) numbers_used = static_cast<size_t>(which) + 1;
-  const int before = numbers[static_cast<size_t>(which)].exchange(static_cast<int>(high) + 1) - 1;
+  const int before = set_number(numbers[static_cast<size_t>(which)], high);
   if (before >= 0) sys::call(SYS_close, before);
   return true;
 }
@@ -191,7 +198,10 @@ int first_from(unsigned fd) {
   return static_cast<int>(lowest);
 }
 
-bool contains(int fd) { return fd >= 0 && first_from(fd) == fd; }
+bool contains(int fd) {
+  const int lowest = any_has_been_low.load(relaxed) ? 0 : kHigh;
+  return fd >= lowest && first_from(fd) == fd;
+}
 
 long vacate(int fd) {
   const Locked locked(moving);

@@ -18,6 +18,7 @@ namespace {
 using files::FileUse;
 
 long close_number(int fd) {
+  this_task().io.note_closed(fd);
   const files::Closing closing(fd);
   const long result = call_blocking({SYS_close, {fd}});
   // An interrupted close has freed the number, so a restart could close another thread's file.

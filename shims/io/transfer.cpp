@@ -239,7 +239,8 @@ long transfer(Call& call, Request request) {
   if (use.hidden()) return -EBADF;
   const files::Route route = use.route();
   const FileKind kind = route.kind;
-  if (kind == FileKind::event && request.direction == kOutput) use->hints.set_peer(&*use);
+  if (kind == FileKind::event && request.direction == kOutput && use->hints.peer() == nullptr)
+    use->hints.set_peer(&*use);
   // The urgent byte may be gone before the netpoller looks, but its mark still ends a read.
   if (use && (request.flags & MSG_OOB) != 0) use->waiters.note_eventful();
 
@@ -320,10 +321,12 @@ bool look_at_control_data(const msghdr& message) {
   return request;
 }
 
-// A placed fiber need not find out what it reads from, as the sockets that the process has made
-// are known. A terminal that wants job control refuses, and is then read the long way.
+// Finding out what a file is takes a system call. A placed fiber need not, as the sockets that the
+// process has made are known. Nor need one that has opened a path, as the kernel would do the
+// waiting. A terminal that wants job control refuses, and is then read the long way.
 long read_file(Call& call) {
-  if (files::prefers_kernel() && files::is_unknown(call.arg<int>(0))) {
+  const int fd = call.arg<int>(0);
+  if ((files::prefers_kernel() || this_task().io.has_just_opened(fd)) && files::is_unknown(fd)) {
     if (const long result = pass(call); result != -EIO) return result;
   }
   return transfer(call, {kInput, lone_buffer(call)});

@@ -152,6 +152,7 @@ long shim_open(Call& call) {
   const ThreadPath path = thread_path_in(call);
   if (path.fiber != nullptr) return open_thread_file(call, path);
   const long fd = pass(call);
+  this_task().io.note_opened(fd);
   if (fd >= 0 && path.form == ThreadPath::Form::process && (open_flags(call) & O_PATH) == 0) {
     proc::take_over_if_live(static_cast<int>(fd), path);  // the main thread has ended
   } else if (fd >= 0 && (open_flags(call) & O_ACCMODE) != O_RDONLY) {

@@ -55,12 +55,16 @@ bool is_this_process(std::string_view name) {
 
 // Without a system call, for nearly every path.
 bool may_lead_to_thread(int directory, const char* path) {
-  constexpr std::array<std::string_view, 6> kStarts{"/pro", "self", "thre", "task", "stat", "comm"};
-  std::array<char, 4> start{};
+  constexpr std::array<std::string_view, 7> kNames{"self",   "thread-self", "task", "stat",
+                                                   "status", "statm",       "comm"};
   if (remembered_for(directory) != nullptr) return true;
-  if (!read_user(start, reinterpret_cast<const decltype(start)*>(path))) return false;
-  return (start[0] >= '1' && start[0] <= '9') ||
-         std::ranges::count(kStarts, std::string_view(start.data(), start.size())) != 0;
+  std::array<char, 12> start{};
+  size_t size = 0;
+  for (; size < start.size() && read_user(start[size], path + size); ++size) {
+    if (start[size] == '\0' || (start[size] == '/' && size != 0)) break;
+  }
+  const std::string_view name(start.data(), size);
+  return name == "/proc" || number_in(name) > 0 || std::ranges::contains(kNames, name);
 }
 
 bool may_be_in_procfs(int fd) {

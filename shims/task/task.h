@@ -141,8 +141,18 @@ class IoState {
     return std::exchange(written_to_, fd) == static_cast<uint16_t>(fd);
   }
 
+  // The descriptor that it has last opened by a path, and not closed. Only a hint.
+  [[nodiscard]] bool has_just_opened(int fd) const { return opened_ != 0 && opened_ == fd; }
+  void note_opened(long fd) { opened_ = fd > 0 && fd < 1 << kBitsOfOpened ? fd : 0; }
+  void note_closed(int fd) {
+    if (opened_ == fd) opened_ = 0;
+  }
+
  private:
-  bool has_own_files_ = false;
+  static constexpr int kBitsOfOpened = 15;
+
+  bool has_own_files_ : 1 = false;
+  uint16_t opened_ : kBitsOfOpened = 0;
   uint16_t written_to_ = 0;
 };
 
