@@ -2,8 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
-#include <ranges>
+#include <new>
 #include <span>
 
 #include "core/model/chores.h"
@@ -118,7 +117,7 @@ class Processors {
   Processor* grow() {
     const size_t count = size();
     if (count == room_.size()) return nullptr;
-    Processor* added = std::construct_at(end());
+    Processor* added = new (end()) Processor();
     added->chores.add(standing_ | kTickPassed);
     std::atomic_ref(size_).store(count + 1, release);
     return added;
@@ -132,13 +131,19 @@ class Processors {
   [[nodiscard]] Processor* end() const { return data() + size(); }
   Processor& operator[](size_t index) const { return room_[index]; }
 
+  // Its own iterator. Rejected: <ranges>, which with <memory> doubles the time to compile a file.
+  struct Round {
+    std::span<Processor> all;
+    size_t at;
+
+    [[nodiscard]] Round begin() const { return *this; }
+    [[nodiscard]] size_t end() const { return at + all.size(); }
+    Processor& operator*() const { return all[at % all.size()]; }
+    void operator++() { ++at; }
+    bool operator==(size_t end) const { return at == end; }
+  };
   // All that there are now, going round from that index.
-  [[nodiscard]] auto starting_at(size_t first) const {
-    const auto nth = [this, count = size()](size_t index) -> Processor& {
-      return room_[index % count];
-    };
-    return std::views::iota(first, first + size()) | std::views::transform(nth);
-  }
+  [[nodiscard]] Round starting_at(size_t first) const { return {room_.first(size()), first}; }
   [[nodiscard]] size_t index_of(const Processor& processor) const { return &processor - data(); }
 
   [[nodiscard]] bool have_work() const { return std::ranges::any_of(*this, &Processor::has_work); }

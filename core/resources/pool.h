@@ -1,7 +1,7 @@
 // Small records without malloc. The caller provides the locking.
 #pragma once
 
-#include <memory>
+#include <new>
 #include <span>
 
 #include "core/base/list.h"
@@ -20,7 +20,7 @@ class Pool {
       if (slab == nullptr) return nullptr;
       fresh_ = {slab, kSlabBytes / sizeof(T)};
     }
-    T* record = std::construct_at(fresh_.data());
+    T* record = new (fresh_.data()) T();
     fresh_ = fresh_.subspan(1);
     return record;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/config/settings.h"
 #include "core/model/global_queue.h"
 
 #include "core/sched/cores.h"
@@ -182,11 +183,13 @@ void recruit(List<Fiber>& woken) {
 }
 
 bool move_to_free_core(Machine& machine, Fiber& fiber) {
-  if (!may_have_free_core() || !cores::is_shared(machine)) return false;
+  constexpr uint32_t kOddsOfChaos = 32;
+  const bool by_chaos = settings.chaos >= 0 && machine.random.below(kOddsOfChaos) == 0;
+  if (!by_chaos && !(may_have_free_core() && cores::is_shared(machine))) return false;
   Machine* recruit = nullptr;
   {
     const Locked locked(state.lock);
-    recruit = cores::find_on_free_core(state.sleepers);
+    recruit = by_chaos ? state.sleepers.front() : cores::find_on_free_core(state.sleepers);
     if (recruit == nullptr) return false;
     state.sleepers.remove(*recruit);
     Processor* processor = machine.let_go_of_processor();
