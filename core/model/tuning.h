@@ -108,9 +108,9 @@ inline constexpr Nanos kLongestRivalry = 16 * kSecond;
 // for each kernel thread, that takes a five-hundredth of a core: java, mariadb-select.
 inline constexpr Nanos kPauseForEachHome = 4 * kMillisecond;
 
-// So many faults, traps and kicks within a slice cost more in wake-ups than a look at each tick:
-// fault 2.
-inline constexpr uint32_t kSignalsOfStorm = 32;
+// So many faults, traps and kicks within a review period cost more in wake-ups than a look at each
+// tick. A program's first calls trap fewer times: fault 2.
+inline constexpr uint32_t kSignalsOfStorm = 256;
 
 // Files.
 

@@ -63,8 +63,8 @@ void count_signal() {
   timespec reading{};
   read_clock_in_kernel(CLOCK_MONOTONIC, &reading);
   const Nanos time = to_nanos(reading);
-  if (time - storm.counted_at.exchange(time, relaxed) > tuning::kSlice) return;
-  if (storm.until.exchange(time + 2 * tuning::kSlice) > time) return;
+  if (time - storm.counted_at.exchange(time, relaxed) > tuning::kReviewPeriod) return;
+  if (storm.until.exchange(time + tuning::kReviewPeriod) > time) return;
   falls_to_sysmon() ? sysmon::wake() : own::post(Own::wake_first_thread);
 }
 

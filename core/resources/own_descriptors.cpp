@@ -43,7 +43,11 @@ long duplicate_beyond_limit(int fd) {
     return -EMFILE;
   }
   const long copy = duplicate(fd, limit.rlim_cur);
-  sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, nullptr);
+  rlimit found = raised;
+  sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, &found);
+  const bool program_has_set_it =
+      found.rlim_cur != raised.rlim_cur || found.rlim_max != raised.rlim_max;
+  if (program_has_set_it) sys::call(SYS_prlimit64, 0, RLIMIT_NOFILE, &found, nullptr);
   return copy;
 }
 
@@ -77,8 +81,6 @@ struct alignas(64) Pins {
   std::array<std::atomic<uint32_t>, 2> by_side{};
 };
 constinit std::array<Pins, 32> pins;
-
-constinit std::atomic<bool> has_moved_beyond_limit{false};
 
 // Returns the descriptor that it had before, or -1.
 int set_number(std::atomic<int>& number, long fd) {
@@ -213,13 +215,14 @@ long vacate(int fd) {
   return 0;
 }
 
-bool may_have_been_in_the_way() {
-  return static_cast<unsigned>(first_from(0)) < soft_limit() || has_moved_beyond_limit.load();
+bool any_below_limit() {
+  const int lowest = first_from(0);
+  return lowest >= 0 && std::cmp_less(lowest, soft_limit());
 }
 
-bool has_room_beside() {
+bool has_two_free_from(unsigned lowest) {
   const Pinned fds;
-  const std::array copies{duplicate(fds[Own::epoll], 0), duplicate(fds[Own::epoll], 0)};
+  const std::array copies{duplicate(fds[Own::epoll], lowest), duplicate(fds[Own::epoll], lowest)};
   for (const long copy : copies) {
     if (copy >= 0) sys::call(SYS_close, copy);
   }
@@ -234,8 +237,10 @@ bool move_beyond_limit() {
     if (fd < 0 || std::cmp_greater_equal(fd, limit)) continue;
     const long copy = duplicate_beyond_limit(fd);
     if (copy < 0) return false;
-    has_moved_beyond_limit = true;
+    std::atomic<int>& leaving = numbers[std::to_underlying(Own::leaving)];
+    set_number(leaving, fd);
     renumber(number, copy);
+    leaving = 0;
     sys::call(SYS_close, fd);
   }
   return true;

@@ -33,6 +33,7 @@ enum class Own : uint8_t {
   clock_steps,
   cpu_quota,
   trace,
+  leaving,  // the old number of one that is being moved, which stays hidden until it is closed
 
   epoll,  // the first of the netpoller's sets
   count = epoll + kMostEpolls,
@@ -91,10 +92,9 @@ bool contains(int fd);
 // Returns 0 or minus an errno.
 long vacate(int fd);
 
-// Some lie below the soft limit, or did until they were moved beyond it.
-bool may_have_been_in_the_way();
-// The program could open two more, as for a pipe.
-bool has_room_beside();
+// For a program that has run out of descriptors. These speak of its soft limit.
+bool any_below_limit();
+bool has_two_free_from(unsigned lowest);  // as many as a pipe takes
 // False if the hard limit leaves no room there.
 bool move_beyond_limit();
 

@@ -195,6 +195,7 @@ bool move_to_free_core(Machine& machine, Fiber& fiber) {
     Processor* processor = machine.let_go_of_processor();
     solo::leave();
     processor->machine.store(recruit, relaxed);
+    processor->split.since.store(0, relaxed);  // it is timed by this M's clock
     recruit->idle.assign({processor, &fiber, {}});
   }
   recruit->sleeper.wake();

@@ -38,7 +38,8 @@ Fiber& wait_for_work(Machine& machine) {
     if (fiber == nullptr) {
       List<Fiber> woken;
       if (Fiber* assigned = idle::rest(machine, woken)) {
-        steal_ledger::note_gift(machine, tuning::kWakeUpCost);
+        // With few Ps, it has only taken over from a worker on another core.
+        if (processors.are_many()) steal_ledger::note_gift(machine, tuning::kWakeUpCost);
         return *assigned;
       }
       fiber = start_on(machine, woken);

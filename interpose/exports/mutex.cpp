@@ -39,7 +39,7 @@ bool serves_as_recursive(const pthread_mutex_t* mutex) {
     ++state.__count;
     return 0;
   }
-  PlainMutex(mutex).lock();
+  PlainMutex(mutex).lock_word();
   state.__count = 1;
   state.__owner = own_tid();
   ++state.__nusers;

@@ -15,27 +15,29 @@ class PlainMutex {
 
   explicit PlainMutex(pthread_mutex_t* mutex) : mutex_(mutex) {}
 
-  // These three run outside weft.
+  // These four run outside weft.
   void lock() const {
-    if (!try_lock()) [[unlikely]] {
-      lock_contended();
+    lock_word();
+    owner_field.set(mutex_);
+  }
+
+  // Leaves the owner field to the caller.
+  void lock_word() const {
+    if (!try_lock_word()) [[unlikely]] {
+      wait_for_word();
     }
   }
 
   [[nodiscard]] bool try_lock() const {
-    uint32_t seen = kFree;
-    if (!solo::compare_exchange(*futex().word, seen, kHeld)) [[unlikely]] {
+    if (!try_lock_word()) [[unlikely]] {
       return false;
     }
     owner_field.set(mutex_);
     return true;
   }
 
-  [[gnu::noinline]] void lock_contended() const {
-    while (solo::exchange(*futex().word, kContended) != kFree) {
-      note_contention();
-      wait_on_word(futex().word, kContended);
-    }
+  void lock_contended() const {
+    wait_for_word();
     owner_field.set(mutex_);
   }
 
@@ -71,6 +73,18 @@ class PlainMutex {
   static constexpr uint32_t kFree = 0;
   static constexpr uint32_t kHeld = 1;
   static constexpr uint32_t kContended = 2;
+
+  [[nodiscard]] bool try_lock_word() const {
+    uint32_t seen = kFree;
+    return solo::compare_exchange(*futex().word, seen, kHeld);
+  }
+
+  [[gnu::noinline]] void wait_for_word() const {
+    while (solo::exchange(*futex().word, kContended) != kFree) {
+      note_contention();
+      wait_on_word(futex().word, kContended);
+    }
+  }
 
   pthread_mutex_t* mutex_;
 };

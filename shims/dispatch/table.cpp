@@ -40,10 +40,10 @@ constexpr auto kShims = [] {
 
 // Other threads may take the room that has been found. The error has other causes too, though.
 [[gnu::cold]] long retry_with_more_descriptors(Call& call) {
-  constexpr int kMostTries = 4;
+  constexpr int kMostTries = 3;
   long result = -EMFILE;
   for (int tries = 0; tries < kMostTries && result == -EMFILE; ++tries) {
-    const files::Shortage shortage = files::relieve_shortage();
+    const files::Shortage shortage = files::relieve_shortage(call);
     if (shortage == files::Shortage::stands) break;
     result = shortage == files::Shortage::may_be_over ? run_shim(call) : kRestartAlways;
   }

@@ -38,7 +38,7 @@ bool is_hidden(int fd);
 
 // For a call that has failed with EMFILE: frees the numbers that weft holds below the limit.
 enum class Shortage : uint8_t { stands, may_be_over, ends_with_withdrawal };
-Shortage relieve_shortage();
+Shortage relieve_shortage(const Call& call);
 
 // One buffer of a read or a write.
 struct Piece {

@@ -322,8 +322,8 @@ bool look_at_control_data(const msghdr& message) {
 }
 
 // Finding out what a file is takes a system call. A placed fiber need not, as the sockets that the
-// process has made are known. Nor need one that has opened a path, as the kernel would do the
-// waiting. A terminal that wants job control refuses, and is then read the long way.
+// process has made are known. Nor need one that has opened a path, as that rarely leads to a file
+// that it could park on. A terminal that wants job control refuses, and is then read the long way.
 long read_file(Call& call) {
   const int fd = call.arg<int>(0);
   if ((files::prefers_kernel() || this_task().io.has_just_opened(fd)) && files::is_unknown(fd)) {

@@ -103,6 +103,9 @@ CASE(recursive_mutex_counts_every_way_of_locking) {
 
 THREAD_CASE(held_mutex_shows_its_owner_and_cannot_be_destroyed) {
   lock(mutex);
+  pthread_mutex_t recursive = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  lock(recursive);
+  unlock(recursive);
   CHECK_EQUAL(mutex.__data.__owner, gettid());  // debuggers read it
   CHECK_EQUAL(pthread_mutex_destroy(&mutex), EBUSY);
   unlock(mutex);

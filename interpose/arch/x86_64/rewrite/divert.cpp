@@ -54,7 +54,8 @@ uintptr_t find_trampoline(uintptr_t entry) {
 uintptr_t divert_function(uintptr_t entry, uintptr_t replacement) {
   const std::optional<Segment> segment = find_segment(entry);
   if (!segment) return 0;
-  const Survey survey(*segment, entry);
+  Survey survey(*segment, entry);
+  survey.add_surroundings();
   if (survey.function().begin != entry) return 0;
   const Range prologue = prologue_of(survey, entry);
   if (prologue.empty()) return 0;

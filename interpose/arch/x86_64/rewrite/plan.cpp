@@ -196,6 +196,8 @@ std::optional<Plan> plan_site(const Segment& segment, uintptr_t site) {
   if (!survey.is_listed()) survey.add_unlisted(lead_up_to(segment.code, site));
   if (survey.function().empty()) return std::nullopt;
 
+  // What lies before a target may follow a call that never returns.
+  if (survey.has_target_in({start_of_run(survey, site) + 1, site + 1})) survey.add_surroundings();
   // Paths that join after the patch miss it. So take the blocks between targets, last one first.
   const uintptr_t start = start_of_run(survey, site);
   for (uintptr_t end = site; end > start;) {

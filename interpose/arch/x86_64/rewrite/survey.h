@@ -28,7 +28,7 @@ class Survey {
   Survey(const Segment& segment, uintptr_t address);
 
   // Decodes its neighbours within the radius too, unless that has been done. This takes several
-  // times as long, and only the search for padding needs it.
+  // times as long, and most sites need no padding.
   void add_surroundings();
 
   // Whether the unwind table has that function. If not, some instructions may stand for it.
