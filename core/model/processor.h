@@ -117,7 +117,7 @@ class Processors {
   Processor* grow() {
     const size_t count = size();
     if (count == room_.size()) return nullptr;
-    Processor* added = new (end()) Processor();
+    auto* added = new (end()) Processor();
     added->chores.add(standing_ | kTickPassed);
     std::atomic_ref(size_).store(count + 1, release);
     return added;

@@ -4,7 +4,6 @@
 #include <sys/signalfd.h>
 
 #include "core/model/above.h"
-#include "core/model/tuning.h"
 #include "core/poll/netpoll.h"
 #include "core/threads/sysmon_mailbox.h"
 

@@ -20,7 +20,7 @@ class Pool {
       if (slab == nullptr) return nullptr;
       fresh_ = {slab, kSlabBytes / sizeof(T)};
     }
-    T* record = new (fresh_.data()) T();
+    auto* record = new (fresh_.data()) T();
     fresh_ = fresh_.subspan(1);
     return record;
   }

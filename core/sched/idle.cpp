@@ -5,9 +5,9 @@
 #include "core/config/settings.h"
 #include "core/model/global_queue.h"
 
-#include "core/sched/cores.h"
 #include "core/sched/places.h"
 #include "core/sched/steal_ledger.h"
+#include "core/threads/cores.h"
 #include "core/threads/machines.h"
 
 namespace weft::idle {

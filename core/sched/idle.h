@@ -53,7 +53,7 @@ inline void global_work_queued() {
 void recruit(List<Fiber>& woken);
 
 // If the M shares its core with another holder, gives its P and this fiber to a sleeping worker
-// that does not: see cores.h. Chaos does so at random. False if it keeps them.
+// that does not: see core/threads/cores.h. Chaos does so at random. False if it keeps them.
 bool move_to_free_core(Machine& machine, Fiber& fiber);
 
 // Wakes a searcher if idle Ps have work to find, or nobody polls for them.

@@ -1,4 +1,4 @@
-#include "core/sched/cores.h"
+#include "core/threads/cores.h"
 
 #include <algorithm>
 
