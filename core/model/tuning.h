@@ -10,6 +10,10 @@ namespace weft::tuning {
 
 // To bring a fiber or a lock over from another core: mutex-few-2 against mutex 64.
 inline constexpr Nanos kMoveCost = 2 * kMicrosecond;
+// So many locks of a mutex that another core uses too cost as much, and one contention speaks for
+// so many at most: mutex 192 against mutex-few-2.
+inline constexpr uint32_t kLocksPerMove = 16;
+inline constexpr uint32_t kLongestStreak = 512;
 // To wake a kernel thread, for its waker and itself. A searcher spins for as long: handoff-5.
 inline constexpr Nanos kWakeUpCost = 12 * kMicrosecond;
 // A run or a call this long outlasts a wake-up on another core: wake+pair, gunicorn, disk 32.

@@ -5,6 +5,7 @@
 #include "core/sched/idle.h"
 #include "core/sched/lingerers.h"
 #include "core/sched/places.h"
+#include "core/sched/steal_ledger.h"
 
 namespace weft {
 namespace {
@@ -156,7 +157,9 @@ List<Fiber> take_from(Processor& processor, uint32_t most) {
 
 Fiber* take_next(Machine& machine) {
   Processor& processor = *machine.processor();
-  if (processor.chores.take(kStandDown) != 0) [[unlikely]] {
+  const bool gives_up = processor.chores.any(kTickPassed) && !processors.are_many() &&
+                        steal_ledger::is_losing(processor);
+  if (processor.chores.take(kStandDown) != 0 || gives_up) [[unlikely]] {
     List<Fiber> all = take_from(processor);
     global.ready.push(all);
     idle::global_work_queued();

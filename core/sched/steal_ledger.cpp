@@ -86,6 +86,17 @@ void judge_split(Processor& processor, Nanos lingered) {
   book(std::clamp(gain - cost, -kMostCredit, kMostCredit));
 }
 
+bool is_losing(Processor& processor) {
+  Split& own = processor.split;
+  const Nanos since = own.since.load(acquire);
+  if (since == 0 || settings.chaos >= 0) return false;
+  const Nanos elapsed = now() - since;
+  if (elapsed < tuning::kTick || 2 * cost_of_contention(own) < elapsed) return false;
+  own.since.store(0, relaxed);
+  book(-2 * kMostCredit);
+  return true;
+}
+
 void note_gift(Machine& machine, Nanos cost) {
   machine.processor()->gift = {&machine, now() + tuning::kMoveCost + cost, machine.contentions()};
 }

@@ -31,4 +31,8 @@ bool is_in_debt();
 // For a searcher. For how long the idle Ps should now be withheld; 0 while stealing pays.
 Nanos take_verdict();
 
+// For the holder, at a tick. Fibers that keep waking each other for a lock never let it run dry.
+// True if contention has cost half of its time since the split, so that it is to hand them over.
+bool is_losing(Processor& processor);
+
 }  // namespace weft::steal_ledger

@@ -19,7 +19,7 @@ namespace {
   return chaos_may_switch(0);
 }
 
-int unlock_word(pthread_mutex_t* mutex) {
+[[gnu::always_inline]] inline int unlock_word(pthread_mutex_t* mutex) {
   --mutex->__data.__nusers;
   return PlainMutex(mutex).unlock() ? wake_waiter(mutex) : chaos_may_switch(0);
 }

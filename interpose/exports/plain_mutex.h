@@ -2,6 +2,7 @@
 // waiters, so glibc's own code may work on the same mutex.
 #pragma once
 
+#include "interpose/exports/lock_streak.h"
 #include "interpose/exports/shared_lock.h"
 #include "interpose/exports/word.h"
 #include "interpose/libc/owner_field.h"
@@ -76,12 +77,13 @@ class PlainMutex {
 
   [[nodiscard]] bool try_lock_word() const {
     uint32_t seen = kFree;
+    if (!solo::on.load(relaxed)) lock_streak.count(mutex_);
     return solo::compare_exchange(*futex().word, seen, kHeld);
   }
 
   [[gnu::noinline]] void wait_for_word() const {
     while (solo::exchange(*futex().word, kContended) != kFree) {
-      note_contention();
+      for (uint32_t moves = lock_streak.end(); moves != 0; --moves) note_contention();
       wait_on_word(futex().word, kContended);
     }
   }
