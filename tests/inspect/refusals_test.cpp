@@ -54,7 +54,8 @@ Test(refusals, of_a_process_that_ends_meanwhile) {
   for (const std::string weft : {"weft status --sample 60000 ", "weft top --interval 3600000 ",
                                  "weft profile --duration 1000 "}) {
     Session().expect_error(admit("crowd 1") + "disown; " + weft + R"sh($pid >/dev/null & watcher=$!
-        until ls -l /proc/$watcher/fd | grep -q /mem && grep -q '^State:.S' /proc/$watcher/status
+        until ls -l /proc/$watcher/fd 2>/dev/null | grep -q /mem &&
+          grep -q '^State:.S' /proc/$watcher/status
         do sleep 0.02; done
         kill $pid; wait $watcher)sh",
                            "has ended");
